@@ -1,0 +1,3 @@
+module sitewarc
+
+go 1.26.0
