@@ -1,0 +1,119 @@
+package archive
+
+import (
+	"crypto/sha1"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"golang.org/x/net/idna"
+)
+
+// MaxURLSize is the longest URL that is fetched or stored.
+const MaxURLSize = 64 << 10
+
+// URL is an absolute URL cut into parts that keep their bytes. net/url would
+// refuse or re-escape much of what archives hold.
+type URL struct {
+	Scheme string // lower case
+	Host   string // lower case; an IPv6 address keeps its brackets
+	Port   string // "" for the scheme's default
+	Path   string // starts with "/"
+	Query  string // starts with "?", or is ""
+}
+
+// SplitURL cuts up a URL, dropping its user info and fragment. It reports false
+// if there is no scheme or host.
+func SplitURL(url string) (URL, bool) {
+	scheme, rest, ok := strings.Cut(url, "://")
+	if !ok || strings.ContainsAny(scheme, "/?#") {
+		return URL{}, false
+	}
+	u := URL{Scheme: strings.ToLower(scheme), Path: "/"}
+	rest, _, _ = strings.Cut(rest, "#")
+	if i := strings.IndexByte(rest, '?'); i >= 0 {
+		rest, u.Query = rest[:i], rest[i:]
+	}
+	if i := strings.IndexByte(rest, '/'); i >= 0 {
+		rest, u.Path = rest[:i], rest[i:]
+	}
+	u.Host = rest[strings.LastIndexByte(rest, '@')+1:]
+	if i := strings.LastIndexByte(u.Host, ':'); i > strings.LastIndexByte(u.Host, ']') {
+		u.Host, u.Port = u.Host[:i], u.Host[i+1:]
+	}
+	u.Host = strings.ToLower(u.Host)
+	if (u.Scheme == "http" && u.Port == "80") || (u.Scheme == "https" && u.Port == "443") {
+		u.Port = ""
+	}
+	return u, u.Host != ""
+}
+
+// IsHTTP reports whether the scheme is http or https.
+func (u URL) IsHTTP() bool { return u.Scheme == "http" || u.Scheme == "https" }
+
+// Authority returns the host, with the port if it is not the default.
+func (u URL) Authority() string {
+	if u.Port == "" {
+		return u.Host
+	}
+	return u.Host + ":" + u.Port
+}
+
+func (u URL) String() string { return u.Scheme + "://" + u.Authority() + u.Path + u.Query }
+
+// NormalURL returns the spelling that identifies a URL: scheme and host in lower
+// case, no user info, default port or fragment, and "/" for an empty path.
+func NormalURL(url string) string {
+	if u, ok := SplitURL(url); ok {
+		return u.String()
+	}
+	return url
+}
+
+// URLKey returns the name of a URL's folder in the capture tree.
+func URLKey(url string) string {
+	sum := sha1.Sum([]byte(NormalURL(url)))
+	return hex.EncodeToString(sum[:])
+}
+
+// TargetURI returns url as a record names it: ASCII, without user info or
+// fragment, and otherwise as it was spelled. Escapes are never decoded or re-cased.
+func TargetURI(url string) string {
+	url, _, _ = strings.Cut(url, "#")
+	scheme, rest, ok := strings.Cut(url, "://")
+	if !ok {
+		return escapeBytes(url)
+	}
+	end := strings.IndexAny(rest, "/?")
+	if end < 0 {
+		end = len(rest)
+	}
+	host := rest[strings.LastIndexByte(rest[:end], '@')+1 : end]
+	if escapeBytes(host) != host {
+		if ascii, err := idna.ToASCII(strings.ToLower(host)); err == nil {
+			host = ascii
+		}
+	}
+	return escapeBytes(scheme + "://" + host + rest[end:])
+}
+
+// escapeBytes percent-encodes spaces, controls and bytes beyond ASCII.
+func escapeBytes(s string) string {
+	unsafe := func(c byte) bool { return c <= ' ' || c > '~' }
+	i := 0
+	for i < len(s) && !unsafe(s[i]) {
+		i++
+	}
+	if i == len(s) {
+		return s
+	}
+	out := []byte(s[:i])
+	for _, c := range []byte(s[i:]) {
+		if unsafe(c) {
+			out = fmt.Appendf(out, "%%%02X", c)
+		} else {
+			out = append(out, c)
+		}
+	}
+	return string(out)
+}
