@@ -1,0 +1,160 @@
+package resume
+
+import "iter"
+
+// State says what has become of an item.
+type State string
+
+// The states of an item.
+const (
+	Queued   State = "queued"
+	Done     State = "done"
+	Failed   State = "failed"
+	Missing  State = "missing"  // a requisite that is not to be had
+	Shadowed State = "shadowed" // the archive serves its twin in its place
+	Skipped  State = "skipped"  // it turned out not to be wanted
+)
+
+// Item is one thing to fetch.
+type Item struct {
+	ID        int64
+	Key       string // identifies it within its listing
+	Version   string // listing it with another version queues it again
+	Host      string // "" for the source's own; other hosts are scheduled apart
+	URL       string
+	Timestamp string
+	Referrer  string // the page that led to it
+	Requisite bool   // wanted for a page's sake; no cap counts it
+	Data      string // the source's own
+}
+
+func (i *Item) columns() []any {
+	return []any{&i.ID, &i.Key, &i.Version, &i.Host, &i.URL, &i.Timestamp, &i.Referrer, &i.Requisite, &i.Data}
+}
+
+// Outcome is how an item ended.
+type Outcome struct {
+	State    State
+	Attempts int
+	Reason   string
+	RecordID string // the capture that settled it; if that is lost, the item is queued again
+}
+
+// Listed is what Enqueue did.
+type Listed int
+
+// The results of Enqueue.
+const (
+	Repeated Listed = iota // this run had listed it already
+	Known                  // an earlier run had
+	Added                  // it is queued now, and was not before
+	OverCap                // it is new, and there is no room
+)
+
+type sighting struct {
+	id, run int64
+	version string
+	state   State
+}
+
+func (s *sighting) columns() []any { return []any{&s.id, &s.run, &s.version, &s.state} }
+
+// Enqueue notes that a run listed item, and queues it if it is new or changed.
+// A limit above 0 caps l.Size, which the caller must save.
+func (tx *Tx) Enqueue(l *Listing, run int64, item Item, limit int) (Listed, error) {
+	seen, err := first[sighting](tx.Queries, `SELECT id, run, version, state FROM items WHERE key = ? AND listing = ?`, item.Key, l.ID)
+	switch {
+	case err != nil:
+		return Repeated, err
+	case seen == nil:
+		if !item.Requisite {
+			if limit > 0 && l.Size >= limit {
+				return OverCap, nil
+			}
+			l.Size++
+		}
+		return Added, tx.exec(`INSERT INTO items (listing, key, version, host, url, timestamp, referrer, requisite, data, run)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			l.ID, item.Key, item.Version, item.Host, item.URL, item.Timestamp, item.Referrer, item.Requisite, item.Data, run)
+	case seen.version != item.Version:
+		listed := Added
+		if seen.state == Queued {
+			listed = Known
+		}
+		return listed, tx.exec(`UPDATE items SET version = ?, url = ?, timestamp = ?, data = ?, run = ?,
+			state = 'queued', attempts = 0, reason = '' WHERE id = ?`, item.Version, item.URL, item.Timestamp, item.Data, run, seen.id)
+	case seen.run != run:
+		return Known, tx.exec(`UPDATE items SET run = ? WHERE id = ?`, run, seen.id)
+	}
+	return Repeated, nil
+}
+
+// Finish records how item ended, unless it has been listed anew since it was read.
+func (tx *Tx) Finish(item Item, o Outcome) error {
+	return tx.exec(`UPDATE items SET state = ?, attempts = ?, reason = ?, record_id = ? WHERE id = ? AND version = ?`,
+		string(o.State), o.Attempts, o.Reason, o.RecordID, item.ID, item.Version)
+}
+
+// "state <> 'done'" lets SQLite use the partial index.
+const (
+	inState     = `FROM items WHERE state <> 'done' AND state = ?`
+	itemColumns = `id, key, version, host, url, timestamp, referrer, requisite, data`
+)
+
+// Next returns up to limit of a host's items in a state other than Done, in the
+// order of listing, from after the item with the given ID.
+func (q Queries) Next(listing int64, state State, host string, after int64, limit int) ([]Item, error) {
+	return list[Item](q, `SELECT `+itemColumns+` `+inState+` AND listing = ? AND host = ? AND id > ? ORDER BY id LIMIT ?`,
+		string(state), listing, host, after, limit)
+}
+
+// NextHost returns the first host after the given one that has items queued, or "".
+func (q Queries) NextHost(listing int64, after string) (string, error) {
+	return scalar[string](q, `SELECT host `+inState+` AND listing = ? AND host > ? ORDER BY host LIMIT 1`, string(Queued), listing, after)
+}
+
+// Count returns how many of a listing's items are in a state other than Done.
+func (q Queries) Count(listing int64, state State) (int, error) {
+	return scalar[int](q, `SELECT count(*) `+inState+` AND listing = ?`, string(state), listing)
+}
+
+// Discovered returns how many wanted items a run listed, requisites aside.
+func (q Queries) Discovered(run int64) (int, error) {
+	return scalar[int](q, `SELECT count(DISTINCT key) FROM items WHERE run = ? AND NOT requisite AND state <> 'skipped'`, run)
+}
+
+// RetryFailed queues a listing's failed and missing items again.
+func (tx *Tx) RetryFailed(listing int64) error {
+	return tx.exec(`UPDATE items SET state = 'queued' WHERE state <> 'done' AND state IN ('failed', 'missing') AND listing = ?`, listing)
+}
+
+// ResolveFailed clears the failures that another listing has since fetched.
+func (tx *Tx) ResolveFailed() error {
+	return tx.exec(`UPDATE items SET state = 'done', reason = '', record_id = other.record_id FROM items other
+		WHERE items.state <> 'done' AND items.state IN ('failed', 'missing')
+		AND other.key = items.key AND other.version = items.version AND other.state = 'done'`)
+}
+
+// RequeueLost queues the items whose captures are no longer among the records.
+func (tx *Tx) RequeueLost() error {
+	return tx.exec(`UPDATE items SET state = 'queued', record_id = '' WHERE state = 'done' AND record_id <> ''
+		AND NOT EXISTS (SELECT 1 FROM records WHERE records.record_id = items.record_id)`)
+}
+
+// Ended is an item and its outcome.
+type Ended struct {
+	Item
+	Outcome
+}
+
+func (e *Ended) columns() []any { return append(e.Item.columns(), &e.State, &e.Attempts, &e.Reason) }
+
+// Failures streams the unresolved failures of all listings, each once.
+func (q Queries) Failures() iter.Seq2[Ended, error] {
+	return all[Ended](q, `SELECT `+itemColumns+`, state, max(attempts), reason `+inState+` GROUP BY key ORDER BY url, timestamp`, string(Failed))
+}
+
+// MissingRequisites streams the requisites that were not to be had, each URL once.
+func (q Queries) MissingRequisites() iter.Seq2[Ended, error] {
+	return all[Ended](q, `SELECT `+itemColumns+`, state, max(attempts), reason `+inState+` GROUP BY url ORDER BY url`, string(Missing))
+}

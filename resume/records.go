@@ -1,0 +1,108 @@
+package resume
+
+import "iter"
+
+// Record is what the state knows of a WARC record. All of it can be read again
+// from the record and its place.
+type Record struct {
+	ID             int64 // grows in the order of writing
+	WARC           int64
+	Offset, Length int64
+	RecordID       string // WARC-Record-ID
+	Type           string // WARC-Type
+
+	SURT      string // "" if the record has no index line
+	URLKey    string
+	URL       string
+	Timestamp string
+	Serial    int // from 1 among the URL's captures in that second; 0 if it is no capture
+	Status    int // 0 if it has no HTTP head
+	MIME      string
+	Digest    string
+
+	Source       string // what fetched it; "" if it was imported
+	ListedDigest string // the digest that the source announced
+	ListedMIME   string // the type that the source announced
+	Revision     string // the source's name for this version of the URL
+
+	// The name and collection of its WARC, which AddRecord ignores.
+	Filename, Collection string
+}
+
+const selectRecords = `SELECT r.id, warc, offset, length, record_id, type, surt, url_key, url, timestamp, serial,
+	status, mime, digest, source, listed_digest, listed_mime, revision, w.name, w.collection
+	FROM records r CROSS JOIN warcs w ON w.id = r.warc `
+
+func (r *Record) columns() []any {
+	return []any{
+		&r.ID, &r.WARC, &r.Offset, &r.Length, &r.RecordID, &r.Type, &r.SURT, &r.URLKey, &r.URL, &r.Timestamp, &r.Serial,
+		&r.Status, &r.MIME, &r.Digest, &r.Source, &r.ListedDigest, &r.ListedMIME, &r.Revision, &r.Filename, &r.Collection,
+	}
+}
+
+// AddRecord stores r, and gives it an ID.
+func (tx *Tx) AddRecord(r *Record) (err error) {
+	r.ID, err = tx.insert(`INSERT INTO records (warc, offset, length, record_id, type, surt, url_key, url, timestamp, serial,
+		status, mime, digest, source, listed_digest, listed_mime, revision) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		r.WARC, r.Offset, r.Length, r.RecordID, r.Type, r.SURT, r.URLKey, r.URL, r.Timestamp, r.Serial,
+		r.Status, r.MIME, r.Digest, r.Source, r.ListedDigest, r.ListedMIME, r.Revision)
+	return err
+}
+
+// RecordByID returns the record with a WARC-Record-ID, or nil.
+func (q Queries) RecordByID(recordID string) (*Record, error) {
+	return first[Record](q, selectRecords+`WHERE record_id = ?`, recordID)
+}
+
+// RecordsOf streams a file's records in order.
+func (q Queries) RecordsOf(warc int64) iter.Seq2[Record, error] {
+	return all[Record](q, selectRecords+`WHERE warc = ? ORDER BY r.id`, warc)
+}
+
+// CapturesAfter returns up to limit captures that follow the record with the given ID.
+func (q Queries) CapturesAfter(id int64, limit int) ([]Record, error) {
+	return list[Record](q, selectRecords+`WHERE r.id > ? AND serial > 0 ORDER BY r.id LIMIT ?`, id, limit)
+}
+
+// URL is the two keys that the state finds a URL's captures by.
+type URL struct{ SURT, Key string }
+
+// CapturesAt returns a URL's captures in one second.
+func (q Queries) CapturesAt(u URL, timestamp string) ([]Record, error) {
+	return list[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? AND timestamp = ?`, u.SURT, u.Key, timestamp)
+}
+
+// CapturesOf streams a URL's captures, newest first.
+func (q Queries) CapturesOf(u URL) iter.Seq2[Record, error] {
+	return all[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? ORDER BY timestamp DESC, r.id DESC`, u.SURT, u.Key)
+}
+
+// Original returns a response that a revisit of this payload may refer to, or
+// nil: a 200 from the same source that did not contradict its listing, and whose
+// type does not differ from mime. An empty mime differs from none.
+func (q Queries) Original(source, digest, mime string) (*Record, error) {
+	return first[Record](q, selectRecords+`WHERE serial > 0 AND digest = ?2 AND type = 'response' AND status = 200
+		AND source = ?1 AND listed_digest IN ('', ?2) AND ?3 IN ('', mime, listed_mime)`, source, digest, mime)
+}
+
+// Holders streams the captures that hold a payload themselves.
+func (q Queries) Holders(digest string) iter.Seq2[Record, error] {
+	return all[Record](q, selectRecords+`WHERE serial > 0 AND digest = ? AND type IN ('response', 'resource')`, digest)
+}
+
+// Successful returns a 200, or a revisit of one, that source stored with this
+// SURT key and digest, or nil.
+func (q Queries) Successful(source, surt, digest string) (*Record, error) {
+	return first[Record](q, selectRecords+`WHERE serial > 0 AND digest = ? AND type IN ('response', 'revisit') AND surt = ?
+		AND source = ? AND (status = 200 OR type = 'revisit')`, digest, surt, source)
+}
+
+// Dated is one date of one URL.
+type Dated struct{ URLKey, URL, Timestamp string }
+
+func (d *Dated) columns() []any { return []any{&d.URLKey, &d.URL, &d.Timestamp} }
+
+// Dates streams every capture's date, grouped by URL and then in order.
+func (q Queries) Dates() iter.Seq2[Dated, error] {
+	return all[Dated](q, `SELECT url_key, url, timestamp FROM records WHERE serial > 0 ORDER BY surt, url_key, timestamp`)
+}
