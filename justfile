@@ -1,0 +1,46 @@
+# Where the interop suite keeps the programs that it installs.
+export SITEWARC_TOOLS := env("SITEWARC_TOOLS", justfile_directory() / ".tools")
+
+jwarc_version := "0.37.0"
+
+# List the recipes
+default:
+    @just --list --unsorted
+
+# Build ./sitewarc
+build:
+    CGO_ENABLED=0 go build -trimpath ./cmd/sitewarc
+
+# Run the tests that need only Go
+test *flags:
+    go test {{ flags }} ./...
+
+# Check formatting, vet for three systems, and lint
+lint:
+    ! gofmt -l $(go list -tags interop -f '{{{{.Dir}}' ./...) | sort -u | grep .
+    GOOS=linux go vet -tags interop ./...
+    GOOS=darwin go vet -tags interop ./...
+    GOOS=windows go vet -tags interop ./...
+    golangci-lint run
+
+# Test against pywb, warcio, jwarc, Chromium and MediaWiki; `just interop -run Pywb` picks tests
+[positional-arguments]
+interop *flags: peers
+    go test -tags interop -count=1 -timeout=30m ./fixtures/interop "$@"
+
+# Install the interop suite's Python and Java programs, unless they are up to date
+peers:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    wanted=fixtures/interop/requirements.txt venv=$SITEWARC_TOOLS/venv
+    if ! cmp -s "$wanted" "$venv/requirements.txt"; then
+        python3 -m venv "$venv"
+        "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$wanted"
+        cp "$wanted" "$venv/requirements.txt"
+    fi
+    jar=jwarc-{{ jwarc_version }}.jar
+    if [[ ! -e $SITEWARC_TOOLS/$jar ]]; then
+        mvn --quiet --batch-mode dependency:copy -DoutputDirectory="$SITEWARC_TOOLS" \
+            -Dartifact=org.netpreserve:jwarc:{{ jwarc_version }}
+        ln -sf "$jar" "$SITEWARC_TOOLS/jwarc.jar"
+    fi
