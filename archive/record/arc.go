@@ -1,0 +1,71 @@
+package record
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ARC is the Version of a record from an ARC file.
+const ARC = "ARC"
+
+// arcLine matches the URL, address, date, type and length of an ARC record of
+// version 1 or 2. URLs and types with spaces in them are common.
+var arcLine = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*:.*?) (\S+) (\d{14})\d{0,3} (\S*).* (\d+) *$`)
+
+// readARCHeader gives an ARC record the fields that it would have in a WARC.
+func (r *Record) readARCHeader(line string) error {
+	m := arcLine.FindStringSubmatch(line)
+	if m == nil {
+		return errNoRecord
+	}
+	date, err := time.Parse("20060102150405", m[3])
+	if err != nil {
+		return fmt.Errorf("the ARC record's date, %s, is not a date", m[3])
+	}
+	r.Version, r.block.arc = ARC, true
+	r.Header = Fields{
+		{"WARC-Type", "resource"},
+		{"WARC-Target-URI", m[1]},
+		{"WARC-Date", date.Format(time.RFC3339)},
+		{"WARC-IP-Address", m[2]},
+		{"Content-Type", m[4]},
+		{"Content-Length", m[5]},
+	}
+	return nil
+}
+
+func (r *Record) setARCType() {
+	switch {
+	case strings.HasPrefix(r.TargetURI(), arcMagic):
+		r.Header.Set("WARC-Type", "warcinfo")
+	case r.startsWithHTTP():
+		r.Header.Set("WARC-Type", "response")
+		r.Header.Set("Content-Type", "application/http; msgtype=response")
+	}
+}
+
+// allowForLostCRs shortens the last record of an uncompressed ARC that was
+// once copied as text: its length still counts a CR on each line of the HTTP
+// head. Any other shortfall is damage.
+func (r *Record) allowForLostCRs() {
+	s := r.block.stream
+	if s.file.container != Plain {
+		return
+	}
+	size, err := s.file.Size()
+	left := size - s.offset()
+	if err != nil || r.Length <= left {
+		return
+	}
+	start, _ := s.text.Peek(streamBuffer)
+	head, _, found := bytes.Cut(start, []byte("\n\n"))
+	lines := int64(bytes.Count(head, []byte("\n")) + 2)
+	if found && !bytes.Contains(head, []byte("\r")) && r.Length-lines == left-int64(r.block.standardEnding()) {
+		r.Length, r.block.left = left, left
+		r.Header.Set("Content-Length", strconv.FormatInt(left, 10))
+	}
+}

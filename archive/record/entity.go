@@ -1,0 +1,64 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http/httputil"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var chunkLine = regexp.MustCompile(`^([0-9a-fA-F]{1,15})(;[^\r\n]*)?[ \t]*\r\n`)
+
+// Chunked reports whether the payload has chunk framing. The HTTP head alone
+// cannot tell, since many tools remove the framing and keep the header.
+func (r *Record) Chunked() bool {
+	head, _ := r.HTTP() // reading the payload repeats the error
+	if head == nil || !strings.Contains(strings.ToLower(strings.Join(head.Fields.Values("Transfer-Encoding"), ",")), "chunked") {
+		return false
+	}
+	start := r.Peek(r.body().Size())
+	m := chunkLine.FindSubmatch(start)
+	if m == nil {
+		return false
+	}
+	size, _ := strconv.ParseInt(string(m[1]), 16, 64)
+	chunk := start[len(m[0]):]
+	if size+2 <= int64(len(chunk)) {
+		return size == 0 || bytes.HasPrefix(chunk[size:], []byte("\r\n"))
+	}
+	return int64(len(m[0]))+size <= r.PayloadLength() || r.Header.Get("WARC-Truncated") != ""
+}
+
+// Entity returns the payload without any chunk framing, but still with its
+// content coding. Chunks that break off give the bytes that did arrive, as a
+// truncated payload without framing does.
+func (r *Record) Entity() io.Reader {
+	if r.Chunked() {
+		return unchunk(r.Payload())
+	}
+	return r.Payload()
+}
+
+func unchunk(payload io.Reader) io.Reader {
+	return &unchunker{httputil.NewChunkedReader(payload), payload}
+}
+
+type unchunker struct{ chunks, payload io.Reader }
+
+func (u *unchunker) Read(p []byte) (int, error) {
+	n, err := u.chunks.Read(p)
+	if err == nil {
+		return n, nil
+	}
+	// Only the payload's own end says whether the record is whole.
+	if _, damage := io.Copy(io.Discard, u.payload); damage != nil {
+		return n, damage
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = io.EOF
+	}
+	return n, err
+}

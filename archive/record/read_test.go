@@ -1,0 +1,160 @@
+package record
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const exampleARC = "filedesc://a.arc 0.0.0.0 20010203040506 text/plain 8\n1 0 Test\n\n" +
+	"http://example.com/a b 192.0.2.1 20010203040507 text/html; charset=x 21\nHTTP/1.0 200 OK\n\nbody\n"
+
+func responseBytes(warcFields, httpFields, payload string) string {
+	block := "HTTP/1.1 200 OK\r\n" + httpFields + "\r\n" + payload
+	return fmt.Sprintf("WARC/1.0\r\nWARC-Type: response\r\n%sContent-Length: %d\r\n\r\n%s\r\n\r\n", warcFields, len(block), block)
+}
+
+func recordFrom(t *testing.T, text string, offset int) *Record {
+	t.Helper()
+	f := openBytes(t, filepath.Join(t.TempDir(), "a.warc"), []byte(text))
+	t.Cleanup(func() { f.Close() })
+	r, err := f.At(int64(offset))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func expectContent(t *testing.T, r io.Reader, want string) {
+	t.Helper()
+	if got, err := io.ReadAll(r); err != nil || string(got) != want {
+		t.Errorf("read %.60q, %v; want %.60q", got, err, want)
+	}
+}
+
+func TestHeaderDialects(t *testing.T) {
+	r := recordFrom(t, "WARC/0.18\nwarc-type:Resource\nWARC-Target-URI: <http://a/\xe9 é>\nWARC-Date: 2001-02-03T04:05:06.789+01:00\n"+
+		"X: one\n\ttwo\ncontent-length: 2\n\nhi\n", 0)
+	date, _ := r.Header.Time("WARC-Date")
+	got := []string{r.Version, r.Type(), r.TargetURI(), date.Format("15:04:05"), r.Header.Get("X")}
+	if want := []string{"WARC/0.18", "resource", "http://a/%E9%20é", "03:05:06", "one two"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	expectContent(t, r.Payload(), "hi")
+}
+
+func TestARCLooksLikeWARC(t *testing.T) {
+	r := recordFrom(t, exampleARC, strings.Index(exampleARC, "http:"))
+	head, err := r.HTTP()
+	if err != nil || head.Status != 200 || r.Type() != "response" || r.TargetURI() != "http://example.com/a%20b" ||
+		r.Header.Get("WARC-Date") != "2001-02-03T04:05:07Z" {
+		t.Errorf("got %v, %+v, %v", r.Header, head, err)
+	}
+	expectContent(t, r.Payload(), "body")
+}
+
+func TestLookingFirstLosesNothing(t *testing.T) {
+	payload := strings.Repeat("payload ", 10_000)
+	text := responseBytes("", "A: b\r\n", payload)
+	r := recordFrom(t, text, 0)
+	if got := string(r.Peek(7)); got != "payload" || r.PayloadLength() != int64(len(payload)) {
+		t.Errorf("Peek gives %q of %d bytes", got, r.PayloadLength())
+	}
+	var raw bytes.Buffer
+	if err := r.Tee(&raw); err != nil {
+		t.Fatal(err)
+	}
+	expectContent(t, r.Block(), "HTTP/1.1 200 OK\r\nA: b\r\n\r\n"+payload)
+	expectContent(t, &raw, text)
+	if r.Tee(io.Discard) == nil {
+		t.Error("Tee accepted a record that was already read")
+	}
+}
+
+func TestGarbledHTTPHeadIsPayload(t *testing.T) {
+	r := recordFrom(t, strings.Replace(responseBytes("", "", "x"), "200", "two", 1), 0)
+	if head, err := r.HTTP(); head != nil || err != nil {
+		t.Errorf("HTTP gives %v, %v", head, err)
+	}
+	expectContent(t, r.Payload(), "HTTP/1.1 two OK\r\n\r\nx")
+}
+
+func TestEntity(t *testing.T) {
+	for payload, want := range map[string]string{
+		"2;x=y\r\nhe\r\n3\r\nllo\r\n0\r\n\r\n": "hello",
+		"2\r\nhe\r\n3\r\nl":                    "hel",
+		"0\r\n\r\n":                            "",
+		"<p>framing removed":                   "<p>framing removed",
+		"2\r\nis a number":                     "2\r\nis a number",
+		"cafe\r\nis a word":                    "cafe\r\nis a word",
+	} {
+		expectContent(t, recordFrom(t, responseBytes("", "Transfer-Encoding: Chunked\r\n", payload), 0).Entity(), want)
+	}
+}
+
+func TestCheck(t *testing.T) {
+	const framed = "2\r\nhi\r\n0\r\n\r\n"
+	for digest, sound := range map[string]bool{
+		fmt.Sprintf("sha1:%x", sha1.Sum([]byte(framed))):        true,
+		fmt.Sprintf("SHA-256:%X", sha256.Sum256([]byte("hi"))):  true,
+		NormalDigest(fmt.Sprintf("%x", sha1.Sum([]byte("hi")))): true,
+		"unknown:abc": true,
+		EmptyDigest:   false,
+	} {
+		r := recordFrom(t, responseBytes("WARC-Payload-Digest: "+digest+"\r\n", "Transfer-Encoding: chunked\r\n", framed), 0)
+		err := r.Check(func(entity io.Reader) { expectContent(t, entity, "hi") })
+		if _, failed := errors.AsType[*DigestError](err); failed == sound || sound && err != nil {
+			t.Errorf("%s: %v", digest, err)
+		}
+	}
+}
+
+func TestDamageReachesTheReader(t *testing.T) {
+	data := gzipMember([]byte(responseBytes("", "", strings.Repeat("x", 100_000))))
+	data[len(data)-6] ^= 1
+	_, err := io.ReadAll(recordFrom(t, string(data), 0).Entity())
+	if _, ok := errors.AsType[*DamageError](err); !ok {
+		t.Errorf("got %v, want damage", err)
+	}
+}
+
+func TestOpenRefusesOtherFiles(t *testing.T) {
+	if _, err := Open("read_test.go"); !errors.Is(err, ErrNotArchive) {
+		t.Errorf("got %v, want ErrNotArchive", err)
+	}
+}
+
+func TestSamplesKeepTheirBytes(t *testing.T) {
+	if os.Getenv("SITEWARC_SAMPLES") == "" {
+		t.Skip("SITEWARC_SAMPLES does not name the folder of other tools' files")
+	}
+	paths, _ := filepath.Glob(filepath.Join(os.Getenv("SITEWARC_SAMPLES"), "warc-samples", "*", "*"))
+	if paths = slices.DeleteFunc(paths, func(path string) bool { return !IsFileName(path) }); len(paths) == 0 {
+		t.Fatal("no samples")
+	}
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := scanBytes(t, filepath.Join(t.TempDir(), filepath.Base(path)), data)
+		var codings []string
+		if strings.HasSuffix(path, ".gz") {
+			codings = []string{"gzip"}
+		}
+		want, err := Decode(bytes.NewReader(data), codings, 0)
+		if err != nil || len(got.holes) > 0 {
+			t.Errorf("%s: %v, damage at %v", path, err, got.holes)
+			continue
+		}
+		expectContent(t, want, string(slices.Concat(got.records...)))
+	}
+}

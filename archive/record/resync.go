@@ -1,0 +1,169 @@
+package record
+
+import (
+	"encoding/binary"
+	"io"
+	"math"
+	"math/bits"
+
+	"github.com/klauspost/compress/flate"
+)
+
+// maxVerbatim is the most bytes that a compressor copies in one piece: a
+// stored deflate block is at most half of this, a raw zstd block all of it.
+const maxVerbatim = 128 << 10
+
+// candidate returns the first offset from start on whose bytes could begin a
+// record, or end if there is none before it.
+func (s *stream) candidate(start, end int64) int64 {
+	marker, lead := [...]string{Plain: warcMagic, Gzip: gzipMagic, Zstd: zstdMagic}[s.file.container], int64(0)
+	if s.file.arc {
+		marker, lead = "\n", 1
+	}
+	s.seek(start - lead)
+	if !skipTo(s.stored, marker, end-start) {
+		return end
+	}
+	return min(s.offset()+lead, end)
+}
+
+// resync returns where the first real record after the damaged one starts, or
+// the size of the file.
+//
+// Finding a sound record is not enough. A payload may itself be a WARC, and a
+// compressor copies compressed data as it is, so the damaged record can enclose
+// records that were never this file's. But a chain of those breaks off before
+// the enclosing record ends, while a real one runs on.
+func (s *stream) resync(damaged int64) int64 {
+	size := s.source.size
+	reach := s.reach(damaged)
+	encloses := false // the bytes up to reach are known to be the damaged record's
+	for offset := damaged + 1; ; {
+		first := s.candidate(offset, size)
+		if first == size {
+			return size
+		}
+		end := s.follow(first, max(reach, first+maxVerbatim))
+		switch {
+		case end == first:
+			offset = first + 1
+			continue
+		case end <= reach && (encloses || s.encloses(damaged, first, end)):
+		case end == size || end > first+maxVerbatim:
+			return first
+		default: // more damage soon after, or decoding never got this far
+			if reach = s.storedBlockReach(damaged, first, end); reach == 0 {
+				return first
+			}
+		}
+		encloses, offset = true, end
+	}
+}
+
+// reach returns how far the record at offset extends by its own account.
+func (s *stream) reach(offset int64) int64 {
+	if s.file.container == Plain {
+		if r, err := s.recordAt(offset); err == nil {
+			return s.offset() + min(r.block.left, s.source.size-s.offset())
+		}
+		return offset
+	}
+	s.seek(offset)
+	if s.nextMember() == nil {
+		_, _ = io.Copy(io.Discard, s.text)
+	}
+	if s.file.container == Zstd {
+		_, _ = io.Copy(io.Discard, &s.frame)
+	}
+	return s.offset()
+}
+
+// follow returns where the chain of sound records from offset breaks off, or
+// a point past limit if it gets that far.
+func (s *stream) follow(offset, limit int64) int64 {
+	for offset <= limit {
+		r, err := s.recordAt(offset)
+		if err != nil || r.Finish() != nil {
+			break
+		}
+		if r.block.span.Solid {
+			return math.MaxInt64
+		}
+		offset = r.block.next
+	}
+	return offset
+}
+
+// encloses reports whether the chain from first to end, which lies within the
+// reach of the damaged record, is part of that record's content.
+func (s *stream) encloses(damaged, first, end int64) bool {
+	if end == s.source.size {
+		// Either the file was cut just after an enclosed record, or the
+		// damaged one overstates its length. Its payload tells which.
+		r, err := s.recordAt(damaged)
+		if err != nil {
+			return false
+		}
+		if _, archive := sniff(r.Peek(len(arcMagic))); !archive {
+			return false
+		}
+	}
+	s.seek(first)
+	start, _ := s.stored.Peek(int(min(end-first, 64)))
+	needle := string(start)
+	s.seek(damaged)
+	if s.nextMember() != nil {
+		return false
+	}
+	// The zstd decoder withholds a block that is cut short.
+	return s.file.container == Zstd || skipTo(s.text, needle, math.MaxInt64)
+}
+
+// storedBlockReach looks between damaged and first for the header of a stored
+// deflate block that holds the chain from first to end. It returns where that
+// block's gzip member ends, or 0 if there is no such block.
+func (s *stream) storedBlockReach(damaged, first, end int64) int64 {
+	if s.file.container != Gzip {
+		return 0
+	}
+	const headerSize = 5 // flags and padding, the length, its complement
+	start := max(damaged, first-math.MaxUint16-headerSize)
+	before := make([]byte, first-start)
+	s.seek(start)
+	if _, err := io.ReadFull(s.stored, before); err != nil {
+		return 0
+	}
+	for i := len(before) - headerSize; i >= 0; i-- {
+		length, echo := binary.LittleEndian.Uint16(before[i+1:]), ^binary.LittleEndian.Uint16(before[i+3:])
+		if bits.OnesCount16(length^echo) > 1 { // one bit may be the damage itself
+			continue
+		}
+		for _, length := range []uint16{length, echo} {
+			if blockEnd := start + int64(i) + headerSize + int64(length); blockEnd >= end {
+				if reach := s.memberEndAfter(blockEnd); reach > 0 {
+					return reach
+				}
+			}
+		}
+	}
+	return 0
+}
+
+// memberEndAfter returns the end of the gzip member in which a deflate block
+// ends at offset, or 0 if the bytes there are not the rest of a member.
+func (s *stream) memberEndAfter(offset int64) int64 {
+	const trailerSize, window = 8, 32 << 10
+	ends := func(offset int64) bool { return offset == s.source.size || s.candidate(offset, offset+1) == offset }
+	if offset > s.source.size {
+		return 0
+	}
+	if ends(offset + trailerSize) {
+		return offset + trailerSize
+	}
+	s.seek(offset)
+	_, err := io.Copy(io.Discard, flate.NewReaderDict(s.stored, make([]byte, window)))
+	if offset = s.offset() + trailerSize; err == nil && ends(offset) {
+		return offset
+	}
+	return 0
+}

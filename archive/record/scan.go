@@ -1,0 +1,157 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"io"
+)
+
+// Scanner reads every record of a file, on all cores and in bounded memory.
+//
+// To share out a file that has no index, it starts reading wherever the bytes
+// look like a record. So Visit also sees what later proves to be damaged, or to
+// be part of another record's payload, and must only compute. Results count
+// when they reach Emit.
+type Scanner[T any] struct {
+	// Visit is called from several goroutines, in no order. It may leave
+	// the record unread, and must not keep it. Its error ends the scan if
+	// the record is real and whole, except that a [*DigestError] from
+	// [Record.Check] makes the record damage.
+	Visit func(*Record) (T, error)
+	// Emit gets the result for each whole record, in file order, on the
+	// goroutine that called Scan.
+	Emit func(T, Span) error
+	// Damaged gets, in the same order, each range that holds no sound
+	// record, with a [*DamageError]. If it is nil, damage ends the scan.
+	Damaged func(Span, error) error
+	// Discard, unless nil, gets each result that Emit will not, to free it.
+	Discard func(T)
+	// Solid allows files whose records are compressed together, which are
+	// read on one core. Otherwise they end the scan with [ErrSolid].
+	Solid bool
+}
+
+// Scan reads f from the record at offset from, to the size that f has now. It
+// stops at the first error from a callback, from reading f or from ctx.
+func (sc Scanner[T]) Scan(ctx context.Context, f *File, from int64) error {
+	size, err := f.Size()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	run := &scan[T]{Scanner: sc, ctx: ctx, stream: f.stream(ctx, size), position: from, size: size}
+	defer func() {
+		cancel()
+		run.abandon()
+		run.stream.release()
+	}()
+	// A solid file shows itself at once, before any work is shared out.
+	if err := run.readUpTo(from + 1); err != nil {
+		return err
+	}
+	for run.position < size {
+		if err := run.nextPart(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A scan follows the one true chain of records, each starting where the last
+// ended, and takes from the workers only results that lie on it.
+type scan[T any] struct {
+	Scanner[T]
+	ctx      context.Context
+	stream   *stream
+	position int64 // where the next record starts
+	size     int64
+	parts    []*part[T] // being read ahead, in file order
+	planned  int64      // where the last of them ends
+}
+
+// A result is what became of one whole record.
+type result[T any] struct {
+	value T
+	err   error // from Visit
+	span  Span
+	next  int64
+	size  int64 // of the block
+}
+
+// visit passes r to Visit and reads it to its end. An error is the record's
+// own, and leaves nothing to discard.
+func (sc Scanner[T]) visit(r *Record) (result[T], error) {
+	value, err := sc.Visit(r)
+	res := result[T]{value: value, err: err, size: r.Length}
+	if err := r.Finish(); err != nil {
+		sc.discard(res)
+		return result[T]{}, err
+	}
+	res.span, res.next = r.block.span, r.block.next
+	return res, nil
+}
+
+func (sc Scanner[T]) visitAt(s *stream, offset int64) (result[T], error) {
+	r, err := s.recordAt(offset)
+	if err != nil {
+		return result[T]{}, err
+	}
+	return sc.visit(r)
+}
+
+func (sc Scanner[T]) discard(res result[T]) {
+	if sc.Discard != nil && res.err == nil {
+		sc.Discard(res.value)
+	}
+}
+
+func (run *scan[T]) emit(res result[T]) error {
+	run.position = res.next
+	if _, ok := errors.AsType[*DigestError](res.err); ok {
+		damage := &DamageError{run.stream.file.path, res.span.Offset, res.err}
+		if run.Damaged == nil {
+			return damage
+		}
+		return run.Damaged(res.span, damage)
+	}
+	if res.err != nil {
+		return res.err
+	}
+	return run.Emit(res.value, res.span)
+}
+
+// readUpTo reads records here, without workers, until it reaches or passes end.
+func (run *scan[T]) readUpTo(end int64) error {
+	for run.position < min(end, run.size) {
+		res, err := run.visitAt(run.stream, run.position)
+		switch {
+		case errors.Is(err, io.EOF):
+			run.position, err = run.size, nil
+		case err != nil:
+			err = run.skipDamage(err)
+		case res.span.Solid:
+			run.discard(res)
+			err = run.readSolid(res.span.Offset)
+		default:
+			err = run.emit(res)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// skipDamage reports the damage that err describes and moves past it. Any
+// other error it returns.
+func (run *scan[T]) skipDamage(err error) error {
+	damage, ok := errors.AsType[*DamageError](err)
+	if !ok || run.Damaged == nil {
+		return err
+	}
+	run.position = run.stream.resync(damage.Offset)
+	if run.stream.source.err != nil {
+		return run.stream.blame(damage.Offset, nil)
+	}
+	return run.Damaged(Span{Offset: damage.Offset, Length: run.position - damage.Offset}, damage)
+}
