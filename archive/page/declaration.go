@@ -1,0 +1,96 @@
+package page
+
+import (
+	"iter"
+	"regexp"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+var (
+	charsetParameter = regexp.MustCompile(`(?i)charset\s*=\s*["']?([^\s"';,]+)`)
+	xmlDeclaration   = regexp.MustCompile(`^\x{FEFF}?\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"'>]+)`)
+	cssDeclaration   = regexp.MustCompile(`(?i)^\x{FEFF}?\s*@charset\s*["']([^"';]+)`)
+)
+
+// headerCharset returns the charset that a Content-Type names, even a
+// malformed one, or none.
+func headerCharset(contentType string) Charset {
+	if m := charsetParameter.FindStringSubmatch(contentType); m != nil {
+		return labelled(m[1])
+	}
+	return Charset{}
+}
+
+// declaredCharset returns the first charset that a text declares for itself, or none.
+func declaredCharset(text []byte, format Format) Charset {
+	const reach = 16 << 10 // far beyond the 1024 bytes that the standard asks for and pages ignore
+	text = text[:min(len(text), reach)]
+	for at := range declarations(text, format) {
+		if c := labelled(string(at.of(text))); c.isUTF16() {
+			return utf8Charset() // it could not have been read if it were true
+		} else if c.name != "" {
+			return c
+		}
+	}
+	return Charset{}
+}
+
+// declarations yields the place of each charset label in a text.
+func declarations(text []byte, format Format) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		opening := xmlDeclaration
+		if format == CSS {
+			opening = cssDeclaration
+		}
+		if at, ok := submatch(opening, text[:min(len(text), SniffSize)]); ok && !yield(at) || format != HTML {
+			return
+		}
+		for t := range tokens(text) {
+			if at, ok := metaCharset(t); ok && !yield(at) {
+				return
+			}
+		}
+	}
+}
+
+// metaCharset returns the place of the label in a meta element that has one.
+func metaCharset(t *token) (span, bool) {
+	if t.kind != html.StartTagToken || t.element != atom.Meta {
+		return span{}, false
+	}
+	if a, ok := t.attribute("charset"); ok && a.value.start < a.value.end {
+		label := a.value.trim(t.page)
+		// Unquoted, the value takes in what follows it, as in <meta charset=gbk/>.
+		label.end = skip(t.page[:label.end], label.start, func(c byte) bool { return c != '/' && c != '"' })
+		return label, true
+	}
+	if a, ok := t.attribute("content"); ok && equalFold(t.value("http-equiv"), "content-type") {
+		at, ok := submatch(charsetParameter, a.value.of(t.page))
+		return at.shift(a.value.start), ok
+	}
+	return span{}, false
+}
+
+func submatch(re *regexp.Regexp, b []byte) (span, bool) {
+	if m := re.FindSubmatchIndex(b); m != nil {
+		return span{m[2], m[3]}, true
+	}
+	return span{}, false
+}
+
+// redeclare returns the edits that make every declaration in a text name the
+// given charset, and reports whether it has any.
+func redeclare(text []byte, format Format, c Charset) (edits []edit, declared bool) {
+	for at := range declarations(text, format) {
+		// Browsers take no charset from the XML declaration of an HTML page.
+		if xml, ok := submatch(xmlDeclaration, text[:at.end]); format != HTML || !ok || xml != at {
+			declared = true
+		}
+		if labelled(string(at.of(text))).name != c.name {
+			edits = append(edits, edit{at, c.name})
+		}
+	}
+	return edits, declared
+}

@@ -1,0 +1,119 @@
+package page
+
+import (
+	"bytes"
+	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/transform"
+)
+
+// A Decoder reads a body of any size as UTF-8, without a byte order mark and
+// with U+FFFD for bytes that do not decode. A binary body passes unchanged.
+type Decoder struct {
+	// Format is the body's format.
+	Format Format
+	// Charset is what the body is decoded from; it is none for a binary.
+	Charset Charset
+
+	r     io.Reader
+	count *countingDecoder
+}
+
+// DecodeOptions change what a [Decoder] does.
+type DecodeOptions struct {
+	// From, if set, is used instead of the charset that the body calls for.
+	From Charset
+	// Redeclare makes the charset declarations of HTML, XML and CSS say UTF-8.
+	Redeclare bool
+}
+
+// NewDecoder reads the first megabyte of a body to choose its charset: that of
+// its BOM, its Content-Type or its own declaration, provided that the bytes
+// agree, or else a detector's. url and contentType may be empty.
+func NewDecoder(body io.Reader, url, contentType string, o DecodeOptions) (*Decoder, error) {
+	start, whole, err := readStart(body, SniffSize, nil)
+	if err != nil {
+		return nil, err
+	}
+	d := &Decoder{Format: FormatOf(url, contentType, start)}
+	if d.Format == Binary && o.From.isUTF16() && isGeneric(MediaType(contentType)) {
+		d.Format = Plain // without a BOM it looks like a binary
+	}
+	if d.Format == Binary {
+		d.r = io.MultiReader(bytes.NewReader(start), body)
+		return d, nil
+	}
+	if !whole {
+		if start, whole, err = readStart(body, choiceSize, start); err != nil {
+			return nil, err
+		}
+	}
+	if d.Charset = o.From; o.From.name == "" {
+		d.Charset = chooseCharset(start, contentType, d.Format)
+	}
+	if bom, n := bomCharset(start); bom.name == d.Charset.name {
+		start = start[n:]
+	}
+	d.r = bytes.NewReader(start)
+	if !whole || !d.Charset.isUTF8() || !utf8.Valid(start) {
+		d.count = &countingDecoder{Transformer: d.Charset.encoding.NewDecoder(), fromUTF8: d.Charset.isUTF8()}
+		d.r = transform.NewReader(io.MultiReader(d.r, body), d.count)
+	}
+	if o.Redeclare && d.Format != Plain {
+		return d, d.redeclare()
+	}
+	return d, nil
+}
+
+func (d *Decoder) redeclare() error {
+	start, _, err := readStart(d.r, choiceSize, nil)
+	if err != nil {
+		return err
+	}
+	edits, _ := redeclare(start, d.Format, utf8Charset())
+	d.r = io.MultiReader(bytes.NewReader(applyEdits(start, edits)), d.r)
+	return nil
+}
+
+func (d *Decoder) Read(p []byte) (int, error) { return d.r.Read(p) }
+
+// Damage returns, for the text read so far, how many places did not decode,
+// and whether that is too many to be stray bytes: over one in twenty of the
+// characters beyond ASCII.
+func (d *Decoder) Damage() (places int, garbled bool) {
+	if d.count == nil {
+		return 0, false
+	}
+	return d.count.invalid, d.count.invalid*20 > d.count.nonASCII
+}
+
+// readStart appends to start until it holds n bytes or r ends, and says whether it did end.
+func readStart(r io.Reader, n int, start []byte) (_ []byte, whole bool, err error) {
+	b := bytes.NewBuffer(start)
+	b.Grow(min(n, 16<<10))
+	_, err = b.ReadFrom(io.LimitReader(r, int64(n-len(start))))
+	return b.Bytes(), b.Len() < n, err
+}
+
+// A countingDecoder counts the characters that a decoder puts out.
+type countingDecoder struct {
+	transform.Transformer
+	fromUTF8          bool
+	nonASCII, invalid int
+}
+
+func (c *countingDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	nDst, nSrc, err = c.Transformer.Transform(dst, src, atEOF)
+	replacement := []byte("\uFFFD")
+	c.invalid += bytes.Count(dst[:nDst], replacement)
+	if c.fromUTF8 {
+		c.invalid -= bytes.Count(src[:nSrc], replacement)
+	}
+	for _, b := range dst[:nDst] {
+		if b >= 0xC0 {
+			c.nonASCII++
+		}
+	}
+	return nDst, nSrc, err
+}

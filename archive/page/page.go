@@ -1,0 +1,142 @@
+// Package page understands the text of a captured page: its charset, the links
+// it holds, and what a reader sees of it.
+//
+// [Links] lists what an HTML page or a style sheet refers to. [Read] and
+// [Page.Rewrite] use the same finder to point those links elsewhere.
+// [NewDecoder] turns text of any charset into UTF-8, and [Text] reduces a page
+// to its title and visible text. Bodies are given with their content coding
+// already undone.
+package page
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// MaxSize is the largest page, in bytes, that is parsed for links or text.
+const MaxSize = 64 << 20
+
+// ErrTooLarge reports a page of more than [MaxSize] bytes.
+var ErrTooLarge = errors.New("page is larger than the 64 MiB that are parsed for links or text")
+
+// A Page is an HTML document or a style sheet, held in memory with its links.
+type Page struct {
+	format  Format
+	body    []byte  // in stored
+	stored  Charset // always a superset of ASCII
+	charset Charset // as served; it decides how queries are escaped
+	refs    []ref
+}
+
+// Links returns the requisites, frames, navigation links and meta refreshes of
+// an HTML page or a style sheet, in order of appearance and without repeats.
+// A body of any other format has none, and only its start is read.
+func Links(body io.Reader, pageURL, contentType string) ([]Link, error) {
+	br := bufio.NewReaderSize(body, SniffSize)
+	start, err := br.Peek(SniffSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if !FormatOf(pageURL, contentType, start).HasLinks() {
+		return nil, nil
+	}
+	p, err := Read(br, pageURL, contentType)
+	if err != nil {
+		return nil, err
+	}
+	return p.Links(), nil
+}
+
+// Read reads a page and finds its links. A body that is neither HTML nor CSS
+// has no links, and [Page.Rewrite] copies it.
+func Read(body io.Reader, pageURL, contentType string) (*Page, error) {
+	base, err := newResolver(pageURL)
+	if err != nil {
+		return nil, fmt.Errorf("page URL: %w", err)
+	}
+	b, err := readPage(body)
+	if err != nil {
+		return nil, err
+	}
+	p := &Page{format: FormatOf(pageURL, contentType, b), body: b}
+	if !p.format.HasLinks() {
+		return p, nil
+	}
+	p.charset = chooseCharset(b, contentType, p.format)
+	p.stored = p.charset
+	if !p.charset.extendsASCII() {
+		p.body, p.stored = p.charset.decode(b), utf8Charset()
+	}
+	if p.format == HTML {
+		p.refs = findInHTML(p.body, p.stored)
+	} else {
+		findInCSS(p.body, p.stored, func(at span) {
+			p.refs = append(p.refs, ref{Link: Link{Kind: Requisite}, at: at, inCSS: true})
+		})
+	}
+	p.resolve(base)
+	return p, nil
+}
+
+// Links returns what [Links] does.
+func (p *Page) Links() []Link {
+	var links []Link
+	seen := make(map[Link]bool, len(p.refs))
+	for _, r := range p.refs {
+		if r.Kind != Other && r.Kind != Base && !seen[r.Link] {
+			seen[r.Link] = true
+			links = append(links, r.Link)
+		}
+	}
+	return links
+}
+
+// resolve gives each reference its URL, and drops those that have none.
+func (p *Page) resolve(own *resolver) {
+	base := own
+	for _, r := range p.refs {
+		if r.Kind == Base { // only the first counts, but it counts everywhere
+			if url, err := own.resolve(p.text(r), p.charset); err == nil {
+				base, _ = newResolver(url)
+			}
+			break
+		}
+	}
+	kept := p.refs[:0]
+	for _, r := range p.refs {
+		from := base
+		if r.Kind == Base || base == nil {
+			from = own
+		}
+		var err error
+		if r.URL, err = from.resolve(p.text(r), p.charset); err == nil {
+			kept = append(kept, r)
+		}
+	}
+	p.refs = kept
+}
+
+// text returns a reference in UTF-8, with its markup's escapes undone.
+func (p *Page) text(r ref) string {
+	b := p.stored.decode(r.at.of(p.body))
+	if r.inAttribute {
+		b = unescapeAttribute(b).text
+	}
+	if r.inCSS {
+		b = unescapeCSS(b)
+	}
+	return string(b)
+}
+
+func readPage(r io.Reader) ([]byte, error) {
+	var b bytes.Buffer
+	b.Grow(32 << 10)
+	n, err := b.ReadFrom(io.LimitReader(r, MaxSize+1))
+	if n > MaxSize {
+		return nil, ErrTooLarge
+	}
+	return b.Bytes(), err
+}
