@@ -13,7 +13,8 @@ import (
 // one without a target URI or a date. The choices are cdxj-indexer's.
 func IndexLine(header record.Fields, head *record.HTTPHead) (line cdxj.Line, indexed bool) {
 	contentType := header.Get("Content-Type")
-	switch strings.ToLower(header.Get("WARC-Type")) {
+	kind := strings.ToLower(header.Get("WARC-Type"))
+	switch kind {
 	case "revisit":
 		contentType = cdxj.RevisitMIME
 	case "response":
@@ -21,9 +22,6 @@ func IndexLine(header record.Fields, head *record.HTTPHead) (line cdxj.Line, ind
 			contentType = head.Fields.Get("Content-Type")
 		} else if strings.HasPrefix(contentType, "application/http") {
 			contentType = ""
-		}
-		if strings.HasPrefix(contentType, cdxj.RevisitMIME) {
-			contentType = "" // a server's word does not make a revisit
 		}
 	case "resource", "metadata":
 		if contentType == "application/warc-fields" {
@@ -39,6 +37,9 @@ func IndexLine(header record.Fields, head *record.HTTPHead) (line cdxj.Line, ind
 	}
 	if end := strings.IndexAny(contentType, "; \t"); end >= 0 {
 		contentType = contentType[:end]
+	}
+	if contentType == cdxj.RevisitMIME && kind != "revisit" {
+		contentType = "" // a server's word does not make a revisit
 	}
 	line = cdxj.Line{
 		Key:       cdxj.Key(url),

@@ -32,6 +32,12 @@ func Open(path string) (*File, error) {
 	return &File{file, info.Size()}, nil
 }
 
+// Path returns the path given to [Open].
+func (f *File) Path() string { return f.file.Name() }
+
+// Size returns the size that the file had when it was opened.
+func (f *File) Size() int64 { return f.size }
+
 // Close closes the file.
 func (f *File) Close() error { return f.file.Close() }
 

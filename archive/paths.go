@@ -1,0 +1,152 @@
+package archive
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sitewarc/archive/record"
+)
+
+// Inputs is what a command's PATH arguments lead to.
+type Inputs struct {
+	Sites []string // site directories, working or packed
+	Files []string // WARC and ARC files outside those
+}
+
+// FindInputs sorts paths into sites and loose files, looking through folders
+// at any depth. What two paths both lead to is listed once. A path that leads
+// to nothing is an error.
+func FindInputs(paths ...string) (Inputs, error) {
+	finder := inputFinder{seen: map[string]bool{}}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return Inputs{}, err
+		}
+		found, err := finder.add(filepath.Clean(path), info.IsDir())
+		if err != nil {
+			return Inputs{}, err
+		}
+		if !found {
+			return Inputs{}, fmt.Errorf("%s holds no site directory and no WARC or ARC file; name the folder that a run wrote to, or a file", path)
+		}
+	}
+	return finder.Inputs, nil
+}
+
+type inputFinder struct {
+	Inputs
+	seen map[string]bool // by real path: whether it led to anything
+}
+
+func (f *inputFinder) add(path string, isDir bool) (found bool, err error) {
+	real, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		real, err = filepath.Abs(real)
+	}
+	if found, seen := f.seen[real]; seen || err != nil {
+		return found, err
+	}
+	f.seen[real] = false
+	switch {
+	case !isDir:
+		f.Files, found = append(f.Files, path), true
+	case hasCollections(path):
+		f.Sites, found = append(f.Sites, path), true
+	default:
+		found, err = f.addFolder(path)
+	}
+	f.seen[real] = found
+	return found, err
+}
+
+func (f *inputFinder) addFolder(dir string) (found bool, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return false, err
+	}
+	for _, entry := range entries {
+		path, isDir := filepath.Join(dir, entry.Name()), entry.IsDir()
+		if entry.Type()&fs.ModeSymlink != 0 {
+			info, err := os.Stat(path)
+			isDir = err == nil && info.IsDir()
+		}
+		if isHidden(entry.Name()) || entry.Name() == "lost+found" || !isDir && !record.IsFileName(path) {
+			continue
+		}
+		inside, err := f.add(path, isDir)
+		if err != nil {
+			return false, err
+		}
+		found = found || inside
+	}
+	return found, nil
+}
+
+// isHidden spares us the "._x.warc.gz" that macOS leaves on other file systems.
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
+
+// hasCollections reports whether dir is a site directory, perhaps one that has
+// stored nothing yet.
+func hasCollections(dir string) bool {
+	marks := []string{filepath.Join(dir, "state", "state.sqlite")}
+	for _, c := range Collections() {
+		marks = append(marks, filepath.Join(dir, "collections", string(c), "archive"), filepath.Join(dir, "collections", string(c), "indexes"))
+	}
+	for _, mark := range marks {
+		if _, err := os.Stat(mark); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// CollectionFiles returns the paths of the WARCs and of the sidecars that one
+// collection of a site has now, each sorted.
+func CollectionFiles(site string, c Collection) (warcs, sidecars []string, err error) {
+	dir := filepath.Join(site, "collections", string(c))
+	if warcs, err = filesIn(filepath.Join(dir, "archive"), record.IsFileName); err != nil {
+		return nil, nil, err
+	}
+	sidecars, err = filesIn(filepath.Join(dir, "indexes"), func(name string) bool { return strings.HasSuffix(name, ".cdxj") })
+	return warcs, sidecars, err
+}
+
+func filesIn(dir string, wanted func(name string) bool) (paths []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); !entry.IsDir() && !isHidden(name) && wanted(name) {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths, err
+}
+
+// fileStem returns the name that a WARC shares with its sidecar.
+func fileStem(path string) string {
+	name := filepath.Base(path)
+	for _, ending := range []string{".cdxj", ".open", ".gz", ".zst", ".warc", ".arc"} {
+		name = strings.TrimSuffix(name, ending)
+	}
+	return name
+}
+
+// OpenWARC opens a file under its present name, which has or lacks ".open"
+// according to whether a run has sealed it since path was learned.
+func OpenWARC(path string) (*record.File, error) {
+	sealed := strings.TrimSuffix(path, ".open")
+	f, err := record.Open(path)
+	for _, name := range []string{sealed + ".open", sealed} {
+		if errors.Is(err, fs.ErrNotExist) {
+			f, err = record.Open(name)
+		}
+	}
+	return f, err
+}

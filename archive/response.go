@@ -1,0 +1,141 @@
+package archive
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+
+	"sitewarc/archive/record"
+)
+
+// Response is an open capture. Reading it gives the payload, a revisit's from
+// its original, without chunk framing or content coding and in its own
+// charset. The end comes as io.EOF only if the record proved whole.
+type Response struct {
+	Capture  Capture
+	Original Capture       // holds the payload; Capture itself unless that is a revisit
+	Header   record.Fields // of Capture's own record
+	// Head is the HTTP head as stored, so its Content-Length and codings do
+	// not describe what Read gives. A revisit that has none, or a 304, takes
+	// its original's. A resource gets a 200 with only its Content-Type.
+	Head      *record.HTTPHead
+	Size      int64 // of what Read gives, or -1 if only reading it will tell
+	Truncated bool  // only the start of the payload was captured
+
+	stored  *StoredRecord
+	entity  io.Reader
+	codings []string
+	decoded io.ReadCloser
+}
+
+// Open opens a capture. The caller must close it.
+func (r *Reader) Open(c Capture) (*Response, error) {
+	resp := &Response{Capture: c, Original: c}
+	var err error
+	if c.IsRevisit() {
+		if resp.Header, resp.Head, err = r.headers(c); err != nil {
+			return nil, err
+		}
+		if resp.Original, err = r.original(c, referenceOf(resp.Header)); err != nil {
+			return nil, err
+		}
+	}
+	if resp.stored, err = r.Record(resp.Original); err != nil {
+		return nil, err
+	}
+	if err := resp.start(); err != nil {
+		return nil, errors.Join(err, resp.Close())
+	}
+	return resp, nil
+}
+
+func (resp *Response) start() error {
+	rec := resp.stored
+	head, err := rec.HTTP()
+	if err != nil {
+		return err
+	}
+	if head == nil {
+		head = &record.HTTPHead{Proto: "HTTP/1.1", Status: http.StatusOK, Reason: "OK"}
+		if !resp.Original.IsRevisit() && resp.Original.MIME != "" {
+			head.Fields.Add("Content-Type", rec.Header.Get("Content-Type"))
+		}
+	}
+	if resp.Header == nil {
+		resp.Header = rec.Header
+	}
+	if resp.Head == nil || lacksOwnStatus(resp.Head.Status) {
+		resp.Head = head
+	}
+	resp.Truncated = rec.Type() != "revisit" && rec.Header.Get("WARC-Truncated") != ""
+	resp.Size = rec.PayloadLength()
+	chunked := rec.Chunked()
+	if resp.entity, resp.codings, err = trueCodings(rec.Entity(), head.Codings()); err != nil {
+		return err
+	}
+	if chunked || len(resp.codings) > 0 {
+		resp.Size = -1
+	}
+	return nil
+}
+
+// trueCodings judges the declared codings by the start of the entity, and
+// returns a reader of the whole.
+func trueCodings(entity io.Reader, declared []string) (io.Reader, []string, error) {
+	if len(declared) == 0 {
+		return entity, nil, nil
+	}
+	buffered := bufio.NewReaderSize(entity, 16<<10)
+	start, err := buffered.Peek(buffered.Size())
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, err
+	}
+	sample := record.NewSpool("")
+	defer sample.Close()
+	if _, err := sample.Write(start); err != nil {
+		return nil, nil, err
+	}
+	return buffered, record.TrueCodings(sample, declared), nil
+}
+
+// ContentType returns the Content-Type of the head, with its parameters.
+func (resp *Response) ContentType() string { return resp.Head.Fields.Get("Content-Type") }
+
+// Encoded returns the payload with its content codings still on, and which
+// those really are. It takes the place of Read.
+func (resp *Response) Encoded() (payload io.Reader, codings []string) {
+	return resp.entity, slices.Clone(resp.codings)
+}
+
+func (resp *Response) Read(p []byte) (n int, err error) {
+	if len(resp.codings) == 0 {
+		return resp.entity.Read(p)
+	}
+	if resp.decoded == nil {
+		resp.decoded, err = record.Decode(resp.entity, resp.codings, resp.stored.PayloadLength())
+	}
+	if err == nil {
+		if n, err = resp.decoded.Read(p); err == nil {
+			return n, nil
+		}
+	}
+	// A decoder stops at its own end, before the record's checksum.
+	if damage := resp.stored.Finish(); damage != nil {
+		return n, damage
+	}
+	if errors.Is(err, io.EOF) || resp.Truncated && errors.Is(err, io.ErrUnexpectedEOF) {
+		return n, io.EOF
+	}
+	return n, fmt.Errorf("decode %q at %s: %w", resp.Capture.URL, resp.Capture.Timestamp, err)
+}
+
+// Close releases the response.
+func (resp *Response) Close() error {
+	if resp.decoded != nil {
+		_ = resp.decoded.Close() // Read reported its errors
+	}
+	return resp.stored.Close()
+}

@@ -1,0 +1,205 @@
+package archive
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"sitewarc/archive/record"
+	"sitewarc/cdxj"
+)
+
+// ErrNoOriginal is the cause when a revisit's payload is in none of the files
+// that a [Reader] was given.
+var ErrNoOriginal = errors.New("its original is not in these files")
+
+// lacksOwnStatus reports whether a revisit with this status takes its original's.
+func lacksOwnStatus(status int) bool { return status == 0 || status == http.StatusNotModified }
+
+// A reference is what a revisit says about its original.
+type reference struct {
+	url       string
+	timestamp string // "" if it does not say
+	payload   string // as a PayloadKey; "" if it does not say
+	empty     bool   // the payload has no bytes, so it needs no original
+}
+
+func referenceOf(header record.Fields) reference {
+	ref := reference{
+		url:     cmp.Or(header.URI("WARC-Refers-To-Target-URI"), header.URI("WARC-Target-URI")),
+		payload: PayloadKey(header.Get("WARC-Payload-Digest")),
+	}
+	if date, ok := header.Time("WARC-Refers-To-Date"); ok {
+		ref.timestamp = cdxj.Timestamp(date)
+	}
+	if ref.payload == record.EmptyDigest {
+		// After a 304, Heritrix states the digest of the body that it did not get.
+		ref.payload, ref.empty = "", !strings.HasSuffix(header.URI("WARC-Profile"), "/server-not-modified")
+	}
+	return ref
+}
+
+// Original returns the capture whose record holds c's payload: c itself unless
+// it is a revisit of a payload that is not empty.
+func (r *Reader) Original(c Capture) (Capture, error) {
+	if !c.IsRevisit() {
+		return c, nil
+	}
+	header, _, err := r.headers(c)
+	if err != nil {
+		return Capture{}, err
+	}
+	return r.original(c, referenceOf(header))
+}
+
+// Describe returns c with, if it is a revisit, the status and MIME that it
+// replays with. The result is for showing, and cannot be opened. On an error
+// it is as far as could be learned.
+func (r *Reader) Describe(c Capture) (Capture, error) {
+	if !c.IsRevisit() {
+		return c, nil
+	}
+	header, head, err := r.headers(c)
+	if err != nil {
+		return c, err
+	}
+	if head != nil && !lacksOwnStatus(head.Status) {
+		c.Status, c.MIME = head.Status, record.MediaType(head.Fields.Get("Content-Type"))
+		return c, nil
+	}
+	original, err := r.original(c, referenceOf(header))
+	if err == nil {
+		c.Status, c.MIME = original.Status, original.MIME
+	}
+	return c, err
+}
+
+// original tries the surest way first: the stated URL and date, then that
+// URL's other dates, then any URL with the digest.
+func (r *Reader) original(c Capture, ref reference) (Capture, error) {
+	if ref.empty {
+		return c, nil
+	}
+	key := cdxj.Key(ref.url) + " "
+	var searches []Captures
+	if ref.timestamp != "" {
+		searches = append(searches,
+			r.parseCaptures(r.lines(c.index, key+ref.timestamp, "")), // nearly always enough
+			r.copies(key+ref.timestamp))
+	}
+	if ref.payload != "" {
+		searches = append(searches, r.copies(key), r.withPayload(ref.payload))
+	} else if ref.timestamp == "" {
+		return r.unmodified(c, ref)
+	}
+	for _, candidates := range searches {
+		if original, found, err := ref.choose(c, candidates); found || err != nil {
+			return original, err
+		}
+	}
+	return Capture{}, noOriginal(c)
+}
+
+func noOriginal(c Capture) error {
+	return fmt.Errorf("the revisit of %q at %s: %w", c.URL, c.Timestamp, ErrNoOriginal)
+}
+
+// copies returns every line that starts with prefix, an index at a time.
+func (r *Reader) copies(prefix string) Captures {
+	return r.parseCaptures(func(yield func([]byte, error) bool) {
+		for i := range r.indexes {
+			for line, err := range r.lines(i, prefix, "") {
+				if !yield(line, err) {
+					return
+				}
+			}
+		}
+	})
+}
+
+// choose returns the likeliest original of revisit among candidates.
+func (ref reference) choose(revisit Capture, candidates Captures) (best Capture, found bool, err error) {
+	bestRank := -1
+	for c, err := range candidates {
+		if err != nil {
+			return Capture{}, false, err
+		}
+		if c.IsRevisit() || ref.payload != "" && PayloadKey(c.Digest) != ref.payload || ref.payload == "" && !c.Is(ref.url) {
+			continue
+		}
+		rank := 0
+		for _, good := range []bool{c.Is(ref.url), c.Timestamp <= revisit.Timestamp, Successful(c.Status)} {
+			if rank *= 2; good {
+				rank++
+			}
+		}
+		if rank > bestRank || rank == bestRank && best.Timestamp < c.Timestamp && c.Timestamp <= revisit.Timestamp {
+			best, bestRank = c, rank
+		}
+	}
+	return best, bestRank >= 0, nil
+}
+
+// unmodified resolves a revisit that says only "the same as last time": to the
+// payload of the URL's latest earlier success that names one.
+func (r *Reader) unmodified(revisit Capture, ref reference) (Capture, error) {
+	var last Capture
+	for c, err := range r.Versions(ref.url) {
+		if err != nil {
+			return Capture{}, err
+		}
+		if c.Timestamp > revisit.Timestamp {
+			break
+		}
+		vague := c.IsRevisit() && (c.Digest == "" || PayloadKey(c.Digest) == record.EmptyDigest || c.Timestamp == revisit.Timestamp)
+		if c.Is(ref.url) && Successful(c.Status) && !vague {
+			last = c
+		}
+	}
+	if last.Key == "" {
+		return Capture{}, noOriginal(revisit)
+	}
+	return r.Original(last)
+}
+
+// withPayload returns a capture that holds a payload, if any does. The first
+// call sorts the whole index by digest, into a temporary file.
+func (r *Reader) withPayload(payload string) Captures {
+	return r.parseCaptures(func(yield func([]byte, error) bool) {
+		r.digestsOnce.Do(func() { r.digests, r.digestsErr = r.indexDigests() })
+		if r.digestsErr != nil {
+			yield(nil, r.digestsErr)
+			return
+		}
+		for line, err := range r.digests.Prefix(payload + "\t") {
+			_, tagged, _ := bytes.Cut(line, []byte("\t"))
+			yield(tagged, err)
+			return
+		}
+	})
+}
+
+func (r *Reader) indexDigests() (*tempIndex, error) {
+	sorter := cdxj.NewSorter("")
+	defer sorter.Close()
+	var text []byte
+	for i := range r.indexes {
+		for tagged, err := range r.lines(i, "", "") {
+			var c Capture
+			if err == nil {
+				c, err = r.parseCapture(tagged)
+			}
+			if err == nil && !c.IsRevisit() && c.Digest != "" && !strings.ContainsAny(c.Digest, "\t\n") {
+				text = fmt.Appendf(text[:0], "%s\t%s", PayloadKey(c.Digest), tagged)
+				err = sorter.Add(text)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return newTempIndex(sorter)
+}

@@ -1,0 +1,131 @@
+package archive
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"slices"
+
+	"sitewarc/archive/record"
+)
+
+// Selection chooses captures. The zero value chooses each URL's latest
+// successful one. Dates are 14-digit timestamps, inclusive, or empty; see
+// [sitewarc/cdxj.Period].
+type Selection struct {
+	At          string // choose as if nothing were later than this
+	AllVersions bool   // choose every capture, whatever its status
+	From, To    string
+	Include     []*regexp.Regexp // if any, the URL must match one
+	Exclude     []*regexp.Regexp // and none of these
+	Collections []Collection     // if any, the only ones
+}
+
+// Admits reports whether c passes the selection's dates and URL patterns. Only
+// a web URL can, which leaves out the logs and DNS answers that crawlers store.
+func (s Selection) Admits(c Capture) bool {
+	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(c.URL) }
+	u, _ := SplitURL(c.URL)
+	return (u.IsHTTP() || u.Scheme == "ftp") &&
+		c.Timestamp >= s.From && (s.To == "" || c.Timestamp <= s.To) && (s.At == "" || c.Timestamp <= s.At) &&
+		(len(s.Include) == 0 || slices.ContainsFunc(s.Include, matches)) && !slices.ContainsFunc(s.Exclude, matches)
+}
+
+// Successful reports whether a status, 0 for a resource, comes with the whole
+// of what was asked for.
+func Successful(status int) bool {
+	return status == 0 || status/100 == 2 && status != http.StatusPartialContent
+}
+
+// Select returns those of captures, such as [Reader.All], that s chooses. A
+// revisit whose original is missing or unreadable is chosen if its own status
+// allows, so that opening it reports the loss.
+func (r *Reader) Select(s Selection, captures Captures) Captures {
+	admitted := func(yield func(Capture, error) bool) {
+		for c, err := range captures {
+			if (err != nil || s.Admits(c) && r.inCollections(c, s.Collections)) && !yield(c, err) {
+				return
+			}
+		}
+	}
+	if s.AllVersions {
+		return admitted
+	}
+	return r.latestSuccessful(admitted)
+}
+
+// inCollections routes a capture in a loose file by its type and URL.
+func (r *Reader) inCollections(c Capture, collections []Collection) bool {
+	if len(collections) == 0 {
+		return true
+	}
+	if c.Collection == "" {
+		c, _ = r.Describe(c) // without its original, it is routed by its URL
+		c.Collection = Route(c.URL, c.Status, record.MediaType(c.MIME), nil)
+	}
+	return slices.Contains(collections, c.Collection)
+}
+
+// maxUndecided bounds the revisits that wait, for one URL, to be looked into.
+const maxUndecided = 64
+
+// latestSuccessful keeps one capture of each URL. Learning a revisit's status
+// costs a read, so it looks into the latest first and stops at a success.
+func (r *Reader) latestSuccessful(captures Captures) Captures {
+	return func(yield func(Capture, error) bool) {
+		key, byURL := "", map[string][]Capture{}
+		for c, err := range captures {
+			if err != nil {
+				yield(c, err)
+				return
+			}
+			if c.Key != key {
+				if !r.yieldLatest(byURL, yield) {
+					return
+				}
+				key, byURL = c.Key, map[string][]Capture{}
+			}
+			url := NormalURL(c.URL)
+			switch {
+			case c.IsRevisit() && lacksOwnStatus(c.Status):
+				if byURL[url] = append(byURL[url], c); len(byURL[url]) > maxUndecided {
+					byURL[url] = r.lastSuccess(byURL[url])
+				}
+			case Successful(c.Status):
+				byURL[url] = append(byURL[url][:0], c)
+			}
+		}
+		r.yieldLatest(byURL, yield)
+	}
+}
+
+// yieldLatest chooses among the candidates that share one key.
+func (r *Reader) yieldLatest(byURL map[string][]Capture, yield func(Capture, error) bool) bool {
+	var chosen []Capture
+	for _, candidates := range byURL {
+		chosen = append(chosen, r.lastSuccess(candidates)...)
+	}
+	slices.SortFunc(chosen, func(a, b Capture) int {
+		return cmp.Or(cmp.Compare(a.Timestamp, b.Timestamp), cmp.Compare(a.URL, b.URL))
+	})
+	for _, c := range chosen {
+		if !yield(c, nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// lastSuccess reduces a URL's candidates to the latest successful one, if any.
+func (r *Reader) lastSuccess(candidates []Capture) []Capture {
+	for _, c := range slices.Backward(candidates) {
+		if !c.IsRevisit() || !lacksOwnStatus(c.Status) {
+			return append(candidates[:0], c)
+		}
+		described, err := r.Describe(c)
+		if Successful(described.Status) || err != nil && lacksOwnStatus(described.Status) {
+			return append(candidates[:0], c)
+		}
+	}
+	return nil
+}
