@@ -44,14 +44,14 @@ type inputFinder struct {
 }
 
 func (f *inputFinder) add(path string, isDir bool) (found bool, err error) {
-	real, err := filepath.EvalSymlinks(path)
+	resolved, err := filepath.EvalSymlinks(path)
 	if err == nil {
-		real, err = filepath.Abs(real)
+		resolved, err = filepath.Abs(resolved)
 	}
-	if found, seen := f.seen[real]; seen || err != nil {
+	if found, seen := f.seen[resolved]; seen || err != nil {
 		return found, err
 	}
-	f.seen[real] = false
+	f.seen[resolved] = false
 	switch {
 	case !isDir:
 		f.Files, found = append(f.Files, path), true
@@ -60,7 +60,7 @@ func (f *inputFinder) add(path string, isDir bool) (found bool, err error) {
 	default:
 		found, err = f.addFolder(path)
 	}
-	f.seen[real] = found
+	f.seen[resolved] = found
 	return found, err
 }
 

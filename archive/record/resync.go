@@ -1,12 +1,8 @@
 package record
 
 import (
-	"encoding/binary"
 	"io"
 	"math"
-	"math/bits"
-
-	"github.com/klauspost/compress/flate"
 )
 
 // maxVerbatim is the most bytes that a compressor copies in one piece: a
@@ -39,25 +35,34 @@ func (s *stream) resync(damaged int64) int64 {
 	reach := s.reach(damaged)
 	encloses := false // the bytes up to reach are known to be the damaged record's
 	for offset := damaged + 1; ; {
-		first := s.candidate(offset, size)
+		first := s.nextSound(offset)
 		if first == size {
 			return size
 		}
 		end := s.follow(first, max(reach, first+maxVerbatim))
 		switch {
-		case end == first:
-			offset = first + 1
-			continue
+		case end == first: // it could not be read a second time
+			return first
 		case end <= reach && (encloses || s.encloses(damaged, first, end)):
 		case end == size || end > first+maxVerbatim:
 			return first
 		default: // more damage soon after, or decoding never got this far
-			if reach = s.storedBlockReach(damaged, first, end); reach == 0 {
+			if reach = s.enclosingMemberEnd(damaged, first, end); reach == 0 {
 				return first
 			}
 		}
 		encloses, offset = true, end
 	}
+}
+
+// nextSound returns the first offset from start on where a whole record
+// begins, or the size of the file.
+func (s *stream) nextSound(start int64) int64 {
+	offset := s.candidate(start, s.source.size)
+	for offset < s.source.size && s.follow(offset, offset) == offset {
+		offset = s.candidate(offset+1, s.source.size)
+	}
+	return offset
 }
 
 // reach returns how far the record at offset extends by its own account.
@@ -119,51 +124,3 @@ func (s *stream) encloses(damaged, first, end int64) bool {
 	return s.file.container == Zstd || skipTo(s.text, needle, math.MaxInt64)
 }
 
-// storedBlockReach looks between damaged and first for the header of a stored
-// deflate block that holds the chain from first to end. It returns where that
-// block's gzip member ends, or 0 if there is no such block.
-func (s *stream) storedBlockReach(damaged, first, end int64) int64 {
-	if s.file.container != Gzip {
-		return 0
-	}
-	const headerSize = 5 // flags and padding, the length, its complement
-	start := max(damaged, first-math.MaxUint16-headerSize)
-	before := make([]byte, first-start)
-	s.seek(start)
-	if _, err := io.ReadFull(s.stored, before); err != nil {
-		return 0
-	}
-	for i := len(before) - headerSize; i >= 0; i-- {
-		length, echo := binary.LittleEndian.Uint16(before[i+1:]), ^binary.LittleEndian.Uint16(before[i+3:])
-		if bits.OnesCount16(length^echo) > 1 { // one bit may be the damage itself
-			continue
-		}
-		for _, length := range []uint16{length, echo} {
-			if blockEnd := start + int64(i) + headerSize + int64(length); blockEnd >= end {
-				if reach := s.memberEndAfter(blockEnd); reach > 0 {
-					return reach
-				}
-			}
-		}
-	}
-	return 0
-}
-
-// memberEndAfter returns the end of the gzip member in which a deflate block
-// ends at offset, or 0 if the bytes there are not the rest of a member.
-func (s *stream) memberEndAfter(offset int64) int64 {
-	const trailerSize, window = 8, 32 << 10
-	ends := func(offset int64) bool { return offset == s.source.size || s.candidate(offset, offset+1) == offset }
-	if offset > s.source.size {
-		return 0
-	}
-	if ends(offset + trailerSize) {
-		return offset + trailerSize
-	}
-	s.seek(offset)
-	_, err := io.Copy(io.Discard, flate.NewReaderDict(s.stored, make([]byte, window)))
-	if offset = s.offset() + trailerSize; err == nil && ends(offset) {
-		return offset
-	}
-	return 0
-}

@@ -230,6 +230,15 @@ func TestDamageInALargeEnclosedArchive(t *testing.T) {
 	}
 }
 
+func TestALostSectorAtTheStartOfAnEnclosedArchive(t *testing.T) {
+	for _, innerCount := range []int{10, 200} {
+		records := withArchive(gzipMember, innerCount, 3000)
+		data, ends := pack(records, gzipMember)
+		clear(data[ends[1]:][:512])
+		scanBytes(t, filepath.Join(t.TempDir(), "a.warc.gz"), data).expect(t, fmt.Sprint(innerCount, " enclosed"), slices.Delete(records, 2, 3), 1)
+	}
+}
+
 func TestRecordsBetweenTwoFaultsSurvive(t *testing.T) {
 	eachContainer(t, func(t *testing.T, path string, store func([]byte) []byte) {
 		records := someRecords(8, 2000)
