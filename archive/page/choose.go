@@ -69,7 +69,9 @@ func bomCharset(text []byte) (Charset, int) {
 type tally struct{ valid, invalid int }
 
 func (c Charset) tally(text []byte) (t tally) {
-	text = c.decode(text)
+	if text = c.decode(text); isASCII(text) {
+		return t
+	}
 	if c.isUTF8() && utf8.Valid(text) { // the usual case, at a fraction of the cost
 		for _, b := range text {
 			if b >= 0xC0 {

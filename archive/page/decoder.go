@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/transform"
+
+	"sitewarc/archive/record"
 )
 
 // A Decoder reads a body of any size as UTF-8, without a byte order mark and
@@ -37,7 +39,7 @@ func NewDecoder(body io.Reader, url, contentType string, o DecodeOptions) (*Deco
 		return nil, err
 	}
 	d := &Decoder{Format: FormatOf(url, contentType, start)}
-	if d.Format == Binary && o.From.isUTF16() && isGeneric(MediaType(contentType)) {
+	if d.Format == Binary && o.From.isUTF16() && isGeneric(record.MediaType(contentType)) {
 		d.Format = Plain // without a BOM it looks like a binary
 	}
 	if d.Format == Binary {

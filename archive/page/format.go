@@ -3,7 +3,10 @@ package page
 import (
 	"bytes"
 	"net/http"
+	"regexp"
 	"strings"
+
+	"sitewarc/archive/record"
 )
 
 // SniffSize is how many of a body's first bytes [FormatOf] looks at.
@@ -27,30 +30,45 @@ func (f Format) HasLinks() bool { return f == HTML || f == CSS }
 
 // FormatOf returns a body's format from its Content-Type. The first bytes
 // decide when the type is missing or generic, or labels a binary as text; the
-// URL, which may be empty, tells a style sheet from other plain text.
+// URL, which may be empty, tells a style sheet or script sent under a default type.
 func FormatOf(url, contentType string, start []byte) Format {
 	start = start[:min(len(start), SniffSize)]
-	mediaType := MediaType(contentType)
+	mediaType := record.MediaType(contentType)
 	if isGeneric(mediaType) {
-		mediaType = MediaType(http.DetectContentType(start))
+		mediaType = sniff(start)
 	}
 	format := formatOfType(mediaType)
 	if format == Binary || isBinary(start, contentType) {
 		return Binary
 	}
 	path, _, _ := strings.Cut(url, "?")
-	if format == Plain && strings.HasSuffix(strings.ToLower(path), ".css") {
+	switch extension := strings.ToLower(path[max(strings.LastIndexByte(path, '.'), 0):]); {
+	case format == HTML && startsWithTag(start): // such as an error page
+	case extension == ".css" && (format == Plain || format == HTML):
 		return CSS
+	case extension == ".js" && format == HTML:
+		return Plain
 	}
 	return format
 }
 
-// MediaType returns a Content-Type in lower case and without its parameters.
-func MediaType(contentType string) string {
-	if i := strings.IndexAny(contentType, ";,"); i >= 0 {
-		contentType = contentType[:i]
+// sniff returns the media type that a body's first bytes suggest. A browser
+// takes fewer openings for markup, but it has a server's label to go by.
+func sniff(start []byte) string {
+	mediaType := record.MediaType(http.DetectContentType(start))
+	switch {
+	case mediaType == "text/plain" && htmlOpening.Match(start), mediaType == "text/xml" && bytes.Contains(start, []byte("<html")):
+		return "text/html"
+	case mediaType == "text/plain" && cssDeclaration.Match(start):
+		return "text/css"
 	}
-	return strings.ToLower(strings.TrimSpace(contentType))
+	return mediaType
+}
+
+var htmlOpening = regexp.MustCompile(`(?is)^\x{FEFF}?\s*(?:<.*)?<(?:html|head|meta|title|!doctype html)[\s>]`)
+
+func startsWithTag(start []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(start, "\uFEFF \t\r\n"), []byte("<"))
 }
 
 func isGeneric(mediaType string) bool {

@@ -35,6 +35,14 @@ func Title(body io.Reader, contentType string) (string, error) {
 	return titleOf(page), err
 }
 
+// Title returns what [Title] does.
+func (p *Page) Title() string {
+	if p.format != HTML {
+		return ""
+	}
+	return strings.ToValidUTF8(titleOf(p.stored.decode(p.body[:min(len(p.body), choiceSize)])), "\uFFFD")
+}
+
 func titleOf(page []byte) string {
 	inTitle := false
 	for t := range tokens(page) {
