@@ -43,6 +43,16 @@ func PayloadKey(digest string) string {
 	return cmp.Or(record.NormalDigest(digest), strings.ToLower(digest))
 }
 
+// PayloadID returns a string that captures share only if they have the same
+// payload. Where an index cannot tell, it is the capture's own.
+func (c Capture) PayloadID() string {
+	// After a 304, Heritrix states the digest of the body that it did not get.
+	if key := PayloadKey(c.Digest); key != "" && (key != record.EmptyDigest || !c.IsRevisit()) {
+		return key
+	}
+	return c.Timestamp + " " + c.URL
+}
+
 // withScheme completes a URL as a user types it.
 func withScheme(url string) string {
 	if scheme, _, found := strings.Cut(url, "://"); found && !strings.ContainsAny(scheme, "/?#") {

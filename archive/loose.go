@@ -20,9 +20,16 @@ const maxDamaged = 100
 // add, in file order and without a file name. It passes each damaged range to
 // damaged; if that is nil, damage is an error. So is [record.ErrSolid].
 func IndexFile(ctx context.Context, f *record.File, from int64, add func(cdxj.Line) error, damaged func(record.Span, error) error) error {
+	return indexScanner(nil, add, damaged).Scan(ctx, f, from)
+}
+
+func indexScanner(preview func(*Response), add func(cdxj.Line) error, damaged func(record.Span, error) error) record.Scanner[cdxj.Line] {
 	return record.Scanner[cdxj.Line]{
 		Visit: func(r *record.Record) (cdxj.Line, error) {
-			line, _, err := RecordLine(r)
+			line, indexed, err := RecordLine(r)
+			if preview != nil && indexed && err == nil && !line.IsRevisit() && r.Header.Get("WARC-Payload-Digest") != "" {
+				offer(preview, r, line)
+			}
 			return line, err
 		},
 		Emit: func(line cdxj.Line, span record.Span) error {
@@ -33,7 +40,19 @@ func IndexFile(ctx context.Context, f *record.File, from int64, add func(cdxj.Li
 			return add(line)
 		},
 		Damaged: damaged,
-	}.Scan(ctx, f, from)
+	}
+}
+
+// offer shows preview a record that is being scanned, and leaves it open.
+func offer(preview func(*Response), r *record.Record, line cdxj.Line) {
+	c := Capture{Line: line}
+	resp := &Response{Capture: c, Original: c, stored: &StoredRecord{Record: r}}
+	if resp.start() == nil {
+		preview(resp)
+	}
+	if resp.decoded != nil {
+		_ = resp.decoded.Close() // Read reported its errors
+	}
 }
 
 // looseSidecar opens the sidecar of a file outside a site, if it has one that
@@ -130,7 +149,7 @@ func (r *Reader) indexFile(ctx context.Context, path, filename string, sorter *c
 	}
 	defer f.Close()
 	var text []byte
-	return IndexFile(ctx, f, 0, func(line cdxj.Line) error {
+	return indexScanner(r.preview, func(line cdxj.Line) error {
 		line.Filename = filename
 		text = line.Append(text[:0])
 		return sorter.Add(text)
@@ -140,7 +159,7 @@ func (r *Reader) indexFile(ctx context.Context, path, filename string, sorter *c
 			r.Damaged = append(r.Damaged, damage)
 		}
 		return nil
-	})
+	}).Scan(ctx, f, 0)
 }
 
 // A tempIndex is sorted lines in a temporary file.

@@ -31,6 +31,7 @@ type Reader struct {
 	indexes  []index
 	sidecars map[string]int64 // the size of each site's, by path
 	files    fileCache
+	preview  func(*Response)
 
 	digestsOnce sync.Once
 	digests     *tempIndex
@@ -55,11 +56,19 @@ type Place struct {
 // files, and folders of them. Files without a usable sidecar are indexed first,
 // into a temporary file. The caller must close the Reader.
 func OpenReader(ctx context.Context, paths ...string) (*Reader, error) {
+	return OpenReaderWith(ctx, nil, paths...)
+}
+
+// OpenReaderWith is [OpenReader] for a caller that will read every payload. As
+// it indexes a file, it offers preview, unless nil, each capture that has a
+// payload and states its digest. The calls come from several goroutines, and may
+// include records that prove not to be whole. preview must not close the response.
+func OpenReaderWith(ctx context.Context, preview func(*Response), paths ...string) (*Reader, error) {
 	inputs, err := FindInputs(paths...)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{Inputs: inputs, sidecars: map[string]int64{}}
+	r := &Reader{Inputs: inputs, sidecars: map[string]int64{}, preview: preview}
 	if err := r.openIndexes(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}

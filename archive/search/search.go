@@ -1,0 +1,110 @@
+// Package search finds lines of text in an archive's captures, whatever their
+// content coding and charset, on all cores.
+//
+// Make a [Searcher] for a [Query], and [Searcher.Run] it over a stream of
+// captures. Captures that share a payload are all reported, but it is read once.
+package search
+
+import (
+	"context"
+	"strings"
+
+	"sitewarc/archive"
+)
+
+// A Query says what to look for.
+type Query struct {
+	Pattern    string // a regular expression in RE2 syntax, matched within each line
+	Fixed      bool   // Pattern is a literal string instead
+	IgnoreCase bool
+	Visible    bool // search a page's title (line 1) and visible text, not its source
+	MaxLines   int  // report at most so many lines of a capture; 0 for all
+	Ranges     bool // report where in its line each match is
+}
+
+// A Line is a line that matches.
+type Line struct {
+	Number int     // from 1
+	Text   string  // in UTF-8, without its line ending; it may hold control characters
+	Ranges []Range // the first hundred matches, if the query asks for them
+}
+
+// A Range is the bytes of a match within a line's text.
+type Range struct{ Start, End int }
+
+// A Searcher looks for one query. It is safe for concurrent use.
+type Searcher struct {
+	query   Query
+	pattern *pattern
+	results results
+}
+
+// New returns a Searcher, or says what is wrong with the query's pattern.
+func New(q Query) (*Searcher, error) {
+	p, err := compile(q)
+	if err != nil {
+		return nil, err
+	}
+	return &Searcher{query: q, pattern: p}, nil
+}
+
+// Run searches captures, and calls found with each matching line as soon as
+// those before it are known: in the order of captures, on the caller's
+// goroutine. It calls failed likewise for a capture that cannot be read, and
+// goes on. An error from found ends the search and is returned.
+func (s *Searcher) Run(ctx context.Context, r *archive.Reader, captures archive.Captures,
+	found func(archive.Capture, Line) error, failed func(archive.Capture, error),
+) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	search := func(c archive.Capture, found func(Line) bool) error {
+		resp, err := r.Open(c)
+		if err != nil {
+			return err
+		}
+		defer resp.Close()
+		return s.searchPayload(ctx, resp, found)
+	}
+	return archive.Pipeline[archive.Capture, *result]{
+		Work: func(c archive.Capture) *result {
+			if isMedia(c) {
+				return &result{}
+			}
+			return s.results.of(c, func(found func(Line) bool) error { return search(c, found) })
+		},
+		Emit: func(c archive.Capture, res *result) (err error) {
+			report := func(l Line) bool {
+				if err = found(c, l); err != nil {
+					cancel()
+				}
+				return err == nil
+			}
+			if res.incomplete { // read it again, and hold nothing
+				if readErr := search(c, report); readErr != nil && ctx.Err() == nil {
+					failed(c, readErr)
+				}
+				return err
+			}
+			for _, l := range res.lines {
+				if !report(l) {
+					break
+				}
+			}
+			return err
+		},
+	}.Run(ctx, captures)
+}
+
+// Preview searches a capture ahead of Run, which then need not read it. Given
+// to [archive.OpenReaderWith], it saves a second pass over files without an index.
+func (s *Searcher) Preview(ctx context.Context, resp *archive.Response) {
+	if !isMedia(resp.Capture) && !s.results.isFull() {
+		s.results.of(resp.Capture, func(found func(Line) bool) error { return s.searchPayload(ctx, resp, found) })
+	}
+}
+
+// isMedia reports whether the index alone shows that a capture is not text.
+func isMedia(c archive.Capture) bool {
+	kind, subtype, _ := strings.Cut(c.MIME, "/")
+	return (kind == "image" || kind == "audio" || kind == "video") && !strings.HasSuffix(subtype, "+xml")
+}

@@ -1,0 +1,132 @@
+package search
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"sitewarc/archive"
+	"sitewarc/fixtures/handmade"
+)
+
+func run(t *testing.T, s *Searcher, r *archive.Reader) (got []string) {
+	t.Helper()
+	err := s.Run(t.Context(), r, r.All(), func(c archive.Capture, l Line) error {
+		got = append(got, fmt.Sprintf("%s %.4s %d %s %v", strings.TrimPrefix(c.URL, "http://x"), c.Timestamp, l.Number, l.Text, l.Ranges))
+		return nil
+	}, func(c archive.Capture, _ error) { got = append(got, "failed "+c.URL) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	return got
+}
+
+func searcher(t *testing.T, q Query) *Searcher {
+	t.Helper()
+	s, err := New(q)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestRun(t *testing.T) {
+	var zipped bytes.Buffer
+	zw := gzip.NewWriter(&zipped)
+	fmt.Fprint(zw, "zipped Tide")
+	zw.Close()
+	const shared = "<title>Tides</title>\r\n<p>high <b>tide</b>, low tide\r\n"
+	r := handmade.Open(t, handmade.WARC(t,
+		handmade.Record{URL: "http://x/a", Body: shared},
+		handmade.Record{URL: "http://x/b", Year: 2001, Body: shared, Revisit: true},
+		handmade.Record{URL: "http://x/gbk", Type: "text/html; charset=gbk", Body: "\xB3\xB1\xCF\xAB a.c"},
+		handmade.Record{URL: "http://x/image", Type: "application/zip", Body: "PK\x03\x04\x00 tide"},
+		handmade.Record{URL: "http://x/zipped", Header: "Content-Encoding: gzip\r\n", Body: zipped.String()},
+	))
+	for _, test := range []struct {
+		query Query
+		want  []string
+	}{
+		{Query{Pattern: "tide$", Ranges: true}, []string{
+			"/a 2000 2 <p>high <b>tide</b>, low tide [{25 29}]", "/b 2001 2 <p>high <b>tide</b>, low tide [{25 29}]"}},
+		{Query{Pattern: "TIDE", IgnoreCase: true, MaxLines: 1}, []string{
+			"/a 2000 1 <title>Tides</title> []", "/b 2001 1 <title>Tides</title> []", "/zipped 2000 1 zipped Tide []"}},
+		{Query{Pattern: "high tide", Visible: true}, []string{"/a 2000 2 high tide, low tide []", "/b 2001 2 high tide, low tide []"}},
+		{Query{Pattern: "潮汐", Ranges: true}, []string{"/gbk 2000 1 潮汐 a.c [{0 6}]"}},
+		{Query{Pattern: ".", Fixed: true}, []string{"/gbk 2000 1 潮汐 a.c []"}},
+	} {
+		if got := run(t, searcher(t, test.query), r); !slices.Equal(got, test.want) {
+			t.Errorf("%+v:\ngot  %q\nwant %q", test.query, got, test.want)
+		}
+	}
+}
+
+func TestLargePayload(t *testing.T) {
+	const lines = 50_000
+	body := strings.Repeat("a needle\n", lines-1) + strings.Repeat("x", 3*chunkSize) + "needle"
+	r := handmade.Open(t, handmade.WARC(t, handmade.Record{URL: "http://x/", Type: "text/plain", Body: body}))
+	got := run(t, searcher(t, Query{Pattern: "needle"}), r)
+	if len(got) != lines || !strings.HasPrefix(got[lines-1], "/ 2000 50000 xxx") || len(got[lines-1]) < 3*chunkSize {
+		t.Errorf("got %d lines, the last %.30q", len(got), got[len(got)-1])
+	}
+}
+
+func TestPreviewSparesTheSecondReading(t *testing.T) {
+	path := handmade.WARC(t,
+		handmade.Record{URL: "http://x/a", Body: "needle"},
+		handmade.Record{URL: "http://x/b", Body: "needle", Revisit: true},
+		handmade.Record{URL: "http://x/c", Body: "hay"},
+		handmade.Record{URL: "http://x/d", Body: "lost", Revisit: true})
+	s := searcher(t, Query{Pattern: "needle"})
+	r, err := archive.OpenReaderWith(t.Context(), func(resp *archive.Response) { s.Preview(t.Context(), resp) }, path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	if err := os.Remove(path); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := run(t, s, r), []string{"/a 2000 1 needle []", "/b 2000 1 needle []", "failed http://x/d"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestLiteralShortcutMissesNothing(t *testing.T) {
+	join := func(t *rapid.T, label string, pieces ...string) string {
+		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 8).Draw(t, label), "")
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		q := Query{
+			Pattern:    join(t, "pattern", "a", "B", "é", "中", "a*", "(aB)+", "(a|é)", "[bB]", "^", "$", "|", ".", `\n`),
+			IgnoreCase: rapid.Bool().Draw(t, "fold"),
+		}
+		text := join(t, "text", "a", "A", "b", "B", "é", "É", "中", "\n")
+		p, err := compile(q)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if q.IgnoreCase {
+			q.Pattern = "(?i)" + q.Pattern
+		}
+		var got, want []string
+		for line := range strings.Lines(text) {
+			if line = strings.TrimSuffix(line, "\n"); regexp.MustCompile(q.Pattern).MatchString(line) {
+				want = append(want, line)
+			}
+		}
+		p.lines([]byte(text), new([]byte), func(_ int, line []byte) bool {
+			got = append(got, string(line))
+			return true
+		})
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
