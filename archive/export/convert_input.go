@@ -1,0 +1,101 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"sitewarc/archive/record"
+)
+
+// settlePaths fills in the default output, and refuses one that could harm the input.
+func (o *ConvertOptions) settlePaths() error {
+	input, err := os.Stat(o.Input)
+	if err != nil {
+		return fmt.Errorf("cannot read the input: %w", err)
+	}
+	if !input.IsDir() {
+		return fmt.Errorf("%s is not a directory; give the one that holds the .body files", o.Input)
+	}
+	if o.Output == "" {
+		absolute, err := filepath.Abs(o.Input)
+		if err != nil {
+			return err
+		}
+		o.Output = absolute + "_utf8"
+	}
+	if isWithin(o.Output, input) {
+		return fmt.Errorf("the output %s is inside the input, which is never modified; choose another --output", o.Output)
+	}
+	output, err := os.Stat(o.Output)
+	switch {
+	case err != nil:
+		return nil // making it will tell why
+	case isWithin(o.Input, output):
+		return fmt.Errorf("the output %s holds the input, which is never modified; choose another --output", o.Output)
+	case !o.Force:
+		return fmt.Errorf("%s already exists; choose another --output, or pass --force to write into it", o.Output)
+	}
+	return nil
+}
+
+// isWithin reports whether a path, which need not exist, is dir or lies below
+// it, by whatever links it gets there.
+func isWithin(name string, dir fs.FileInfo) bool {
+	for {
+		if resolved, err := filepath.EvalSymlinks(name); err == nil {
+			name = resolved
+			break
+		}
+		if parent := filepath.Dir(name); parent != name {
+			name = parent
+		} else {
+			return false
+		}
+	}
+	for below := fs.FileInfo(nil); ; name += string(filepath.Separator) + ".." {
+		info, err := os.Stat(name)
+		if err != nil || below != nil && os.SameFile(info, below) {
+			return false
+		}
+		if os.SameFile(info, dir) {
+			return true
+		}
+		below = info
+	}
+}
+
+// readMeta returns what a .meta.json file, ours or another tool's, tells of its
+// body. It is all a hint: a body is converted with or without it.
+func readMeta(name string) (url, contentType string) {
+	f, _, err := openRegular(name)
+	if err != nil {
+		return "", ""
+	}
+	defer f.Close()
+	text, _ := io.ReadAll(io.LimitReader(f, 8*record.MaxHeaderSize))
+	var meta struct {
+		URL, MIME, MIMEType string
+		ContentType         string          `json:"content_type"`
+		Headers             json.RawMessage `json:"headers"`
+	}
+	_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &meta)
+	var (
+		pairs  [][2]string
+		object map[string]string
+		header record.Fields
+	)
+	_, _ = json.Unmarshal(meta.Headers, &pairs), json.Unmarshal(meta.Headers, &object)
+	for _, pair := range pairs {
+		header.Add(pair[0], pair[1])
+	}
+	for name, value := range object {
+		header.Add(name, value)
+	}
+	return meta.URL, cmp.Or(header.Get("Content-Type"), meta.ContentType, meta.MIME, meta.MIMEType)
+}

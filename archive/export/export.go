@@ -1,0 +1,137 @@
+// Package export turns archives back into plain files.
+//
+// [Export] writes the captures of an [archive.Reader] as a tree of files, as
+// their text, as a site that browses offline or as a WACZ package. [Convert]
+// copies a capture tree into UTF-8. Whatever must be known of all captures at
+// once, such as their names, is sorted and searched on disk.
+package export
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"sitewarc/archive"
+)
+
+// Format is a form of export.
+type Format string
+
+// The formats.
+const (
+	Tree Format = "tree" // host/path/file, with text in UTF-8
+	Text Format = "text" // the same, with only each page's title and visible text
+	Site Format = "site" // a copy that browses from file://
+	WACZ Format = "wacz" // one file for ReplayWeb.page
+)
+
+// Options say what [Export] writes.
+type Options struct {
+	Format    Format
+	Output    string // a directory, or for WACZ a file
+	Selection archive.Selection
+	Raw       bool   // in a Tree, keep text in its own charset
+	Force     bool   // write into a directory that is not empty, or over a file
+	Software  string // name and version, for a WACZ's manifest
+
+	// Failed is told of each capture that cannot be read, which is left out.
+	Failed func(archive.Capture, error)
+	// Progress is told after each capture how many of those selected are done.
+	Progress func(done, total int)
+}
+
+// A Report says what [Export] wrote.
+type Report struct {
+	Written int   `json:"written"` // files, or the records of a WACZ
+	Bytes   int64 `json:"bytes"`
+	Failed  int   `json:"failed"`
+	Missing int   `json:"missing"` // URLs that a site's pages need and the archive lacks
+}
+
+// ErrNothingSelected is returned, and nothing written, if no capture is selected.
+var ErrNothingSelected = errors.New("no capture matches; `sitewarc ls` shows what there is")
+
+// Export writes the selected captures. An error means that the output is not
+// complete, and then it has no manifest.
+func Export(ctx context.Context, r *archive.Reader, o Options) (Report, error) {
+	scratch, err := os.MkdirTemp("", "sitewarc-export-")
+	if err != nil {
+		return Report{}, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	j := &job{Options: o, reader: r, scratch: scratch}
+	if err := j.checkSelection(); err != nil {
+		return Report{}, err
+	}
+	switch o.Format {
+	case Tree, Text:
+		err = j.writeFolder(ctx, &treeLayout{j})
+	case Site:
+		err = j.writeFolder(ctx, newSiteLayout(j))
+	case WACZ:
+		err = j.writeWACZ(ctx)
+	default:
+		err = fmt.Errorf("unknown format %q", o.Format)
+	}
+	return j.report, err
+}
+
+// A job is one export under way.
+type job struct {
+	Options
+	reader  *archive.Reader
+	scratch string // a temporary directory
+	shelf   shelf
+
+	report      Report
+	done, total int
+}
+
+func (j *job) selected() archive.Captures { return j.reader.Select(j.Selection, j.reader.All()) }
+
+func (j *job) checkSelection() error {
+	for _, err := range j.selected() {
+		return err
+	}
+	return ErrNothingSelected
+}
+
+// settle counts a capture that could not be read, and returns any other error,
+// which ends the export.
+func (j *job) settle(c archive.Capture, err error) error {
+	if lost, ok := errors.AsType[unreadable](err); ok {
+		if j.report.Failed++; j.Failed != nil {
+			j.Failed(c, lost.error)
+		}
+		return nil
+	}
+	return err
+}
+
+func (j *job) advance() {
+	if j.done++; j.Progress != nil {
+		j.Progress(j.done, j.total)
+	}
+}
+
+// unreadable marks an error as the fault of one capture, not of the output.
+type unreadable struct{ error }
+
+// A source marks the errors of a capture's reader, and stops when its context does.
+type source struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (s source) Read(p []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := s.r.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = unreadable{err}
+	}
+	return n, err
+}

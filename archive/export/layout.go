@@ -1,0 +1,157 @@
+package export
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"time"
+
+	"sitewarc/archive"
+	"sitewarc/archive/page"
+	"sitewarc/archive/record"
+	"sitewarc/cdxj"
+)
+
+// A layout is a format that is a directory of files.
+type layout interface {
+	// name returns the name that a capture wants, or errLeftOut.
+	name(c archive.Capture, plain fileName) (fileName, error)
+	// write writes the planned files, calling [job.writeFiles] once.
+	write(ctx context.Context, out folder, p plan) error
+}
+
+// errLeftOut says that a format has no file for a capture.
+var errLeftOut = errors.New("left out")
+
+func (j *job) writeFolder(ctx context.Context, l layout) error {
+	out, err := openFolder(j.Output, j.Force)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	if err := out.Remove(manifestFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	p := plan{cdxj.NewSorter(j.scratch), &j.shelf}
+	defer p.sorter.Close()
+	if err := j.fillPlan(ctx, p, l); err != nil {
+		return err
+	}
+	return l.write(ctx, out, p)
+}
+
+func (j *job) fillPlan(ctx context.Context, p plan, l layout) error {
+	type wish struct {
+		name fileName
+		err  error
+	}
+	return archive.Pipeline[archive.Capture, wish]{
+		Work: func(c archive.Capture) wish {
+			u, _ := archive.SplitURL(c.URL) // a selection admits only URLs that split
+			name := nameOf(u)
+			if j.Selection.AllVersions {
+				name = name.dated(c.Timestamp)
+			}
+			name, err := l.name(c, name)
+			return wish{name, err}
+		},
+		Emit: func(c archive.Capture, w wish) error {
+			if errors.Is(w.err, errLeftOut) {
+				return nil
+			} else if w.err != nil {
+				return j.settle(c, w.err)
+			}
+			j.total++
+			identity := archive.NormalURL(c.URL)
+			if j.Selection.AllVersions {
+				identity += " " + c.Timestamp + " " + c.PayloadID()
+			}
+			return p.add(c, w.name, identity)
+		},
+	}.Run(ctx, j.selected())
+}
+
+// An entry is a line of the manifest.
+type entry struct {
+	File      string `json:"file"`
+	URL       string `json:"url"`
+	Timestamp string `json:"timestamp"`
+	Status    int    `json:"status"`
+	MIME      string `json:"mime"`
+	Size      int64  `json:"size"`
+	Truncated bool   `json:"truncated,omitempty"`
+}
+
+// An outcome is what came of writing one file.
+type outcome struct {
+	capture archive.Capture
+	entry   entry
+	err     error
+}
+
+// writeFile writes what content makes of a capture's payload.
+func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*archive.Response, io.Reader) (io.Reader, error)) outcome {
+	resp, err := j.reader.Open(f.Capture)
+	if err != nil {
+		return outcome{capture: f.Capture, err: unreadable{err}}
+	}
+	defer resp.Close()
+	e := entry{f.name, f.URL, f.Timestamp, resp.Head.Status, record.MediaType(resp.ContentType()), 0, resp.Truncated}
+	r, err := content(resp, source{ctx, resp})
+	if errors.Is(err, page.ErrTooLarge) {
+		err = unreadable{err}
+	}
+	if err == nil {
+		err = out.write(f.name, f.Time(), func(w io.Writer) (err error) {
+			e.Size, err = copyTo(w, r)
+			return err
+		})
+	}
+	return outcome{f.Capture, e, err}
+}
+
+// writeFiles runs write on each planned file, then finish, and last writes the
+// manifest, which marks the export as complete.
+func (j *job) writeFiles(ctx context.Context, out folder, p plan, write func(file) []outcome, finish func() error) error {
+	manifest := cdxj.NewSorter(j.scratch)
+	defer manifest.Close()
+	err := archive.Pipeline[file, []outcome]{
+		Work: write,
+		Emit: func(_ file, outcomes []outcome) error {
+			defer j.advance()
+			for _, o := range outcomes {
+				if o.err == nil {
+					j.report.Written++
+					j.report.Bytes += o.entry.Size
+					o.err = manifest.Add(jsonLine(o.entry))
+				}
+				if err := j.settle(o.capture, o.err); err != nil && !errors.Is(err, errLeftOut) {
+					return err
+				}
+			}
+			return nil
+		},
+	}.Run(ctx, p.files())
+	if err == nil {
+		err = finish()
+	}
+	if err != nil {
+		return err
+	}
+	return out.write(manifestFile, time.Time{}, func(w io.Writer) error {
+		_, err := manifest.WriteTo(w)
+		return err
+	})
+}
+
+// jsonLine encodes a value that holds only strings, numbers and booleans.
+func jsonLine(v any) []byte {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(v) // such a value always can be
+	return b.Bytes()
+}

@@ -1,0 +1,175 @@
+package export
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"sitewarc/archive"
+)
+
+// Limits on a name, in bytes. They leave room for a date, a tag and the output
+// directory within the 255 bytes of a segment and the 1024 of a path on macOS.
+const (
+	maxSegment   = 120
+	maxDirectory = 400
+	maxExtension = 12
+)
+
+// The names that an export keeps for itself at its top, with all that start with "_".
+const (
+	manifestFile = "manifest.jsonl"
+	indexFile    = "index.html"
+	missingFile  = "missing.jsonl"
+	versionsDir  = "_versions"
+)
+
+// A fileName is a relative path that is valid on Linux, macOS and Windows.
+// Several URLs may want the same one; [plan] settles who gets it, and the others
+// get the name with a tag.
+type fileName struct {
+	Stem      string // with its directories
+	Extension string
+	Exact     bool // it is just what the URL calls the file
+}
+
+// nameOf returns the name that a URL's file wants: host/path/file. Escapes are
+// decoded where that gives a character which is safe in a name, and a query
+// goes before the extension, after "@".
+func nameOf(u archive.URL) fileName {
+	host := segment(strings.ReplaceAll(u.Authority(), ":", "_"))
+	if host[0] == '_' || slices.Contains([]string{manifestFile, indexFile, missingFile}, strings.ToLower(fold(host))) {
+		host = escape(host[:1]) + host[1:]
+	}
+	folders := strings.Split(u.Path[1:], "/")
+	file := readable(folders[len(folders)-1])
+	dir := host + "/"
+	for _, folder := range folders[:len(folders)-1] {
+		if folder != "" && len(dir) < maxDirectory {
+			dir += segment(folder) + "/"
+		}
+	}
+	if file == "" {
+		file = indexFile
+	}
+	extension := path.Ext(file)
+	if !isExtension(extension) || extension == file {
+		extension = ""
+	}
+	stem := strings.TrimSuffix(file, extension)
+	if u.Query != "" {
+		stem += "@" + readable(u.Query[1:])
+	}
+	n := fileName{Stem: dir + portable(stem), Extension: extension}
+	n.Exact = n.String() == host+u.Path+u.Query
+	return n
+}
+
+func (n fileName) String() string { return n.Stem + n.Extension }
+
+// dated returns the name of one of several versions.
+func (n fileName) dated(timestamp string) fileName {
+	n.Stem += "." + timestamp
+	return n
+}
+
+// withExtension returns the name with one more extension.
+func (n fileName) withExtension(extension string) fileName {
+	n.Stem, n.Extension, n.Exact = n.String(), extension, false
+	return n
+}
+
+// tagged returns a path that only this identity gets: no folder and no untagged
+// name holds anything like a tag.
+func (n fileName) tagged(identity string) string {
+	sum := sha256.Sum256([]byte(identity))
+	return fmt.Sprintf("%s~%x%s", n.Stem, sum[:8], n.Extension)
+}
+
+var (
+	likeTag = regexp.MustCompile(`(?i)~([0-9a-f]{16})`)
+	// Windows keeps these for devices, whatever extension follows.
+	deviceName = regexp.MustCompile(`(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)`)
+)
+
+func isExtension(s string) bool {
+	return 1 < len(s) && len(s) <= maxExtension && !strings.ContainsFunc(s[1:], func(r rune) bool {
+		return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+}
+
+func segment(s string) string { return portable(readable(s)) }
+
+// readable decodes a part of a URL, then escapes the characters that a file
+// system refuses or a terminal would act on.
+func readable(s string) string {
+	var b strings.Builder
+	for s = unescape(s); s != ""; {
+		r, n := utf8.DecodeRuneInString(s)
+		if r == utf8.RuneError || !unicode.IsPrint(r) || strings.ContainsRune(`/\:*?"<>|`, r) {
+			b.WriteString(escape(s[:n]))
+		} else {
+			b.WriteString(s[:n])
+		}
+		s = s[n:]
+	}
+	return b.String()
+}
+
+// portable shortens a readable name, and escapes what is special about it as a
+// whole: a final dot or space (and so "." and ".."), a device's name or a tag.
+func portable(s string) string {
+	if strings.Contains(s, "~") {
+		s = likeTag.ReplaceAllString(s, "%7E$1")
+	}
+	if len(s) > maxSegment {
+		s = strings.ToValidUTF8(s[:maxSegment], "")
+	}
+	if last := len(s) - 1; s[last] == '.' || s[last] == ' ' {
+		s = s[:last] + escape(s[last:])
+	}
+	if deviceName.MatchString(s) {
+		s = deviceName.ReplaceAllString(s, "${1}_$3")
+	}
+	return s
+}
+
+// fold returns the same string for any two names that some file system takes for one.
+func fold(name string) string {
+	if strings.ContainsFunc(name, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		name = norm.NFD.String(cases.Fold().String(norm.NFD.String(name)))
+	}
+	return strings.ToUpper(name)
+}
+
+// unescape decodes percent escapes, and leaves a stray "%" as it is.
+func unescape(s string) string {
+	var b []byte
+	for i := 0; i < len(s); i++ {
+		if s[i] == '%' && i+2 < len(s) {
+			if c, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
+				b, i = append(b, byte(c)), i+2
+				continue
+			}
+		}
+		b = append(b, s[i])
+	}
+	return string(b)
+}
+
+func escape(s string) string {
+	var b []byte
+	for _, c := range []byte(s) {
+		b = fmt.Appendf(b, "%%%02X", c)
+	}
+	return string(b)
+}

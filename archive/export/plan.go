@@ -1,0 +1,89 @@
+package export
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/cdxj"
+)
+
+// A file is a capture and the path that it is written to.
+type file struct {
+	archive.Capture
+	name string
+}
+
+// A plan gives each capture a file of its own, whatever the order in which they
+// are added. Captures that want the same name, as any file system compares
+// names, sort together, and just before the files of a folder with that name.
+// The first keeps it unless there is such a folder, and the others are tagged.
+type plan struct {
+	sorter *cdxj.Sorter
+	shelf  *shelf
+}
+
+// In a sort key, these end a name and a folder. No name holds either.
+const (
+	endOfName   = "\x00"
+	endOfFolder = "\x01"
+)
+
+// add notes the name that a capture wants. One that its URL spells exactly
+// comes first, and then the latest.
+func (p plan) add(c archive.Capture, want fileName, identity string) error {
+	rank := 1
+	if want.Exact {
+		rank = 0
+	}
+	date, _ := strconv.ParseInt(c.Timestamp, 10, 64)
+	key := strings.ReplaceAll(fold(want.String()), "/", endOfFolder)
+	line := fmt.Appendf(nil, "%s%s%d%015d\t%s\t%s\t", key, endOfName, rank, 1e14-date, want.tagged(identity), want)
+	return p.sorter.Add(p.shelf.appendCapture(line, c))
+}
+
+// A claim is a line of the plan.
+type claim struct {
+	file          // under its tagged name
+	key, untagged string
+}
+
+func (p plan) parse(line []byte) (claim, error) {
+	key, rest, _ := bytes.Cut(line, []byte(endOfName))
+	fields := bytes.SplitN(rest, []byte("\t"), 4)
+	c, err := p.shelf.capture(fields[3])
+	return claim{file{c, string(fields[1])}, string(key), string(fields[2])}, err
+}
+
+// files returns the captures with their names, a folder at a time.
+func (p plan) files() iter.Seq2[file, error] {
+	return func(yield func(file, error) bool) {
+		var first claim // of those with one key; the next key decides its name
+		release := func(nextKey string) bool {
+			if !strings.HasPrefix(nextKey, first.key+endOfFolder) {
+				first.name = first.untagged
+			}
+			return first.key == "" || yield(first.file, nil)
+		}
+		for line, err := range p.sorter.All() {
+			var next claim
+			if err == nil {
+				next, err = p.parse(line)
+			}
+			if err != nil || next.key == first.key {
+				if !yield(next.file, err) || err != nil {
+					return
+				}
+				continue
+			}
+			if !release(next.key) {
+				return
+			}
+			first = next
+		}
+		release("")
+	}
+}

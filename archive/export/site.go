@@ -1,0 +1,168 @@
+package export
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"sitewarc/archive"
+	"sitewarc/archive/page"
+	"sitewarc/cdxj"
+)
+
+// nowhere takes the place of what a page would load and the archive lacks, so
+// that a browser asks neither the network nor the disk. As a script it does nothing.
+const nowhere = "data:,;"
+
+// siteLayout is the format [Site].
+type siteLayout struct {
+	*job
+	targets *targets
+
+	mu      sync.Mutex
+	pages   *cdxj.Sorter // of [listedPage]
+	missing *cdxj.Sorter
+}
+
+func newSiteLayout(j *job) *siteLayout { return &siteLayout{job: j, targets: newTargets(j)} }
+
+func (s *siteLayout) name(c archive.Capture, plain fileName) (fileName, error) {
+	if !c.IsRevisit() && !archive.Successful(c.Status) {
+		return plain, errLeftOut
+	}
+	head, err := readHead(s.reader, c)
+	if err != nil {
+		return plain, unreadable{err}
+	}
+	if !archive.Successful(head.status) {
+		return plain, errLeftOut
+	}
+	return forBrowser(plain, head.mediaType), nil
+}
+
+func (s *siteLayout) write(ctx context.Context, out folder, p plan) error {
+	if err := s.targets.learn(ctx, p); err != nil {
+		return err
+	}
+	defer s.targets.names.Close()
+	s.pages, s.missing = cdxj.NewSorter(s.scratch), cdxj.NewSorter(s.scratch)
+	defer s.pages.Close()
+	defer s.missing.Close()
+	write := func(f file) (outcomes []outcome) {
+		for queue := []target{{file: f, date: f.Timestamp}}; len(queue) > 0; queue = queue[1:] {
+			w := &pageWriter{siteLayout: s, target: queue[0]}
+			outcomes = append(outcomes, s.writeFile(ctx, out, w.file, w.content))
+			queue = append(queue, w.extras...)
+		}
+		return outcomes
+	}
+	return s.writeFiles(ctx, out, p, write, func() error {
+		return errors.Join(writeIndex(out, s.pages.All()), s.writeMissing(out))
+	})
+}
+
+func (s *siteLayout) writeMissing(out folder) error {
+	for _, err := range s.missing.All() {
+		if s.report.Missing++; err != nil {
+			return err
+		}
+	}
+	return out.write(missingFile, time.Time{}, func(w io.Writer) error {
+		_, err := s.missing.WriteTo(w)
+		return err
+	})
+}
+
+func (s *siteLayout) note(list *cdxj.Sorter, v any) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return list.Add(jsonLine(v))
+}
+
+// takeOn reports whether the caller is the first to want an extra file, and so
+// must write it. The scratch directory remembers, which memory could not.
+func (s *siteLayout) takeOn(t target) (bool, error) {
+	mark, err := os.OpenFile(filepath.Join(s.scratch, fileName{}.tagged(t.name)), os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, mark.Close()
+}
+
+// A pageWriter makes the content of one file of a site.
+type pageWriter struct {
+	*siteLayout
+	target
+	extras []target // that it links to, and must see written
+}
+
+func (w *pageWriter) content(resp *archive.Response, body io.Reader) (io.Reader, error) {
+	body, format, _, err := sniff(resp, body)
+	if err != nil || !format.HasLinks() || !strings.HasPrefix(archive.NormalURL(w.URL), "http") {
+		return body, err
+	}
+	p, err := page.Read(body, w.URL, resp.ContentType())
+	if err != nil {
+		return nil, unreadable{err}
+	}
+	replacements := map[page.Link]string{}
+	rewritten := p.Rewrite(page.RewriteOptions{Link: func(l page.Link) string {
+		if _, known := replacements[l]; !known && err == nil {
+			replacements[l], err = w.replace(l)
+		}
+		return replacements[l]
+	}})
+	if err == nil && format == page.HTML && !w.extra {
+		err = w.note(w.pages, listedPage{w.file.name, p.Title(), w.URL, w.Timestamp})
+	}
+	return bytes.NewReader(rewritten), err
+}
+
+// replace returns what takes a link's place. One that a reader may follow, and
+// that leads out of the export, goes to the live web.
+func (w *pageWriter) replace(l page.Link) (string, error) {
+	switch l.Kind {
+	case page.Base:
+		return relative(w.file.name, w.file.name), nil
+	case page.Other:
+		return l.URL, nil
+	}
+	t, found, err := w.targets.find(l, w.date)
+	switch {
+	case err != nil:
+		return "", err
+	case !found && l.Kind == page.Navigation:
+		return l.URL, nil
+	case !found:
+		return nowhere, w.note(w.missing, map[string]string{"url": l.URL})
+	case t.extra:
+		if first, err := w.takeOn(t); err != nil {
+			return "", err
+		} else if first {
+			w.extras = append(w.extras, t)
+		}
+	}
+	return relative(w.file.name, t.name), nil
+}
+
+// relative returns the URL by which one file of an export refers to another.
+func relative(from, to string) string {
+	here, there := strings.Split(from, "/"), strings.Split(to, "/")
+	for len(here) > 1 && len(there) > 1 && here[0] == there[0] {
+		here, there = here[1:], there[1:]
+	}
+	for i, segment := range there {
+		there[i] = url.PathEscape(segment)
+	}
+	return strings.Repeat("../", len(here)-1) + strings.Join(there, "/")
+}

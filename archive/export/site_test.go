@@ -1,0 +1,104 @@
+package export
+
+import (
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"testing"
+
+	"sitewarc/archive"
+)
+
+// follow goes from a file along its first link, as often as there is one, and
+// returns the content of the file where that ends.
+func follow(t *testing.T, dir, name string) string {
+	t.Helper()
+	content := readFile(t, dir, name)
+	link := regexp.MustCompile(`(?:href=|src=|url\()([^)>]+)`).FindStringSubmatch(content)
+	if link == nil {
+		return content
+	}
+	relative, err := url.PathUnescape(link[1])
+	must(t, err)
+	return follow(t, dir, path.Join(path.Dir(name), relative))
+}
+
+func TestSiteRewritesLinks(t *testing.T) {
+	dir, _, report := exported(t, Options{Format: Site}, records{
+		{URL: "http://h/d/p.php?id=1", Body: `<title>A &lt;b></title><base href="/"><link rel=stylesheet href="s.css?ver=1">` +
+			`<link rel=stylesheet href="s.css?ver=2"><a href="moved#x"><a href=Case><a href=https://www.h/case/><a href=loop><a href=away>` +
+			`<img src=//cdn/i><img src=lost.png><script src=j></script>`},
+		{URL: "http://h/s.css?ver=1", Type: "text/css"},
+		{URL: "http://h/s.css?ver=2", Type: "text/plain"},
+		{URL: "http://h/moved", Status: 301, Header: "Location: zh%20%23/\r\n"},
+		{URL: "http://h/loop", Status: 302, Header: "Location: /loop\r\n"},
+		{URL: "http://h/zh%20%23/", Body: gbkPage},
+		{URL: "http://h/Case"},
+		{URL: "http://cdn/i", Type: "image/svg+xml", Body: "<svg/>"},
+		{URL: "http://h/j", Type: "application/x-javascript"},
+	})
+	want := `<title>A &lt;b></title><base href="p@id=1.php.html"><link rel=stylesheet href="../s@ver=1.css">` +
+		`<link rel=stylesheet href="../s@ver=2.css"><a href="../zh%20%23/index.html#x"><a href=../Case.html><a href=../Case.html>` +
+		`<a href=http://h/loop><a href=http://h/away><img src=../../cdn/i.svg><img src=data:,;><script src=../j.js></script>`
+	if got := readFile(t, dir, "h/d/p@id=1.php.html"); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if got, want := readFile(t, dir, "h/zh #/index.html"), strings.Replace(gbkPage, "utf-8", "gb18030", 1); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got := readFile(t, dir, missingFile); got != `{"url":"http://h/lost.png"}`+"\n" || report.Missing != 1 {
+		t.Errorf("%d missing: %s", report.Missing, got)
+	}
+	if index := readFile(t, dir, indexFile); !regexp.MustCompile(`href="h/d/p@id=1.php.html".*>A &lt;b&gt;</a>.*2000-01-01`).MatchString(index) {
+		t.Errorf("the index lacks the page:\n%s", index)
+	}
+}
+
+func TestSiteGivesEachPageTheRequisitesOfItsDate(t *testing.T) {
+	const styled, imports = "<link rel=stylesheet href=a.css>", "@import url(b.css);"
+	in := records{
+		{URL: "http://h/2001.html", Year: 2001, Body: styled},
+		{URL: "http://h/2009.html", Year: 2009, Body: styled},
+		{URL: "http://h/2010.html", Year: 2010, Body: "<img src=moved.png>"},
+		{URL: "http://h/a.css", Year: 2005, Type: "text/css", Body: imports},
+		{URL: "http://h/b.css", Year: 2005, Type: "text/css", Body: "p{x:url(i.png)} @import 'a.css';"},
+		{URL: "http://h/moved.png", Year: 2005, Status: 301, Header: "Location: i.png\r\n"},
+		{URL: "http://h/i.png", Year: 2000, Type: "image/png", Body: "first"},
+		{URL: "http://h/i.png", Year: 2009, Status: 404, Body: "gone"},
+		{URL: "http://h/i.png", Year: 2011, Type: "image/png", Body: "second"},
+		{URL: "http://h/i.png", Year: 2020, Type: "image/png", Body: "third"},
+	}
+	want := map[string]string{"http://h/2001.html": "first", "http://h/2009.html": "second", "http://h/2010.html": "second"}
+	for _, s := range []archive.Selection{{}, {At: "20101231000000"}, {AllVersions: true}, {Include: []*regexp.Regexp{regexp.MustCompile("html")}}} {
+		dir, manifest, _ := exported(t, Options{Format: Site, Selection: s}, in)
+		pages := 0
+		for _, e := range manifest {
+			if picture, isPage := want[e.URL]; isPage {
+				if pages++; follow(t, dir, e.File) != picture {
+					t.Errorf("with %+v, %s shows the %s picture, want the %s", s, e.URL, follow(t, dir, e.File), picture)
+				}
+			}
+		}
+		if pages != len(want) {
+			t.Errorf("with %+v, %d pages are exported", s, pages)
+		}
+	}
+}
+
+func TestLongIndexIsSplit(t *testing.T) {
+	dir := t.TempDir()
+	out, err := openFolder(dir, false)
+	must(t, err)
+	defer out.Close()
+	must(t, writeIndex(out, func(yield func([]byte, error) bool) {
+		for range pagesPerIndex + 1 {
+			yield(jsonLine(listedPage{File: "h/a.html"}), nil)
+		}
+	}))
+	first, second := readFile(t, dir, indexFile), readFile(t, dir, "_index-2.html")
+	if strings.Count(first, "h/a.html") != pagesPerIndex || strings.Count(second, "h/a.html") != 1 ||
+		!strings.Contains(first, `"_index-2.html"`) || !strings.Contains(second, `"index.html"`) {
+		t.Errorf("the second page is:\n%s", second)
+	}
+}

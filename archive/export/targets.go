@@ -1,0 +1,228 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"sitewarc/archive"
+	"sitewarc/archive/page"
+	"sitewarc/cdxj"
+)
+
+// Bounds on the search for a link's target.
+const (
+	maxRedirects = 10
+	maxAttempts  = 8 // captures of one URL that turn out to lead nowhere
+)
+
+// A target is the file that a link leads to.
+type target struct {
+	file
+	date  string // for which its own links are looked up
+	extra bool   // it is not in the plan, but a page needs this version
+}
+
+// targets finds where the links of a site lead. It is safe for concurrent use
+// once it has learned the plan.
+type targets struct {
+	reader  *archive.Reader
+	shelf   *shelf
+	scratch string
+	// Requisites come from any date, and from outside the pages that are included.
+	requisites archive.Selection
+	names      *cdxj.File // the plan, by SURT key
+
+	planned  memo[[]version]
+	archived memo[[]version]
+	details  memo[detail]
+	closures memo[string]
+}
+
+// A version is a capture that a link may lead to. It has a name if it is planned.
+type version struct {
+	file
+	exact bool // of the link's very URL, not one that only shares its key
+	unix  int64
+}
+
+// A detail is what must be read from a capture to follow a link to it.
+type detail struct {
+	head
+	links []page.Link // of a style sheet
+}
+
+func newTargets(j *job) *targets {
+	t := &targets{reader: j.reader, shelf: &j.shelf, scratch: j.scratch}
+	t.requisites = archive.Selection{AllVersions: true, Exclude: j.Selection.Exclude, Collections: j.Selection.Collections}
+	t.planned.size = func(v []version) int { return len(v) }
+	t.archived.size = t.planned.size
+	t.details.size = func(d detail) int { return len(d.links) }
+	t.closures.size = func(string) int { return 0 }
+	return t
+}
+
+// learn sorts the plan by URL. The caller must close t.names.
+func (t *targets) learn(ctx context.Context, p plan) error {
+	sorter := cdxj.NewSorter(t.scratch)
+	defer sorter.Close()
+	for f, err := range p.files() {
+		if err = cmp.Or(err, ctx.Err()); err == nil {
+			err = sorter.Add(t.shelf.appendCapture(fmt.Appendf(nil, "%s %s\t%s\t", f.Key, f.Timestamp, f.name), f.Capture))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	out, err := os.Create(filepath.Join(t.scratch, "names"))
+	if err != nil {
+		return err
+	}
+	_, err = sorter.WriteTo(out)
+	if err = errors.Join(err, out.Close()); err == nil {
+		t.names, err = cdxj.Open(out.Name())
+	}
+	return err
+}
+
+func (t *targets) plannedVersions(url string) ([]version, error) {
+	return t.planned.get(url, func() (versions []version, _ error) {
+		for line, err := range t.names.Prefix(cdxj.Key(url) + " ") {
+			if err != nil {
+				return nil, err
+			}
+			fields := bytes.SplitN(line, []byte("\t"), 3)
+			c, err := t.shelf.capture(fields[2])
+			if err != nil {
+				return nil, err
+			}
+			versions = append(versions, version{file{c, string(fields[1])}, c.Is(url), c.Time().Unix()})
+		}
+		return versions, nil
+	})
+}
+
+// archivedVersions returns the captures of a URL that are not known to be errors.
+func (t *targets) archivedVersions(url string) ([]version, error) {
+	return t.archived.get(url, func() (versions []version, _ error) {
+		for c, err := range t.reader.Select(t.requisites, t.reader.Versions(url)) {
+			if err != nil {
+				return nil, err
+			}
+			if archive.Successful(c.Status) || c.Status/100 == 3 {
+				versions = append(versions, version{file{Capture: c}, c.Is(url), c.Time().Unix()})
+			}
+		}
+		return versions, nil
+	})
+}
+
+// detailOf reads a capture. One that cannot be read has a status of -1, so that
+// another takes its place.
+func (t *targets) detailOf(c archive.Capture) detail {
+	d, _ := t.details.get(c.Timestamp+c.URL+c.Digest, func() (d detail, err error) {
+		if d.head, err = readHead(t.reader, c); err == nil && d.mediaType == "text/css" {
+			var resp *archive.Response
+			if resp, err = t.reader.Open(c); err == nil {
+				defer resp.Close()
+				d.links, err = page.Links(resp, c.URL, resp.ContentType())
+			}
+		}
+		if err != nil {
+			d = detail{head: head{status: -1}}
+		}
+		return d, nil
+	})
+	return d
+}
+
+// nearest returns the index of the accepted version that is closest to a date,
+// or -1. Any version of the URL itself comes before those that share its key.
+func nearest(versions []version, date string, accept func(i int) bool) int {
+	when, _ := cdxj.ParseTimestamp(date)
+	distance := func(i int) int64 { return max(versions[i].unix-when.Unix(), when.Unix()-versions[i].unix) }
+	best := -1
+	for i, v := range versions {
+		if (best < 0 || v.exact && !versions[best].exact || v.exact == versions[best].exact && distance(i) < distance(best)) && accept(i) {
+			best = i
+		}
+	}
+	return best
+}
+
+// find returns the target of a link in a page of the given date. A link to a
+// page stays among the planned files; what a page loads may need another.
+func (t *targets) find(l page.Link, date string) (target, bool, error) {
+	if l.Kind != page.Requisite {
+		f, found, err := t.plannedPage(l.URL, date, nil)
+		if found || err != nil || l.Kind != page.Frame {
+			return target{file: f}, found, err
+		}
+	}
+	c, found, err := t.requisite(l.URL, date, nil)
+	if !found {
+		return target{}, false, err
+	}
+	needed, err := t.fileFor(c, date)
+	return needed, true, err
+}
+
+// plannedPage returns the planned file of a URL, or else of where it redirects,
+// or else of a URL that shares its key.
+func (t *targets) plannedPage(url, date string, via []string) (file, bool, error) {
+	planned, err := t.plannedVersions(url)
+	if err != nil {
+		return file{}, false, err
+	}
+	best := nearest(planned, date, func(int) bool { return true })
+	if (best < 0 || !planned[best].exact) && len(via) < maxRedirects && !slices.Contains(via, url) {
+		archived, err := t.archivedVersions(url)
+		if err != nil {
+			return file{}, false, err
+		}
+		// A redirect may be stored as a revisit, whose line need not have a status.
+		mayRedirect := func(i int) bool { return archived[i].Status/100 == 3 || archived[i].Status == 0 }
+		if i := nearest(archived, date, mayRedirect); i >= 0 && (best < 0 || archived[i].exact) {
+			if location := t.detailOf(archived[i].Capture).location; location != "" {
+				if f, found, err := t.plannedPage(location, date, append(via, url)); found || err != nil {
+					return f, found, err
+				}
+			}
+		}
+	}
+	if best < 0 {
+		return file{}, false, nil
+	}
+	return planned[best].file, true, nil
+}
+
+// requisite returns the successful capture that a URL led to nearest to a date.
+// seen holds the URLs that have been tried.
+func (t *targets) requisite(url, date string, seen map[string]bool) (archive.Capture, bool, error) {
+	versions, err := t.archivedVersions(url)
+	for tried := []int{}; err == nil && len(tried) < maxAttempts; {
+		i := nearest(versions, date, func(i int) bool { return !slices.Contains(tried, i) })
+		if i < 0 {
+			break
+		}
+		tried = append(tried, i)
+		d := t.detailOf(versions[i].Capture)
+		if archive.Successful(d.status) {
+			return versions[i].Capture, true, nil
+		}
+		if seen == nil {
+			seen = map[string]bool{}
+		}
+		if seen[url] = true; d.location != "" && !seen[d.location] && len(seen) <= maxRedirects {
+			if c, found, err := t.requisite(d.location, date, seen); found || err != nil {
+				return c, found, err
+			}
+		}
+	}
+	return archive.Capture{}, false, err
+}

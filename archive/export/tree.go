@@ -1,0 +1,56 @@
+package export
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/page"
+)
+
+// treeLayout is the formats [Tree] and [Text].
+type treeLayout struct{ *job }
+
+func (t treeLayout) name(_ archive.Capture, plain fileName) (fileName, error) {
+	if t.Format == Text && !strings.EqualFold(plain.Extension, ".txt") {
+		return plain.withExtension(".txt"), nil
+	}
+	return plain, nil
+}
+
+func (t treeLayout) write(ctx context.Context, out folder, p plan) error {
+	content := inUTF8
+	if t.Format == Text {
+		content = visibleText
+	} else if t.Raw {
+		content = func(_ *archive.Response, body io.Reader) (io.Reader, error) { return body, nil }
+	}
+	write := func(f file) []outcome { return []outcome{t.writeFile(ctx, out, f, content)} }
+	return t.writeFiles(ctx, out, p, write, func() error { return nil })
+}
+
+func inUTF8(resp *archive.Response, body io.Reader) (io.Reader, error) {
+	return page.NewDecoder(body, resp.Capture.URL, resp.ContentType(), page.DecodeOptions{Redeclare: true})
+}
+
+// visibleText gives a page's title, a blank line and its text. Plain text stays
+// whole, and styles, scripts, data and binaries are left out.
+func visibleText(resp *archive.Response, body io.Reader) (io.Reader, error) {
+	body, format, start, err := sniff(resp, body)
+	if err != nil {
+		return nil, err
+	}
+	url, contentType := resp.Capture.URL, resp.ContentType()
+	switch {
+	case format == page.HTML:
+		title, text, err := page.Text(body, contentType)
+		if title != "" {
+			text = title + "\n\n" + text
+		}
+		return strings.NewReader(text), err
+	case format == page.Plain && archive.Route(url, 0, contentType, start) == archive.Content && !strings.Contains(contentType, "json"):
+		return inUTF8(resp, body)
+	}
+	return nil, errLeftOut
+}

@@ -1,0 +1,72 @@
+package export
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"sitewarc/archive"
+)
+
+// fileFor returns the file that shows a requisite as a page of the given date
+// saw it: a planned one if it would hold the same bytes, or else an extra.
+func (t *targets) fileFor(c archive.Capture, date string) (target, error) {
+	url, payload := archive.TargetURI(c.URL), c.PayloadID()
+	same := func(v version) bool { return v.exact && v.PayloadID() == payload }
+	closure, err := t.closure(c, date)
+	if err != nil {
+		return target{}, err
+	}
+	planned, err := t.plannedVersions(url)
+	if err != nil {
+		return target{}, err
+	}
+	if i := nearest(planned, date, func(i int) bool { return same(planned[i]) }); i >= 0 {
+		if own, err := t.closure(c, planned[i].Timestamp); own == closure || err != nil {
+			return target{file: planned[i].file}, err
+		}
+	}
+	archived, err := t.archivedVersions(url)
+	if err != nil {
+		return target{}, err
+	}
+	// The first capture of a payload stands for all, whichever page asks.
+	mediaType := t.detailOf(c).mediaType
+	if i := slices.IndexFunc(archived, func(v version) bool { return same(v) && t.detailOf(v.Capture).mediaType == mediaType }); i >= 0 {
+		c = archived[i].Capture
+	}
+	if closure == "" {
+		date = c.Timestamp
+	}
+	u, _ := archive.SplitURL(url)
+	name := forBrowser(nameOf(u), mediaType).tagged(u.String() + " " + payload + " " + closure)
+	return target{file{c, versionsDir + "/" + name}, date, true}, nil
+}
+
+// closure returns a fingerprint of all that a style sheet loads, directly or
+// not, for a page of the given date. An unchanged sheet needs a file for each,
+// since its pictures may have changed. It is empty for anything but a sheet.
+func (t *targets) closure(sheet archive.Capture, date string) (string, error) {
+	if len(t.detailOf(sheet).links) == 0 {
+		return "", nil
+	}
+	return t.closures.get(date+sheet.URL+sheet.PayloadID(), func() (string, error) {
+		sum, seen := sha256.New(), map[string]bool{}
+		for queue := []archive.Capture{sheet}; len(queue) > 0; queue = queue[1:] {
+			for _, l := range t.detailOf(queue[0]).links {
+				if seen[l.URL] {
+					continue
+				}
+				seen[l.URL] = true
+				c, found, err := t.requisite(l.URL, date, nil)
+				if err != nil {
+					return "", err
+				} else if found {
+					fmt.Fprintln(sum, l.URL, c.URL, c.PayloadID())
+					queue = append(queue, c)
+				}
+			}
+		}
+		return string(sum.Sum(nil)), nil
+	})
+}
