@@ -2,6 +2,7 @@
 export SITEWARC_TOOLS := env("SITEWARC_TOOLS", justfile_directory() / ".tools")
 
 jwarc_version := "0.37.0"
+replaywebpage_version := "2.4.6"
 
 # List the recipes
 default:
@@ -28,7 +29,7 @@ lint:
 interop *flags: peers
     go test -tags interop -count=1 -timeout=30m ./fixtures/interop "$@"
 
-# Install the interop suite's Python and Java programs, unless they are up to date
+# Install the interop suite's Python, Java and JavaScript programs, unless they are up to date
 peers:
     #!/usr/bin/env bash
     set -euo pipefail
@@ -43,4 +44,11 @@ peers:
         mvn --quiet --batch-mode dependency:copy -DoutputDirectory="$SITEWARC_TOOLS" \
             -Dartifact=org.netpreserve:jwarc:{{ jwarc_version }}
         ln -sf "$jar" "$SITEWARC_TOOLS/jwarc.jar"
+    fi
+    # The package holds the built app, so none of its dependencies is needed.
+    app=$SITEWARC_TOOLS/replaywebpage packed=replaywebpage-{{ replaywebpage_version }}.tgz
+    if [[ ! -e $app/$packed ]]; then
+        mkdir -p "$app"
+        npm pack --silent --pack-destination "$app" replaywebpage@{{ replaywebpage_version }}
+        tar -xzf "$app/$packed" -C "$app" --strip-components=1 package/ui.js package/sw.js
     fi
