@@ -21,6 +21,7 @@ func lacksOwnStatus(status int) bool { return status == 0 || status == http.Stat
 
 // A reference is what a revisit says about its original.
 type reference struct {
+	recordID  string
 	url       string
 	timestamp string // "" if it does not say
 	payload   string // as a PayloadKey; "" if it does not say
@@ -29,8 +30,9 @@ type reference struct {
 
 func referenceOf(header record.Fields) reference {
 	ref := reference{
-		url:     cmp.Or(header.URI("WARC-Refers-To-Target-URI"), header.URI("WARC-Target-URI")),
-		payload: PayloadKey(header.Get("WARC-Payload-Digest")),
+		recordID: header.Get("WARC-Refers-To"),
+		url:      cmp.Or(header.URI("WARC-Refers-To-Target-URI"), header.URI("WARC-Target-URI")),
+		payload:  PayloadKey(header.Get("WARC-Payload-Digest")),
 	}
 	if date, ok := header.Time("WARC-Refers-To-Date"); ok {
 		ref.timestamp = cdxj.Timestamp(date)

@@ -16,14 +16,15 @@ const MaxURLSize = 64 << 10
 // refuse or re-escape much of what archives hold.
 type URL struct {
 	Scheme string // lower case
+	User   string // ends in "@", or is ""
 	Host   string // lower case; an IPv6 address keeps its brackets
 	Port   string // "" for the scheme's default
 	Path   string // starts with "/"
 	Query  string // starts with "?", or is ""
 }
 
-// SplitURL cuts up a URL, dropping its user info and fragment. It reports false
-// if there is no scheme or host.
+// SplitURL cuts up a URL, dropping its fragment. It reports false if there
+// is no scheme or host.
 func SplitURL(url string) (URL, bool) {
 	scheme, rest, ok := strings.Cut(url, "://")
 	if !ok || strings.ContainsAny(scheme, "/?#") {
@@ -37,7 +38,8 @@ func SplitURL(url string) (URL, bool) {
 	if i := strings.IndexByte(rest, '/'); i >= 0 {
 		rest, u.Path = rest[:i], rest[i:]
 	}
-	u.Host = rest[strings.LastIndexByte(rest, '@')+1:]
+	at := strings.LastIndexByte(rest, '@') + 1
+	u.User, u.Host = rest[:at], rest[at:]
 	if i := strings.LastIndexByte(u.Host, ':'); i > strings.LastIndexByte(u.Host, ']') {
 		u.Host, u.Port = u.Host[:i], u.Host[i+1:]
 	}
@@ -59,10 +61,10 @@ func (u URL) Authority() string {
 	return u.Host + ":" + u.Port
 }
 
-func (u URL) String() string { return u.Scheme + "://" + u.Authority() + u.Path + u.Query }
+func (u URL) String() string { return u.Scheme + "://" + u.User + u.Authority() + u.Path + u.Query }
 
 // NormalURL returns the spelling that identifies a URL: scheme and host in lower
-// case, no user info, default port or fragment, and "/" for an empty path.
+// case, no default port or fragment, and "/" for an empty path.
 func NormalURL(url string) string {
 	if u, ok := SplitURL(url); ok {
 		return u.String()
@@ -76,8 +78,8 @@ func URLKey(url string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// TargetURI returns url as a record names it: ASCII, without user info or
-// fragment, and otherwise as it was spelled. Escapes are never decoded or re-cased.
+// TargetURI returns url as a record names it: ASCII, without a fragment,
+// and otherwise as it was spelled. Escapes are never decoded or re-cased.
 func TargetURI(url string) string {
 	url, _, _ = strings.Cut(url, "#")
 	scheme, rest, ok := strings.Cut(url, "://")
@@ -88,13 +90,14 @@ func TargetURI(url string) string {
 	if end < 0 {
 		end = len(rest)
 	}
-	host := rest[strings.LastIndexByte(rest[:end], '@')+1 : end]
+	at := strings.LastIndexByte(rest[:end], '@') + 1
+	host := rest[at:end]
 	if escapeBytes(host) != host {
 		if ascii, err := idna.ToASCII(strings.ToLower(host)); err == nil {
 			host = ascii
 		}
 	}
-	return escapeBytes(scheme + "://" + host + rest[end:])
+	return escapeBytes(scheme + "://" + rest[:at] + host + rest[end:])
 }
 
 // escapeBytes percent-encodes spaces, controls and bytes beyond ASCII.

@@ -12,24 +12,25 @@ const (
 	Failed   State = "failed"
 	Missing  State = "missing"  // a requisite that is not to be had
 	Shadowed State = "shadowed" // the archive serves its twin in its place
+	Ignored  State = "ignored"  // a row of a listing that makes no sense
 	Skipped  State = "skipped"  // it turned out not to be wanted
 )
 
 // Item is one thing to fetch.
 type Item struct {
-	ID        int64
-	Key       string // identifies it within its listing
-	Version   string // listing it with another version queues it again
-	Host      string // "" for the source's own; other hosts are scheduled apart
-	URL       string
-	Timestamp string
-	Referrer  string // the page that led to it
-	Requisite bool   // wanted for a page's sake; no cap counts it
-	Data      string // the source's own
+	ID         int64
+	Key        string // identifies it within its listing
+	Version    string // listing it with another version queues it again
+	Host       string // "" for the source's own; other hosts are scheduled apart
+	URL        string
+	Timestamp  string
+	Referrer   string // the page that led to it
+	Incidental bool   // not part of the scope itself, as a requisite is; no cap counts it
+	Data       string // the source's own
 }
 
 func (i *Item) columns() []any {
-	return []any{&i.ID, &i.Key, &i.Version, &i.Host, &i.URL, &i.Timestamp, &i.Referrer, &i.Requisite, &i.Data}
+	return []any{&i.ID, &i.Key, &i.Version, &i.Host, &i.URL, &i.Timestamp, &i.Referrer, &i.Incidental, &i.Data}
 }
 
 // Outcome is how an item ended.
@@ -67,15 +68,15 @@ func (tx *Tx) Enqueue(l *Listing, run int64, item Item, limit int) (Listed, erro
 	case err != nil:
 		return Repeated, err
 	case seen == nil:
-		if !item.Requisite {
+		if !item.Incidental {
 			if limit > 0 && l.Size >= limit {
 				return OverCap, nil
 			}
 			l.Size++
 		}
-		return Added, tx.exec(`INSERT INTO items (listing, key, version, host, url, timestamp, referrer, requisite, data, run)
+		return Added, tx.exec(`INSERT INTO items (listing, key, version, host, url, timestamp, referrer, incidental, data, run)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			l.ID, item.Key, item.Version, item.Host, item.URL, item.Timestamp, item.Referrer, item.Requisite, item.Data, run)
+			l.ID, item.Key, item.Version, item.Host, item.URL, item.Timestamp, item.Referrer, item.Incidental, item.Data, run)
 	case seen.version != item.Version:
 		listed := Added
 		if seen.state == Queued {
@@ -98,7 +99,7 @@ func (tx *Tx) Finish(item Item, o Outcome) error {
 // "state <> 'done'" lets SQLite use the partial index.
 const (
 	inState     = `FROM items WHERE state <> 'done' AND state = ?`
-	itemColumns = `id, key, version, host, url, timestamp, referrer, requisite, data`
+	itemColumns = `id, key, version, host, url, timestamp, referrer, incidental, data`
 )
 
 // Next returns up to limit of a host's items in a state other than Done, in the
@@ -118,9 +119,9 @@ func (q Queries) Count(listing int64, state State) (int, error) {
 	return scalar[int](q, `SELECT count(*) `+inState+` AND listing = ?`, string(state), listing)
 }
 
-// Discovered returns how many wanted items a run listed, requisites aside.
+// Discovered returns how many wanted items a run listed, incidental ones aside.
 func (q Queries) Discovered(run int64) (int, error) {
-	return scalar[int](q, `SELECT count(DISTINCT key) FROM items WHERE run = ? AND NOT requisite AND state <> 'skipped'`, run)
+	return scalar[int](q, `SELECT count(DISTINCT key) FROM items WHERE run = ? AND NOT incidental AND state <> 'skipped'`, run)
 }
 
 // RetryFailed queues a listing's failed and missing items again.
@@ -150,11 +151,14 @@ type Ended struct {
 func (e *Ended) columns() []any { return append(e.Item.columns(), &e.State, &e.Attempts, &e.Reason) }
 
 // Failures streams the unresolved failures of all listings, each once.
-func (q Queries) Failures() iter.Seq2[Ended, error] {
-	return all[Ended](q, `SELECT `+itemColumns+`, state, max(attempts), reason `+inState+` GROUP BY key ORDER BY url, timestamp`, string(Failed))
-}
+func (q Queries) Failures() iter.Seq2[Ended, error] { return q.ended(Failed, "key") }
+
+// IgnoredRows streams the rows of all listings that made no sense, each once.
+func (q Queries) IgnoredRows() iter.Seq2[Ended, error] { return q.ended(Ignored, "key") }
 
 // MissingRequisites streams the requisites that were not to be had, each URL once.
-func (q Queries) MissingRequisites() iter.Seq2[Ended, error] {
-	return all[Ended](q, `SELECT `+itemColumns+`, state, max(attempts), reason `+inState+` GROUP BY url ORDER BY url`, string(Missing))
+func (q Queries) MissingRequisites() iter.Seq2[Ended, error] { return q.ended(Missing, "url") }
+
+func (q Queries) ended(state State, distinct string) iter.Seq2[Ended, error] {
+	return all[Ended](q, `SELECT `+itemColumns+`, state, max(attempts), reason `+inState+` GROUP BY `+distinct+` ORDER BY url, timestamp`, string(state))
 }

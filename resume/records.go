@@ -106,3 +106,8 @@ func (d *Dated) columns() []any { return []any{&d.URLKey, &d.URL, &d.Timestamp} 
 func (q Queries) Dates() iter.Seq2[Dated, error] {
 	return all[Dated](q, `SELECT url_key, url, timestamp FROM records WHERE serial > 0 ORDER BY surt, url_key, timestamp`)
 }
+
+// EarlierHolder returns a capture written before r that holds r's payload, or nil.
+func (q Queries) EarlierHolder(r Record) (*Record, error) {
+	return first[Record](q, selectRecords+`WHERE serial > 0 AND digest = ? AND type IN ('response', 'resource') AND +r.id < ?`, r.Digest, r.ID)
+}

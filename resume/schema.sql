@@ -60,7 +60,7 @@ CREATE TABLE items (
     url       TEXT NOT NULL,
     timestamp TEXT NOT NULL,
     referrer  TEXT NOT NULL,
-    requisite INTEGER NOT NULL,
+    incidental INTEGER NOT NULL,
     data      TEXT NOT NULL,
     run       INTEGER NOT NULL,         -- the last run that listed it
     state     TEXT NOT NULL DEFAULT 'queued',

@@ -123,4 +123,3 @@ func (s *stream) encloses(damaged, first, end int64) bool {
 	// The zstd decoder withholds a block that is cut short.
 	return s.file.container == Zstd || skipTo(s.text, needle, math.MaxInt64)
 }
-

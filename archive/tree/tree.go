@@ -53,7 +53,8 @@ func NameOf(urlKey, timestamp string, serial int) Name {
 	return Name(filepath.Join(urlKey, timestamp))
 }
 
-// Tree is a capture tree on disk. What it writes is durable only after Sync.
+// Tree is a capture tree on disk. What it writes is durable only after
+// [disk.FS.SyncAll].
 type Tree struct {
 	Dir string
 	FS  disk.FS
@@ -94,9 +95,6 @@ func (t Tree) WriteMeta(name Name, meta *Meta) error {
 		return enc.Encode(meta)
 	})
 }
-
-// Sync makes everything written so far durable.
-func (t Tree) Sync() error { return t.FS.SyncAll(t.Dir) }
 
 func (t Tree) makeFolder(name Name) error {
 	return os.MkdirAll(filepath.Dir(t.Body(name)), 0o777)

@@ -1,0 +1,118 @@
+package archive
+
+import (
+	"io"
+	"path/filepath"
+	"slices"
+
+	"sitewarc/cdxj"
+	"sitewarc/resume"
+)
+
+// maxSidecars is the most that a run leaves in a collection. pywb opens them all
+// for each lookup, and silently skips those past its limit of open files.
+const maxSidecars = 32
+
+// sidecarsOf groups the WARCs by the path of the sidecar that lists them.
+func (s *Site) sidecarsOf(warcs []resume.WARC) map[string][]resume.WARC {
+	groups := map[string][]resume.WARC{}
+	for _, w := range warcs {
+		path := filepath.Join(s.Indexes(Collection(w.Collection)), w.Sidecar)
+		groups[path] = append(groups[path], w)
+	}
+	return groups
+}
+
+// publishSidecars makes the index files say what the state says: it writes those
+// that are out of date, then removes those of ours that list nothing any more.
+func (s *Site) publishSidecars() error {
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	warcs, err := s.state.WARCs()
+	if err != nil {
+		return err
+	}
+	groups := s.sidecarsOf(warcs)
+	for path, group := range groups {
+		if slices.ContainsFunc(group, func(w resume.WARC) bool { return !w.Published }) {
+			if err := s.writeSidecar(path, group); err != nil {
+				return err
+			}
+		}
+	}
+	for _, c := range Collections() {
+		paths, err := filesIn(s.Indexes(c), isOurName)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if groups[path] == nil && filepath.Ext(path) == ".cdxj" {
+				if err := s.opts.FS.Remove(path); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Site) writeSidecar(path string, warcs []resume.WARC) error {
+	sorter := cdxj.NewSorter(s.Temp())
+	defer sorter.Close()
+	var text []byte
+	for _, w := range warcs {
+		filename := filepath.Base(s.PathOf(w))
+		for rec, err := range s.state.RecordsOf(w.ID) {
+			if err == nil && rec.SURT != "" {
+				rec.Filename = filename
+				text = LineOf(rec).Append(text[:0])
+				err = sorter.Add(text)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	err := s.opts.FS.Replace(path, func(w io.Writer) error {
+		_, err := sorter.WriteTo(w)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.updateWARCs(warcs, (*resume.Tx).MarkPublished)
+}
+
+// mergeSidecars gives all of a crowded collection's WARCs one sidecar.
+func (s *Site) mergeSidecars() error {
+	all, err := s.state.WARCs()
+	if err != nil {
+		return err
+	}
+	for _, c := range Collections() {
+		warcs := slices.DeleteFunc(slices.Clone(all), func(w resume.WARC) bool { return w.Collection != string(c) })
+		if len(s.sidecarsOf(warcs)) <= maxSidecars {
+			continue
+		}
+		merged := NewName("merged", 0) + ".cdxj"
+		err := s.updateWARCs(warcs, func(tx *resume.Tx, w resume.WARC) error {
+			w.Sidecar, w.Published = merged, false
+			return tx.SaveWARC(&w)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return s.publishSidecars()
+}
+
+func (s *Site) updateWARCs(warcs []resume.WARC, update func(*resume.Tx, resume.WARC) error) error {
+	return s.state.Update(func(tx *resume.Tx) error {
+		for _, w := range warcs {
+			if err := update(tx, w); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,187 @@
+package archive
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"sitewarc/archive/record"
+	"sitewarc/archive/tree"
+	"sitewarc/cdxj"
+	"sitewarc/resume"
+)
+
+const treeBatch = 256
+
+// treeWriter is how far the tree has followed the records, by their IDs. The
+// tree is always written from the WARCs, so one path serves a fresh capture, a
+// crash, a repair and turning the tree on.
+type treeWriter struct{ written, synced int64 }
+
+// chooseTree settles whether the site keeps a tree: as the options say, else as
+// the state remembers, else as its newest WARC does.
+func (s *Site) chooseTree() error {
+	setting, err := s.state.Get(resume.Tree)
+	if err != nil {
+		return err
+	}
+	s.keepsTree = setting == resume.TreeOn
+	if s.opts.Tree != nil {
+		s.keepsTree = *s.opts.Tree
+	} else if setting == 0 {
+		warcs, err := s.state.WARCs()
+		if err != nil {
+			return err
+		}
+		newest := warcinfo{tree: !s.opts.Importing}
+		for _, w := range warcs {
+			if info := readWarcinfo(s.PathOf(w)); info.id > newest.id {
+				newest = info
+			}
+		}
+		s.keepsTree = newest.tree
+	}
+	if s.tree.synced, err = s.state.Get(resume.TreeWritten); err != nil {
+		return err
+	}
+	s.tree.written = s.tree.synced
+	return s.state.Update(func(tx *resume.Tx) error {
+		if s.keepsTree {
+			return tx.Set(resume.Tree, resume.TreeOn)
+		}
+		return tx.Set(resume.Tree, resume.TreeOff)
+	})
+}
+
+// KeepsTree reports whether the site keeps a capture tree.
+func (s *Site) KeepsTree() bool { return s.keepsTree }
+
+// growTree writes the next batch of captures, and reports whether more may wait.
+func (s *Site) growTree() (more bool, err error) {
+	if !s.keepsTree {
+		return false, nil
+	}
+	batch, err := s.state.CapturesAfter(s.tree.written, treeBatch)
+	if len(batch) == 0 {
+		return false, err
+	}
+	// New payloads are written side by side. The others follow in order, when the
+	// bodies that they link to exist.
+	earlier := make([]*resume.Record, len(batch))
+	var writers errgroup.Group
+	writers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, rec := range batch {
+		writers.Go(func() (err error) {
+			if earlier[i], err = s.state.EarlierHolder(rec); earlier[i] != nil || err != nil || rec.Type == "revisit" {
+				return err
+			}
+			return s.writeCapture(rec, nil)
+		})
+	}
+	err = writers.Wait()
+	for i, rec := range batch {
+		if err == nil && (earlier[i] != nil || rec.Type == "revisit") {
+			err = s.writeCapture(rec, earlier[i])
+		}
+	}
+	if _, damaged := errors.AsType[*record.DamageError](err); damaged {
+		err = s.needsRepair(err)
+	}
+	if err == nil {
+		s.tree.written = batch[len(batch)-1].ID
+	}
+	return len(batch) == treeBatch, err
+}
+
+// writeCapture writes a capture's two files, linking its body to that of an
+// earlier capture with the same payload if it can.
+func (s *Site) writeCapture(rec resume.Record, earlier *resume.Record) error {
+	t, name := s.Tree(s.opts.FS), TreeName(rec)
+	var earlierCodings []string
+	if earlier != nil {
+		if TreeName(*earlier) == name {
+			return nil // two records of one capture
+		}
+		if err := s.Read(*earlier, func(resp *Response) error { earlierCodings = resp.codings; return nil }); err != nil {
+			return err
+		}
+	}
+	err := s.Read(rec, func(resp *Response) (err error) {
+		meta := MetaOf(rec, resp)
+		linked := earlier != nil && slices.Equal(earlierCodings, resp.codings)
+		if linked {
+			meta.Size, err = t.LinkBody(name, TreeName(*earlier))
+		}
+		switch {
+		case !linked || err != nil:
+			err = t.WriteBody(name, func(w io.Writer) error { return CopyBody(w, resp, meta) })
+		case len(resp.codings) > 0:
+			err = CopyBody(io.Discard, resp, meta) // to learn whether it decodes
+		}
+		if err != nil {
+			return err
+		}
+		return t.WriteMeta(name, meta)
+	})
+	if errors.Is(err, ErrNoOriginal) {
+		return nil // an imported revisit may have no payload anywhere
+	}
+	return err
+}
+
+// syncTree makes the tree durable, and only then tells the state.
+func (s *Site) syncTree() error {
+	if s.tree.synced == s.tree.written {
+		return nil
+	}
+	if err := s.opts.FS.SyncAll(string(s.Layout)); err != nil {
+		return err
+	}
+	s.tree.synced = s.tree.written
+	return s.state.Update(func(tx *resume.Tx) error { return tx.Set(resume.TreeWritten, s.tree.synced) })
+}
+
+// TreeName returns a capture's name in the tree.
+func TreeName(rec resume.Record) tree.Name { return tree.NameOf(rec.URLKey, rec.Timestamp, rec.Serial) }
+
+// MetaOf returns a capture's .meta.json, but for what [CopyBody] adds.
+func MetaOf(rec resume.Record, resp *Response) *tree.Meta {
+	meta := &tree.Meta{
+		URL: rec.URL, Timestamp: rec.Timestamp, Status: resp.Head.Status, MIME: record.MediaType(resp.ContentType()),
+		Headers: make([][2]string, len(resp.Head.Fields)),
+		Digest:  rec.Digest, DigestCheck: "mismatch", Truncated: resp.Truncated, Collection: rec.Collection,
+		SourceURL: cmp.Or(resp.Header.Get(fieldSourceURI), rec.URL),
+	}
+	for i, field := range resp.Head.Fields {
+		meta.Headers[i] = [2]string{field.Name, field.Value}
+	}
+	switch rec.ListedDigest {
+	case "":
+		meta.DigestCheck = "none"
+	case rec.Digest:
+		meta.DigestCheck = "match"
+	}
+	meta.FetchedAt = rec.Timestamp
+	if created, ok := resp.Header.Time(fieldCreationDate); ok {
+		meta.FetchedAt = cdxj.Timestamp(created)
+	}
+	if rec.Type == "revisit" {
+		meta.RevisitOf = &tree.Original{URL: resp.Original.URL, Timestamp: resp.Original.Timestamp}
+	}
+	return meta
+}
+
+// CopyBody writes a capture's .body, and notes its size in meta. A payload that
+// stops decoding gives the part that did, and meta says why.
+func CopyBody(w io.Writer, resp *Response, meta *tree.Meta) (err error) {
+	meta.Size, err = io.Copy(w, resp)
+	if err != nil && len(resp.codings) > 0 && !isStorageError(err) {
+		meta.DecodeError, meta.Truncated = err.Error(), true
+		return nil
+	}
+	return err
+}
