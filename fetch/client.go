@@ -1,0 +1,195 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/fetch/wire"
+)
+
+// Client is the polite HTTP client. All sources of a run share one, and with it
+// each host's limits and pauses. Its fields must not change once it is in use.
+type Client struct {
+	Transport *wire.Transport
+	UserAgent string
+	Timeout   time.Duration // the longest silence
+	Retries   int           // attempts after the first
+	Backoff   float64       // the base, in seconds, of the waits between attempts
+
+	mu    sync.Mutex
+	hosts map[string]*host
+}
+
+// Service is a part of a host that has limits of its own.
+type Service struct {
+	Name        string
+	Rate        float64       // requests a second; 0 for no limit
+	Connections int           // new connections a minute to the host; 0 for no limit
+	Slowness    int           // multiplies the client's timeout, if set
+	Patience    time.Duration // how long the host may stay away; six hours if unset
+}
+
+// Request is a GET.
+type Request struct {
+	URL     string
+	Header  record.Fields
+	Service Service
+	// Relayed, if set, tells a reply that the server only passes on, such as an
+	// archived 503, from one that speaks for the server itself.
+	Relayed func(*record.HTTPHead) bool
+}
+
+// Response is a reply whose head has arrived.
+type Response = wire.Response
+
+// Get makes one attempt at a request, when the host's limits and pauses allow.
+// It waits out a 429, and returns the server's own 5xx as a [Transient], as it
+// does network errors, in the body too. The caller closes the body.
+func (c *Client) Get(ctx context.Context, req Request) (*Response, error) {
+	h := c.host(req.URL)
+	for {
+		if err := h.awaitRecovery(ctx); err != nil {
+			return nil, err
+		}
+		resp, err := c.send(ctx, h, req)
+		if status, ok := errors.AsType[*StatusError](err); !ok || status.Status != http.StatusTooManyRequests {
+			return resp, err
+		}
+	}
+}
+
+// send makes one request, and tells the host what came of it.
+func (c *Client) send(ctx context.Context, h *host, req Request) (*Response, error) {
+	resp, trouble, err := c.exchange(ctx, h, req)
+	if _, down := errors.AsType[*HostDown](err); down {
+		return nil, err
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case errors.Is(err, wire.ErrBadRequest), errors.Is(err, record.ErrHeaderTooLarge):
+		return nil, &Failure{err}
+	case err != nil:
+		trouble.Err = fmt.Errorf("network error: %w", err)
+		h.failed(trouble, nil)
+		return nil, trouble
+	}
+	status := resp.Head.Status
+	if (status == http.StatusTooManyRequests || status >= http.StatusInternalServerError) && (req.Relayed == nil || !req.Relayed(resp.Head)) {
+		trouble.Err = &StatusError{status}
+		h.failed(trouble, resp.Head) // before the body is drained, so that the pause starts now
+		_ = resp.Body.Close()
+		return nil, trouble
+	}
+	h.succeeded(req, trouble.sent)
+	resp.Body = &guardedBody{resp.Body, trouble}
+	return resp, nil
+}
+
+// exchange sends req in its turn. It also returns the error to fill in should it fail.
+func (c *Client) exchange(ctx context.Context, h *host, req Request) (*Response, *Transient, error) {
+	out := wire.Request{
+		URL:     req.URL,
+		Header:  slices.Concat(record.Fields{{Name: "User-Agent", Value: c.UserAgent}}, req.Header),
+		Timeout: c.Timeout * time.Duration(cmp.Or(req.Service.Slowness, 1)),
+		MayDial: func() bool { return h.mayDial(req.Service.Connections) },
+	}
+	if req.Header.Get("User-Agent") != "" {
+		out.Header = req.Header
+	}
+	for {
+		outages, err := h.awaitTurn(ctx, req.Service)
+		if err != nil {
+			return nil, nil, err
+		}
+		trouble := &Transient{host: h, request: req, sent: time.Now(), outages: outages}
+		resp, err := c.Transport.Get(ctx, out)
+		switch {
+		case errors.Is(err, wire.ErrStale) && !out.Fresh:
+			out.Fresh = true
+		case errors.Is(err, wire.ErrNoConnection):
+			if err := sleep(ctx, time.Second/4); err != nil {
+				return nil, nil, err
+			}
+		default:
+			return resp, trouble, err
+		}
+	}
+}
+
+// guardedBody marks read errors as transient, which sets them apart from the
+// errors of whatever the body is copied to.
+type guardedBody struct {
+	io.ReadCloser
+	trouble *Transient
+}
+
+func (b *guardedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && err != io.EOF {
+		b.trouble.Err = fmt.Errorf("reply cut short: %w", err)
+		err = b.trouble
+	}
+	return n, err
+}
+
+func (c *Client) host(url string) *host {
+	u, _ := archive.SplitURL(url)
+	name := u.Authority()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h := c.hosts[name]
+	if h == nil {
+		if c.hosts == nil {
+			c.hosts = map[string]*host{}
+		}
+		h = newHost(name)
+		c.hosts[name] = h
+	}
+	return h
+}
+
+// Pauses describes each host that requests are waiting for, and why.
+func (c *Client) Pauses() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var pauses []string
+	for _, h := range c.hosts {
+		if text := h.describePause(); text != "" {
+			pauses = append(pauses, text)
+		}
+	}
+	slices.Sort(pauses)
+	return pauses
+}
+
+// IsLoopback reports whether a URL names this machine, to which no limit
+// applies by default. The name is not resolved.
+func IsLoopback(url string) bool {
+	u, _ := archive.SplitURL(url)
+	ip, err := netip.ParseAddr(strings.Trim(u.Host, "[]"))
+	return u.Host == "localhost" || (err == nil && ip.IsLoopback())
+}
+
+// sleep waits for d, or returns why ctx ended.
+func sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

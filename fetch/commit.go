@@ -1,0 +1,162 @@
+package fetch
+
+import (
+	"cmp"
+	"time"
+
+	"sitewarc/resume"
+)
+
+// A group shares the cost of its syncs. It is committed when it is full, when no
+// worker is left to add to it, or after a short wait.
+const (
+	maxGroup      = 256
+	maxGroupBytes = 8 << 20
+	maxLinger     = 100 * time.Millisecond
+)
+
+// outcome is a result on its way to the sink.
+type outcome[P Product] struct {
+	Result[P]
+	item      resume.Item
+	attempts  int
+	committed chan struct{}
+}
+
+func (o *outcome[P]) ended() resume.Ended {
+	e := resume.Ended{Item: o.item, Outcome: resume.Outcome{State: o.State, Attempts: o.attempts, Reason: o.Reason, RecordID: o.Held}}
+	if len(o.Products) > 0 {
+		e.RecordID = cmp.Or(e.RecordID, o.Products[len(o.Products)-1].Receipt().RecordID)
+	}
+	return e
+}
+
+// commitGroups commits results until their channel is closed. It goes on after an
+// interrupt, so that finished downloads are kept.
+func (p *pass[P]) commitGroups() {
+	var err error
+	for first := range p.results {
+		group := p.gather(first)
+		if err == nil {
+			if err = p.commit(group); err != nil {
+				p.stop(err)
+			}
+		}
+		for _, o := range group {
+			o.Close()
+			close(o.committed)
+		}
+		p.changed.fire()
+	}
+}
+
+func (p *pass[P]) gather(o *outcome[P]) []*outcome[P] {
+	linger := time.NewTimer(maxLinger)
+	defer linger.Stop()
+	var group []*outcome[P]
+	var size int64
+	for ; o != nil; o = p.nextResult(linger.C) {
+		group = append(group, o)
+		for _, product := range o.Products {
+			size += product.Receipt().Bytes
+		}
+		if len(group) == maxGroup || size >= maxGroupBytes {
+			break
+		}
+	}
+	return group
+}
+
+// nextResult returns nil when the group should wait no longer.
+func (p *pass[P]) nextResult(deadline <-chan time.Time) *outcome[P] {
+	for p.crew.busy.Load() > 0 || len(p.results) > 0 {
+		select {
+		case o := <-p.results:
+			return o
+		case <-deadline:
+			return nil
+		case <-p.crew.idle:
+		}
+	}
+	return nil
+}
+
+func (p *pass[P]) commit(group []*outcome[P]) error {
+	var products []P
+	for _, o := range group {
+		products = append(products, o.Products...)
+	}
+	var added tally
+	err := p.Sink.Commit(products, func(tx *resume.Tx) error {
+		for _, o := range group {
+			if err := tx.Finish(o.item, o.ended().Outcome); err != nil {
+				return err
+			}
+			if err := p.enqueue(tx, o.Next, &added); err != nil {
+				return err
+			}
+		}
+		return tx.SaveListing(p.listing)
+	})
+	if err != nil {
+		return err
+	}
+	p.observe(func(progress *Progress) {
+		added.addTo(progress)
+		for _, o := range group {
+			o.addTo(progress)
+			if o.State == resume.Failed {
+				p.Observer.Failure(o.ended())
+			}
+		}
+	})
+	return nil
+}
+
+func (o *outcome[P]) addTo(progress *Progress) {
+	progress.Queued = max(0, progress.Queued-1)
+	progress.Finished++
+	switch o.State {
+	case resume.Failed:
+		progress.Failed++
+	case resume.Missing:
+		progress.Missing++
+	case resume.Shadowed:
+		progress.Shadowed++
+	case resume.Ignored:
+		progress.Ignored++
+	case resume.Skipped:
+		progress.Skipped++
+	case resume.Done, resume.Queued:
+	}
+	for _, product := range o.Products {
+		progress.Count(product.Receipt())
+	}
+}
+
+// settleFailures gives failed items the benefit of what was stored after them,
+// such as their payload under another date.
+func (p *pass[P]) settleFailures() error {
+	settler, ok := p.source.(Settler[P])
+	if !ok {
+		return nil
+	}
+	for after := int64(0); ; {
+		items, err := p.Sink.State().Next(p.listing.ID, resume.Failed, "", after, readSize)
+		if len(items) == 0 {
+			return err
+		}
+		for _, item := range items {
+			after = item.ID
+			result, settled, err := settler.Settle(item)
+			if settled && err == nil {
+				result.State = cmp.Or(result.State, resume.Done)
+				err = p.commit([]*outcome[P]{{Result: result, item: item}})
+				result.Close()
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+}

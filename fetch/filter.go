@@ -1,0 +1,112 @@
+package fetch
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sitewarc/archive"
+)
+
+var wwwLabel = regexp.MustCompile(`^www\d*\.`)
+
+// Site returns the host without "www.", and any port. Scheme and "www." make no
+// difference to a scope.
+func Site(u archive.URL) string {
+	u.Host = strings.TrimSuffix(u.Host, ".")
+	if strings.HasPrefix(u.Host, "www") {
+		u.Host = wwwLabel.ReplaceAllString(u.Host, "")
+	}
+	return u.Authority()
+}
+
+// Filter decides which URLs belong to a seed.
+type Filter struct {
+	Seed       Seed
+	Subdomains bool
+	Query      []QueryPair // all must hold, as must those of the seed's own query
+	Include    []*regexp.Regexp
+	Exclude    []*regexp.Regexp
+}
+
+// QueryPair is a parameter of a query, decoded.
+type QueryPair struct{ Key, Value string }
+
+// ParseQuery splits a query into its pairs. It never fails, since archived URLs
+// obey no standard.
+func ParseQuery(query string) []QueryPair {
+	var pairs []QueryPair
+	for part := range strings.SplitSeq(strings.ReplaceAll(strings.TrimPrefix(query, "?"), "+", " "), "&") {
+		if key, value, _ := strings.Cut(part, "="); part != "" {
+			pairs = append(pairs, QueryPair{Unescape(key), Unescape(value)})
+		}
+	}
+	return pairs
+}
+
+// Matches reports whether a URL is under the seed and passes every filter.
+func (f Filter) Matches(rawURL string) bool {
+	u, ok := archive.SplitURL(rawURL)
+	if !ok || !f.Under(u) || f.Excludes(rawURL) {
+		return false
+	}
+	if wanted := f.pairs(); len(wanted) > 0 {
+		pairs := ParseQuery(u.Query)
+		if slices.ContainsFunc(wanted, func(pair QueryPair) bool { return !slices.Contains(pairs, pair) }) {
+			return false
+		}
+	}
+	return len(f.Include) == 0 || anyMatches(f.Include, rawURL)
+}
+
+// Excludes reports whether --exclude rules a URL out. That binds requisites too.
+func (f Filter) Excludes(rawURL string) bool { return anyMatches(f.Exclude, rawURL) }
+
+// Under reports whether u has the seed's host and path prefix. A prefix that ends
+// in a slash also takes the folder's name without it.
+func (f Filter) Under(u archive.URL) bool {
+	site, seedSite := Site(u), Site(f.Seed.URL)
+	if !u.IsHTTP() || (site != seedSite && (!f.Subdomains || !strings.HasSuffix(site, "."+seedSite))) {
+		return false
+	}
+	path, prefix := Unescape(u.Path), Unescape(f.Seed.Path)
+	return strings.HasPrefix(path, prefix) || path+"/" == prefix
+}
+
+// Key spells out the filter, the same for seeds that differ only in scheme or "www.".
+func (f Filter) Key() string {
+	var pairs []string
+	for _, pair := range f.pairs() {
+		pairs = append(pairs, url.QueryEscape(pair.Key)+"="+url.QueryEscape(pair.Value))
+	}
+	slices.Sort(pairs)
+	return fmt.Sprintf("%s%s subdomains=%t query=%s include=%q exclude=%q",
+		Site(f.Seed.URL), f.Seed.Path, f.Subdomains, strings.Join(slices.Compact(pairs), "&"), f.Include, f.Exclude)
+}
+
+func (f Filter) pairs() []QueryPair { return append(ParseQuery(f.Seed.Query), f.Query...) }
+
+func anyMatches(patterns []*regexp.Regexp, text string) bool {
+	return slices.ContainsFunc(patterns, func(re *regexp.Regexp) bool { return re.MatchString(text) })
+}
+
+// Unescape decodes %XX, and leaves a stray "%" as it is.
+func Unescape(s string) string {
+	if !strings.Contains(s, "%") {
+		return s
+	}
+	out := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		c := s[i]
+		if c == '%' && i+2 < len(s) {
+			if n, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
+				c, i = byte(n), i+2
+			}
+		}
+		out = append(out, c)
+	}
+	return string(out)
+}

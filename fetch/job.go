@@ -1,0 +1,138 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"sitewarc/resume"
+)
+
+// Job is an item being fetched. It holds one of its lane's worker slots while
+// its source works on it, and none while it waits.
+type Job struct {
+	resume.Item
+	Attempt Attempt
+
+	crew    *crew
+	slots   chan struct{}
+	hasSlot bool
+	claimed []string
+}
+
+// crew is what all the jobs of a pass share.
+type crew struct {
+	busy atomic.Int64  // jobs that hold a slot
+	idle chan struct{} // nudged when that falls to none
+
+	mu     sync.Mutex
+	claims map[string]chan struct{} // each closed when its claim ends
+}
+
+// Claim makes this job the only one working on key, such as a payload's digest,
+// until its result is committed or this attempt fails. If another job has the
+// claim, Claim waits for that to end and returns false: what the caller wanted
+// may be stored by now. Either way, the caller then looks at the state again.
+func (j *Job) Claim(ctx context.Context, key string) (bool, error) {
+	j.crew.mu.Lock()
+	held, taken := j.crew.claims[key]
+	if !taken {
+		j.crew.claims[key] = make(chan struct{})
+		j.claimed = append(j.claimed, key)
+	}
+	j.crew.mu.Unlock()
+	if !taken {
+		return true, nil
+	}
+	j.freeSlot()
+	if err := await(ctx, held); err != nil {
+		return false, err
+	}
+	return false, j.takeSlot(ctx)
+}
+
+func (j *Job) freeClaims() {
+	j.crew.mu.Lock()
+	defer j.crew.mu.Unlock()
+	for _, key := range j.claimed {
+		close(j.crew.claims[key])
+		delete(j.crew.claims, key)
+	}
+	j.claimed = nil
+}
+
+func (j *Job) takeSlot(ctx context.Context) error {
+	if j.hasSlot {
+		return nil
+	}
+	if err := acquire(ctx, j.slots); err != nil {
+		return err
+	}
+	j.hasSlot = true
+	j.crew.busy.Add(1)
+	return nil
+}
+
+func (j *Job) freeSlot() {
+	if !j.hasSlot {
+		return
+	}
+	j.hasSlot = false
+	<-j.slots
+	if j.crew.busy.Add(-1) == 0 {
+		select {
+		case j.crew.idle <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// work takes a job through its attempts and waits for its outcome to be committed.
+func (p *pass[P]) work(ctx context.Context, job *Job) {
+	defer job.freeClaims()
+	var result Result[P]
+	attempts, err := p.Client.Retry(ctx, func(at Attempt) error {
+		err := job.takeSlot(ctx)
+		if err != nil {
+			return err
+		}
+		job.Attempt = at
+		result, err = p.source.Fetch(ctx, job)
+		p.observe(func(progress *Progress) { progress.Attempts++ })
+		if err != nil {
+			result.Close()
+			job.freeClaims()
+			job.freeSlot()
+		}
+		return err
+	})
+	if err != nil {
+		state := stateAfter(job.Item, err)
+		if state == resume.Queued || ctx.Err() != nil {
+			p.stop(err)
+			return
+		}
+		result = Result[P]{State: state, Reason: err.Error()}
+	}
+	result.State = cmp.Or(result.State, resume.Done)
+	o := &outcome[P]{Result: result, item: job.Item, attempts: attempts, committed: make(chan struct{})}
+	p.results <- o // before the slot is freed, so that a slow disk slows the workers
+	job.freeSlot()
+	<-o.committed
+}
+
+// stateAfter returns the state that err leaves an item in. One that stays
+// queued was not at fault, and the run cannot go on.
+func stateAfter(item resume.Item, err error) resume.State {
+	_, failed := errors.AsType[*Failure](err)
+	_, down := errors.AsType[*HostDown](err)
+	switch {
+	case (failed || down) && item.Host != "" && item.Incidental:
+		return resume.Missing
+	case failed, down && item.Host != "":
+		return resume.Failed
+	}
+	return resume.Queued
+}

@@ -1,0 +1,137 @@
+package fetch
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"sitewarc/resume"
+)
+
+// Each host has a lane with workers of its own, so a slow host holds up no other.
+const (
+	maxOtherLanes = 8 // besides the source's own
+	otherWorkers  = 2
+	// window bounds a lane's items in memory. Most of them are waiting: for a
+	// commit, a claim or their next attempt.
+	window   = 1024
+	readSize = 256
+)
+
+// schedule keeps a lane running for each host with work, until there is none
+// and the listing has ended.
+func (p *pass[P]) schedule(ctx context.Context) {
+	var lanes sync.WaitGroup
+	defer lanes.Wait()
+	running := map[string]bool{}
+	ended := make(chan string, maxOtherLanes+1)
+	for ctx.Err() == nil {
+		changed, listed := p.changed.wait(), p.listed.Load()
+		hosts, err := p.waitingHosts(running)
+		if err != nil {
+			p.stop(err)
+			return
+		}
+		for _, host := range hosts {
+			running[host] = true
+			lanes.Go(func() {
+				p.runLane(ctx, host)
+				ended <- host
+			})
+		}
+		if listed && len(running) == 0 {
+			return
+		}
+		select {
+		case host := <-ended:
+			delete(running, host)
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// waitingHosts returns hosts that have work and no lane, as many as may start.
+func (p *pass[P]) waitingHosts(running map[string]bool) ([]string, error) {
+	state := p.Sink.State()
+	var hosts []string
+	room := maxOtherLanes - len(running)
+	if running[""] {
+		room++
+	} else if items, err := state.Next(p.listing.ID, resume.Queued, "", 0, 1); err != nil {
+		return nil, err
+	} else if len(items) > 0 {
+		hosts = append(hosts, "")
+	}
+	for host := ""; room > 0; {
+		var err error
+		if host, err = state.NextHost(p.listing.ID, host); host == "" || err != nil {
+			return hosts, err
+		}
+		if !running[host] {
+			hosts = append(hosts, host)
+			room--
+		}
+	}
+	return hosts, nil
+}
+
+// runLane starts a job for each of a host's queued items, in order, and returns
+// when they have all ended and there are no more.
+func (p *pass[P]) runLane(ctx context.Context, host string) {
+	workers := p.Workers
+	if host != "" {
+		workers = min(workers, otherWorkers)
+	}
+	slots, room := make(chan struct{}, workers), make(chan struct{}, max(window, workers))
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	var unfinished atomic.Int64
+
+	for after := int64(0); ctx.Err() == nil; {
+		changed, idle := p.changed.wait(), unfinished.Load() == 0
+		items, err := p.Sink.State().Next(p.listing.ID, resume.Queued, host, after, readSize)
+		if err != nil {
+			p.stop(err)
+		}
+		if len(items) == 0 && (idle || await(ctx, changed) != nil) {
+			return
+		}
+		for _, item := range items {
+			job := &Job{Item: item, crew: &p.crew, slots: slots}
+			if acquire(ctx, room) != nil || job.takeSlot(ctx) != nil {
+				return
+			}
+			after = item.ID
+			unfinished.Add(1)
+			jobs.Go(func() {
+				p.work(ctx, job)
+				<-room
+				if unfinished.Add(-1) == 0 {
+					p.changed.fire()
+				}
+			})
+		}
+	}
+}
+
+func await(ctx context.Context, event <-chan struct{}) error {
+	select {
+	case <-event:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func acquire(ctx context.Context, semaphore chan<- struct{}) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	select {
+	case semaphore <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,133 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"sitewarc/archive"
+	"sitewarc/resume"
+)
+
+// Options are the settings of a run that every source shares.
+type Options struct {
+	Workers     int  // requests at once to one host
+	RetryFailed bool // queue earlier failures again
+	Restart     bool // forget cursors and failures
+}
+
+// Loop runs sources into a sink.
+type Loop[P Product] struct {
+	Options
+	Client   *Client
+	Sink     Sink[P]
+	Observer Observer
+
+	number   int64 // of this run, in the sink's state
+	mu       sync.Mutex
+	progress Progress
+}
+
+// Run lists and fetches each source in turn. A source that cannot be listed does
+// not stop the next; a local error or a host that is down does, with the work
+// still queued. The counts are true whatever the error.
+func (l *Loop[P]) Run(ctx context.Context, sources ...Source[P]) (archive.Run, error) {
+	l.progress = Progress{Run: archive.Run{StartedAt: time.Now().UTC().Truncate(time.Second)}}
+	state := l.Sink.State()
+	listings, err := l.begin(sources)
+	if err != nil {
+		return l.progress.Run, err
+	}
+	var errs []error
+	for i, source := range sources {
+		listErr, stopErr := newPass(l, source, listings[i]).run(ctx)
+		if errs = append(errs, listErr, stopErr); stopErr != nil {
+			break
+		}
+	}
+	errs = append(errs, state.Update((*resume.Tx).ResolveFailed), l.count(listings))
+	err = errors.Join(errs...)
+
+	run := l.progress.Run
+	run.FinishedAt = time.Now().UTC().Truncate(time.Second)
+	if err != nil {
+		run.Error = err.Error()
+	}
+	run.Complete = err == nil && !run.Capped && run.Queued == 0 && run.Failed == 0
+	return run, err
+}
+
+// begin numbers the run, and marks every listing unfinished until it gets to its end.
+func (l *Loop[P]) begin(sources []Source[P]) ([]*resume.Listing, error) {
+	var listings []*resume.Listing
+	err := l.Sink.State().Update(func(tx *resume.Tx) error {
+		runs, err := tx.Get(resume.Runs)
+		if err != nil {
+			return err
+		}
+		l.number = runs + 1
+		for _, source := range sources {
+			listing, err := l.prepare(tx, source.Scope().Key)
+			if err != nil {
+				return err
+			}
+			listings = append(listings, listing)
+		}
+		return tx.Set(resume.Runs, l.number)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return listings, l.countQueue(listings)
+}
+
+func (l *Loop[P]) prepare(tx *resume.Tx, key string) (*resume.Listing, error) {
+	listing, err := tx.Listing(key)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case l.Restart:
+		err = tx.Restart(listing)
+	case l.RetryFailed:
+		err = tx.RetryFailed(listing.ID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	listing.Finished = false
+	return listing, tx.SaveListing(listing)
+}
+
+// count replaces the running counts that the state knows better.
+func (l *Loop[P]) count(listings []*resume.Listing) (err error) {
+	if l.progress.Discovered, err = l.Sink.State().Discovered(l.number); err != nil {
+		return fmt.Errorf("counting captures: %w", err)
+	}
+	return l.countQueue(listings)
+}
+
+func (l *Loop[P]) countQueue(listings []*resume.Listing) error {
+	run := &l.progress.Run
+	for state, sum := range map[resume.State]*int{resume.Queued: &run.Queued, resume.Failed: &run.Failed, resume.Missing: &run.Missing} {
+		*sum = 0
+		for _, listing := range listings {
+			n, err := l.Sink.State().Count(listing.ID, state)
+			if err != nil {
+				return fmt.Errorf("counting the queue: %w", err)
+			}
+			*sum += n
+		}
+	}
+	return nil
+}
+
+// observe changes the progress and tells the observer, which change may call too.
+func (l *Loop[P]) observe(change func(*Progress)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change(&l.progress)
+	l.Observer.Progress(l.progress)
+}

@@ -1,0 +1,191 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"sitewarc/resume"
+)
+
+// pass is one source's part of a run. Its lister, its lanes and its committer
+// work side by side.
+type pass[P Product] struct {
+	*Loop[P]
+	source  Source[P]
+	scope   Scope
+	listing *resume.Listing // changed only inside a transaction
+
+	stop    context.CancelCauseFunc
+	listed  atomic.Bool // the lister has returned
+	changed signal      // the queue has grown, or work has ended
+	crew    crew
+	results chan *outcome[P]
+}
+
+func newPass[P Product](l *Loop[P], source Source[P], listing *resume.Listing) *pass[P] {
+	return &pass[P]{
+		Loop: l, source: source, scope: source.Scope(), listing: listing,
+		crew:    crew{idle: make(chan struct{}, 1), claims: map[string]chan struct{}{}},
+		results: make(chan *outcome[P], maxGroup/4),
+	}
+}
+
+// run returns why the listing ended early, and why the work did. What was
+// listed before a listing error is still fetched.
+func (p *pass[P]) run(ctx context.Context) (listErr, stopErr error) {
+	ctx, p.stop = context.WithCancelCause(ctx)
+	defer p.stop(nil)
+	p.observe(func(progress *Progress) { progress.Scope, progress.Listing = p.scope.Name, true })
+
+	var lister, committer sync.WaitGroup
+	lister.Go(func() {
+		listErr = p.list(ctx)
+		p.observe(func(progress *Progress) { progress.Listing = false })
+		p.listed.Store(true)
+		p.changed.fire()
+	})
+	committer.Go(p.commitGroups)
+	p.schedule(ctx)
+	lister.Wait()
+	close(p.results)
+	committer.Wait()
+
+	if ctx.Err() == nil {
+		if err := p.settleFailures(); err != nil {
+			p.stop(err)
+		}
+	}
+	return listErr, context.Cause(ctx)
+}
+
+var errCapped = errors.New("the listing is at its cap")
+
+// list fills the queue. Errors that are not the source's stop the whole pass.
+func (p *pass[P]) list(ctx context.Context) error {
+	err := p.Client.List(ctx, p.source.List, p.listing.Cursor, p.addPage)
+	if err == nil {
+		err = p.Sink.State().Update(func(tx *resume.Tx) error {
+			p.listing.Finished = true
+			return tx.SaveListing(p.listing)
+		})
+	}
+	_, failed := errors.AsType[*Failure](err)
+	_, down := errors.AsType[*HostDown](err)
+	switch {
+	case err == nil, errors.Is(err, errCapped), ctx.Err() != nil:
+		return nil
+	case failed, down:
+		return fmt.Errorf("listing %s: %w", p.scope.Name, err)
+	}
+	p.stop(err)
+	return nil
+}
+
+// List runs a source's List method to its end. Each page gets its own attempts.
+func (c *Client) List(ctx context.Context, list func(context.Context, string, func(Page) error) error, cursor string, emit func(Page) error) error {
+	for advanced := true; advanced; {
+		_, err := c.Retry(ctx, func(Attempt) error {
+			from := cursor
+			err := list(ctx, from, func(page Page) error {
+				cursor = page.Cursor
+				return emit(page)
+			})
+			_, transient := errors.AsType[*Transient](err)
+			if advanced = transient && cursor != from; advanced {
+				return sleep(ctx, c.backoff(1))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addPage queues a page's items. A page that meets the cap does not move the
+// cursor, so a higher cap goes on from its start.
+func (p *pass[P]) addPage(page Page) error {
+	var added tally
+	err := p.Sink.State().Update(func(tx *resume.Tx) error {
+		if err := p.enqueue(tx, page.Items, &added); err != nil {
+			return err
+		}
+		if !added.capped {
+			p.listing.Cursor = page.Cursor
+		}
+		return tx.SaveListing(p.listing)
+	})
+	if err != nil {
+		return err
+	}
+	p.observe(func(progress *Progress) {
+		added.addTo(progress)
+		if page.Notice != "" {
+			p.Observer.Notice(page.Notice)
+		}
+	})
+	p.changed.fire()
+	if added.capped {
+		return errCapped
+	}
+	return nil
+}
+
+// tally counts what enqueue did, to be shown once it is committed.
+type tally struct {
+	discovered, queued int
+	capped             bool
+}
+
+func (t tally) addTo(progress *Progress) {
+	progress.Discovered += t.discovered
+	progress.Queued += t.queued
+	progress.Capped = progress.Capped || t.capped
+}
+
+func (p *pass[P]) enqueue(tx *resume.Tx, items []resume.Item, t *tally) error {
+	for _, item := range items {
+		listed, err := tx.Enqueue(p.listing, p.number, item, p.scope.Limit)
+		if err != nil {
+			return err
+		}
+		if listed == resume.Added {
+			t.queued++
+		}
+		if (listed == resume.Added || listed == resume.Known) && !item.Incidental {
+			t.discovered++
+		}
+		t.capped = t.capped || listed == resume.OverCap
+	}
+	return nil
+}
+
+// signal wakes everyone who waits for the next change.
+type signal struct {
+	mu   sync.Mutex
+	next chan struct{}
+}
+
+// wait returns a channel that the next fire closes. Take it before looking at
+// the thing that may change.
+func (s *signal) wait() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next == nil {
+		s.next = make(chan struct{})
+	}
+	return s.next
+}
+
+func (s *signal) fire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next != nil {
+		close(s.next)
+		s.next = nil
+	}
+}

@@ -1,0 +1,68 @@
+package fetch
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/page"
+)
+
+// Seed is the URL prefix that a user names.
+type Seed struct {
+	archive.URL               // without user info
+	Credentials *url.Userinfo // never to be written anywhere
+}
+
+var (
+	hasScheme  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+-]*:(\D|$)`)
+	validHost  = regexp.MustCompile(`^(\[[0-9a-f:.]+\]|[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?)$`)
+	userInfo   = regexp.MustCompile(`^(.*?//)?([^/?#]*)@`)
+	replayPath = regexp.MustCompile(`^/web/[\d*]+([a-z]{2}_)?\*?/(.+)`)
+)
+
+// ParseSeed reads a URL as people type it: the scheme may be left out, and a
+// final "*" says only that it is a prefix.
+func ParseSeed(text string) (Seed, error) {
+	text = strings.TrimSpace(text)
+	seed, err := parseSeed(strings.TrimSuffix(text, "*"))
+	if err != nil {
+		return Seed{}, fmt.Errorf("%.200q is not a usable URL: %w", userInfo.ReplaceAllString(text, "${1}...@"), err)
+	}
+	return seed, nil
+}
+
+func parseSeed(text string) (Seed, error) {
+	if !hasScheme.MatchString(text) {
+		text = "http://" + strings.TrimPrefix(text, "//")
+	}
+	typed, ok := archive.SplitURL(text)
+	switch {
+	case len(text) > archive.MaxURLSize:
+		return Seed{}, errors.New("it is over the limit of 64 KiB")
+	case !ok || !typed.IsHTTP():
+		return Seed{}, errors.New("write it as http://host/path/")
+	case strings.HasPrefix(typed.Host, "*."):
+		return Seed{}, errors.New("name the domain alone, and add --subdomains")
+	}
+	resolved, err := page.Resolve("", text)
+	if err != nil {
+		return Seed{}, errors.New("its host or port is not valid")
+	}
+	seed := Seed{}
+	seed.URL, _ = archive.SplitURL(resolved)
+	if !validHost.MatchString(seed.Host) {
+		return Seed{}, errors.New("its host is not valid")
+	}
+	if inner := replayPath.FindStringSubmatch(seed.Path + seed.Query); seed.Host == "web.archive.org" && inner != nil {
+		return Seed{}, fmt.Errorf("it is a page of the Wayback Machine; name the site itself, %s", inner[2])
+	}
+	if typed.User != "" {
+		name, password, _ := strings.Cut(strings.TrimSuffix(typed.User, "@"), ":")
+		seed.Credentials = url.UserPassword(Unescape(name), Unescape(password))
+	}
+	return seed, nil
+}

@@ -1,0 +1,97 @@
+// Package fetch holds the polite HTTP client and the one run loop.
+//
+// A [Source] lists items into the queue and fetches one at a time. A [Loop]
+// schedules them per host, retries them, and commits what they produce to a
+// [Sink] in groups. The [Client] keeps to each host's limits and sits out its
+// outages.
+package fetch
+
+import (
+	"context"
+
+	"sitewarc/archive"
+	"sitewarc/resume"
+)
+
+// Source is one scope at one place, such as a seed at the Wayback Machine.
+type Source[P Product] interface {
+	Scope() Scope
+	// List passes pages of items to emit, from where cursor points, and returns
+	// emit's error at once. After a [Transient] it is called again, with the
+	// cursor of the last page emitted.
+	List(ctx context.Context, cursor string, emit func(Page) error) error
+	// Fetch makes one attempt at an item, on one of several goroutines. After a
+	// crash it may be given an item that is stored already, so it looks first.
+	Fetch(ctx context.Context, job *Job) (Result[P], error)
+}
+
+// Settler is a Source that can settle some items from what is stored, with no
+// request. Failed items get this chance again once the others are done.
+type Settler[P Product] interface {
+	Settle(item resume.Item) (result Result[P], settled bool, err error)
+}
+
+// Scope describes what a source lists.
+type Scope struct {
+	Name string // for people
+	// Key holds everything that decides which items are listed. A cursor and a
+	// queue belong to one key.
+	Key   string
+	Limit int // the most items to take, across runs; 0 for all
+}
+
+// Page is a part of a listing.
+type Page struct {
+	Items []resume.Item
+	// Cursor is where listing goes on after these items. That of the last page
+	// is where the next run starts.
+	Cursor string
+	Notice string // something for the user to know, if not empty
+}
+
+// Result is what fetching an item gave. All of it commits together.
+type Result[P Product] struct {
+	State    resume.State // Done, if left empty
+	Reason   string
+	Held     string // the WARC-Record-ID of a stored capture that settles the item
+	Products []P
+	Next     []resume.Item
+}
+
+// Close discards the products.
+func (r Result[P]) Close() {
+	for _, product := range r.Products {
+		_ = product.Close() // leftovers are swept at the next start
+	}
+}
+
+// Product is something to be written, such as an [archive.Entry].
+type Product interface {
+	// Receipt says what writing it did. Before that, only Bytes is known.
+	Receipt() archive.Receipt
+	Close() error
+}
+
+// Sink is where products go, such as an [archive.Site].
+type Sink[P Product] interface {
+	State() *resume.DB
+	// Commit makes products durable, and then runs also in the transaction that
+	// records them. After an error nothing more is committed.
+	Commit(products []P, also func(*resume.Tx) error) error
+}
+
+// Observer follows a run. Its methods are called one at a time, and must be quick.
+type Observer interface {
+	Progress(Progress)
+	Failure(resume.Ended)
+	Notice(text string)
+}
+
+// Progress is where a run stands.
+type Progress struct {
+	archive.Run
+	Scope    string `json:"scope"`   // the name of the one being worked on
+	Listing  bool   `json:"listing"` // it is still being listed
+	Attempts int    `json:"attempts"`
+	Finished int    `json:"finished"` // items that have left the queue
+}

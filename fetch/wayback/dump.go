@@ -1,0 +1,171 @@
+package wayback
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/cdxj"
+	"sitewarc/fetch"
+	"sitewarc/resume"
+)
+
+type result = fetch.Result[*archive.Entry]
+
+// Dump is the source of one seed's listed captures.
+type Dump struct {
+	archive *Archive
+	opts    Options
+	site    *archive.Site
+	pager   pager
+}
+
+// Dump returns the source that fetches the captures chosen by opts into site.
+func (a *Archive) Dump(opts Options, site *archive.Site) *Dump {
+	return &Dump{archive: a, opts: opts, site: site, pager: pager{Archive: a, fullSize: opts.PageSize, size: opts.PageSize}}
+}
+
+// Scope implements [fetch.Source].
+func (d *Dump) Scope() fetch.Scope {
+	return fetch.Scope{
+		Name:  d.opts.Filter.Seed.String(),
+		Key:   fmt.Sprintf("%s %s %s", d.archive.api, d.archive.base, d.opts.key()),
+		Limit: d.opts.MaxCaptures,
+	}
+}
+
+// List implements [fetch.Source]. The cursor is a resume key.
+func (d *Dump) List(ctx context.Context, cursor string, emit func(fetch.Page) error) error {
+	s := &selector{Options: d.opts}
+	// What --at holds back of the last key is lost with the process, so the cursor
+	// stays at the page on which that key began.
+	thisPage, keyBegan := cursor, cursor
+	yield := func(rows []row, next string) error {
+		key, otherCase := s.key, s.otherCase
+		s.add(rows)
+		if s.key != key {
+			keyBegan = thisPage
+		}
+		if next == "" {
+			s.endKey()
+		}
+		page := fetch.Page{Items: s.take(), Cursor: next}
+		if len(s.latest) > 0 {
+			page.Cursor = keyBegan
+		}
+		if s.otherCase != otherCase {
+			page.Notice = fmt.Sprintf("the archive also has %s, whose path differs from the seed's in case; add it as a seed to take such URLs too", s.otherCase)
+		}
+		thisPage = next
+		return emit(page)
+	}
+	if d.archive.api == Pywb {
+		return d.archive.pywbPages(ctx, prefixQuery(d.opts), cursor, d.opts.PageSize, yield)
+	}
+	return d.pager.pages(ctx, prefixQuery(d.opts), cursor, yield)
+}
+
+// Fetch implements [fetch.Source]. Of the captures that share a payload, one at a
+// time is downloaded; the others then find it stored.
+func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
+	l, err := listedOf(job.Item)
+	if err != nil {
+		return result{}, err
+	}
+	if err := l.check(); err != nil {
+		return result{State: resume.Ignored, Reason: err.Error()}, nil
+	}
+	if r, held, err := d.held(l); held || err != nil {
+		return r, err
+	}
+	for claimed := false; d.shareable(l.row); {
+		if r, settled, err := d.revisit(l); settled || err != nil {
+			return r, err
+		}
+		if claimed {
+			break
+		}
+		if claimed, err = job.Claim(ctx, l.Digest); err != nil {
+			return result{}, err
+		}
+	}
+	return d.download(ctx, l, job.Attempt)
+}
+
+// Settle implements [fetch.Settler].
+func (d *Dump) Settle(item resume.Item) (result, bool, error) {
+	l, err := listedOf(item)
+	if err != nil {
+		return result{}, false, err
+	}
+	if r, held, err := d.held(l); held || err != nil || !d.shareable(l.row) {
+		return r, held, err
+	}
+	return d.revisit(l)
+}
+
+// held looks for the capture itself among those stored.
+func (d *Dump) held(l listed) (result, bool, error) {
+	stored, err := d.site.State().CapturesAt(archive.KeysOf(l.URL), l.Timestamp)
+	for _, rec := range stored {
+		if l.Digest == rec.Digest || l.Digest == rec.ListedDigest && (l.Digest != "" || rec.Source == sourceName) {
+			return result{Held: rec.RecordID}, true, nil
+		}
+	}
+	return result{}, false, err
+}
+
+// shareable reports whether a row may be a 200 with a payload worth storing once.
+// Redirects and errors are not: stock pages share a digest, but not a Location.
+func (d *Dump) shareable(r row) bool {
+	return !d.opts.NoDedup && r.Digest != "" && r.Digest != record.EmptyDigest && (r.Status == http.StatusOK || r.Status == 0)
+}
+
+// revisit settles a shareable capture whose payload is stored.
+func (d *Dump) revisit(l listed) (result, bool, error) {
+	state := d.site.State()
+	if l.Status == 0 {
+		same, err := state.Successful(sourceName, cdxj.Key(l.URL), l.Digest)
+		if same == nil {
+			return result{}, false, err
+		}
+		l.MIME = same.ListedMIME
+	}
+	original, err := state.Original(sourceName, l.Digest, l.MIME)
+	if original == nil {
+		return result{}, false, err
+	}
+	if !d.opts.wantsStatus(http.StatusOK) {
+		return l.unwanted("status 200"), true, nil
+	}
+	if !d.opts.wantsCollection(archive.Collection(original.Collection)) {
+		return l.unwanted("collection " + original.Collection), true, nil
+	}
+	entry, err := d.site.Revisit(d.draft(l.row), archive.IdenticalPayload, original)
+	if err != nil {
+		return result{}, false, err
+	}
+	return result{Products: []*archive.Entry{entry}}, true, nil
+}
+
+func (d *Dump) draft(r row) archive.Draft {
+	date, _ := cdxj.ParseTimestamp(r.Timestamp) // check has passed it
+	return archive.Draft{
+		URL: r.URL, Date: date, Source: sourceName, SourceURI: d.archive.replayURL(r.Timestamp, r.URL),
+		ListedDigest: r.Digest, ListedMIME: r.MIME,
+	}
+}
+
+// unwanted is the result for a capture whose row did not tell that it is not
+// wanted. Under --at, the capture before it takes its place.
+func (l listed) unwanted(what string) result {
+	r := result{State: resume.Skipped, Reason: "not asked for: " + what}
+	if len(l.Fallbacks) > 0 {
+		next := l.Fallbacks[0]
+		next.Fallbacks = l.Fallbacks[1:]
+		r.Next = []resume.Item{next.item()}
+	}
+	return r
+}

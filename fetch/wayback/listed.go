@@ -1,0 +1,53 @@
+package wayback
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"sitewarc/archive"
+	"sitewarc/resume"
+)
+
+// listed is a row to be fetched, and what the rows around it say about it.
+type listed struct {
+	row
+	// Twins are the other captures with its key and second, which replay may serve instead.
+	Twins []row `json:"twins,omitempty"`
+	// Likely is the status of another row with this revisit's key and digest, when that is no 200.
+	Likely int `json:"likely,omitempty"`
+	// Fallbacks are the URL's earlier captures, newest first, for when --at chose a
+	// revisit that turns out not to be wanted.
+	Fallbacks []listed `json:"fallbacks,omitempty"`
+}
+
+func (l listed) item() resume.Item {
+	item := resume.Item{Key: l.id(), URL: l.URL, Timestamp: l.Timestamp}
+	if l.check() != nil {
+		item.Key, item.Incidental = item.Key[:min(len(item.Key), archive.MaxURLSize)], true
+		item.URL = item.URL[:min(len(item.URL), archive.MaxURLSize+1)]
+	}
+	l.URL, l.Timestamp = "", ""
+	data, _ := json.Marshal(l) // strings and numbers always marshal
+	item.Data = string(data)
+	return item
+}
+
+func listedOf(item resume.Item) (l listed, err error) {
+	if err := json.Unmarshal([]byte(item.Data), &l); err != nil {
+		return l, fmt.Errorf("queued item %q: %w", item.Key, err)
+	}
+	l.URL, l.Timestamp = item.URL, item.Timestamp
+	return l, nil
+}
+
+// collection returns where a capture goes, if its row tells.
+func (r row) collection() (archive.Collection, bool) {
+	if r.Status >= http.StatusMultipleChoices {
+		return archive.Content, true
+	}
+	if r.Status == 0 {
+		return "", false
+	}
+	return archive.RouteType(r.MIME)
+}

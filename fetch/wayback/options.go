@@ -1,0 +1,53 @@
+package wayback
+
+import (
+	"fmt"
+	"slices"
+
+	"sitewarc/archive"
+	"sitewarc/fetch"
+)
+
+// Latest, as Options.At, takes each URL's newest capture.
+const Latest = "99991231235959"
+
+// Options say which of a seed's captures to take, and how.
+type Options struct {
+	Filter      fetch.Filter
+	From, To    string               // 14 digits, inclusive; "" for no bound
+	At          string               // if set, only each URL's latest capture at or before it
+	Statuses    []int                // nil for all
+	Collections []archive.Collection // nil for all
+	MaxCaptures int                  // across runs; 0 for all
+
+	PageSize int
+	NoDedup  bool
+}
+
+// key holds all that decides which captures are listed. The cap is left out, so
+// that a higher one goes on where the last run stopped.
+func (o Options) key() string {
+	return fmt.Sprintf("%s from=%s to=%s at=%s status=%v collections=%v", o.Filter.Key(), o.From, o.To, o.At,
+		slices.Compact(slices.Sorted(slices.Values(o.Statuses))), slices.Compact(slices.Sorted(slices.Values(o.Collections))))
+}
+
+// until returns the latest date wanted, or "".
+func (o Options) until() string {
+	if o.At != "" && o.At != Latest && (o.To == "" || o.At < o.To) {
+		return o.At
+	}
+	return o.To
+}
+
+func (o Options) wantsDate(timestamp string) bool {
+	until := o.until()
+	return timestamp >= o.From && (until == "" || timestamp <= until)
+}
+
+func (o Options) wantsStatus(status int) bool {
+	return o.Statuses == nil || slices.Contains(o.Statuses, status)
+}
+
+func (o Options) wantsCollection(c archive.Collection) bool {
+	return o.Collections == nil || slices.Contains(o.Collections, c)
+}

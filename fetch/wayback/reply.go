@@ -1,0 +1,146 @@
+package wayback
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/cdxj"
+	"sitewarc/fetch"
+)
+
+// reply is an answer from replay. It is a capture only if it has a
+// Memento-Datetime; its status says nothing about that.
+type reply struct {
+	*fetch.Response
+	api       API
+	timestamp string // of the capture; "" if the reply is the archive's own
+	original  string // the capture's URL, if the reply names it
+}
+
+var (
+	originalLink = regexp.MustCompile(`^\s*<(.*?)>\s*;\s*rel="original"|,\s*<([^<>]*)>\s*;\s*rel="original"`)
+	nearbyLink   = regexp.MustCompile(`/(\d{14})/[^>]*>\s*;\s*rel="[a-z ]*(?:first|prev|next)[a-z ]*memento"`)
+	replayLink   = regexp.MustCompile(`^(?:(?:https?:)?//[^/]+)?(?:/[^/?]+)+?/(\d{14})(?:[a-z]{2}_)?/(.+)$`)
+)
+
+func newReply(resp *fetch.Response, api API) *reply {
+	r := &reply{Response: resp, api: api}
+	if date, err := http.ParseTime(resp.Head.Fields.Get("Memento-Datetime")); err == nil {
+		r.timestamp = cdxj.Timestamp(date)
+	}
+	for _, link := range resp.Head.Fields.Values("Link") {
+		if m := originalLink.FindStringSubmatch(link); m != nil {
+			r.original = archive.TargetURI(cmp.Or(m[2], m[1]))
+		}
+	}
+	return r
+}
+
+// isOf reports whether the capture is of url, as far as the reply tells.
+func (r *reply) isOf(url string) bool { return r.original == "" || sameURL(r.original, url) }
+
+// sameURL compares through the escaping that replay adds to the URLs it names,
+// which may be doubled, or HTML's.
+func sameURL(a, b string) bool {
+	plain := func(url string) string {
+		url = strings.ReplaceAll(archive.NormalURL(url), "&amp;", "&")
+		for previous := ""; url != previous; {
+			previous, url = url, fetch.Unescape(url)
+		}
+		return strings.TrimSuffix(url, "?")
+	}
+	return a == b || plain(a) == plain(b)
+}
+
+// redirect returns the capture that the archive's own redirect leads to.
+func (r *reply) redirect() (timestamp, url string, ok bool) {
+	if r.timestamp != "" {
+		return "", "", false
+	}
+	m := replayLink.FindStringSubmatch(r.Head.Fields.Get("Location"))
+	if m == nil {
+		return "", "", false
+	}
+	return m[1], archive.TargetURI(m[2]), true
+}
+
+// nearby returns the dates of other captures of the URL that the reply links to.
+func (r *reply) nearby() []string {
+	var dates []string
+	for _, m := range nearbyLink.FindAllStringSubmatch(r.Head.Fields.Get("Link"), -1) {
+		dates = append(dates, m[1])
+	}
+	return dates
+}
+
+// errAbsent is the cause when the archive has nothing to give for a URL.
+var errAbsent = errors.New("the archive does not serve it")
+
+// refusal explains a reply that is neither a capture nor a redirect to one.
+func (r *reply) refusal() error {
+	status := &fetch.StatusError{Status: r.Head.Status}
+	switch r.Head.Status {
+	case http.StatusOK:
+		if body, err := record.Decode(r.Body, r.Head.Codings(), 0); err == nil {
+			defer body.Close()
+			notice, _ := io.ReadAll(io.LimitReader(body, 1<<20)) // whatever arrived will do
+			if bytes.Contains(notice, []byte("has been excluded")) {
+				return fetch.Failf("%w: the site is excluded", errAbsent)
+			}
+		}
+		return fetch.Retryf("the archive sent a notice in place of the capture: %w without Memento-Datetime", status)
+	case http.StatusRequestTimeout:
+		return &fetch.Transient{Err: status}
+	case http.StatusNotFound, http.StatusForbidden, http.StatusBadRequest, http.StatusRequestURITooLong, http.StatusUnavailableForLegalReasons:
+		return fetch.Failf("%w: %w", errAbsent, status)
+	}
+	return fetch.Failf("the archive's reply is no capture: %w", status)
+}
+
+// archivedHead rebuilds the head that the origin sent, as far as replay keeps it.
+func (r *reply) archivedHead() *record.HTTPHead {
+	head := &record.HTTPHead{Proto: "HTTP/1.1", Status: r.Head.Status, Reason: r.Head.Reason}
+	for _, field := range r.Head.Fields {
+		prefix := len(archive.OrigPrefix)
+		switch {
+		case len(field.Name) > prefix && strings.EqualFold(field.Name[:prefix], archive.OrigPrefix):
+			// Where replay sends both, the bare header is the one that holds.
+			if name := field.Name[prefix:]; !isEntityField(name) || r.Head.Fields.Get(name) == "" {
+				head.Fields.Add(name, field.Value)
+			}
+		case field.Is("Location") && r.api == Wayback:
+			if m := replayLink.FindStringSubmatch(field.Value); m != nil {
+				field.Value = m[2]
+			}
+			head.Fields.Add(field.Name, field.Value)
+		case r.relays(field):
+			head.Fields.Add(field.Name, field.Value)
+		}
+	}
+	return head
+}
+
+// relays reports whether a field without the prefix is the origin's. Wayback
+// prefixes all but a few, and pywb only a few.
+func (r *reply) relays(field record.Field) bool {
+	if r.api == Wayback {
+		return isEntityField(field.Name)
+	}
+	own := []string{
+		"Connection", "Content-Length", "Content-Location", "Content-Security-Policy", "Date", "Keep-Alive",
+		"Memento-Datetime", "Preference-Applied", "Server", "Transfer-Encoding",
+	}
+	return !slices.ContainsFunc(own, field.Is) && (!field.Is("Link") || !originalLink.MatchString(field.Value))
+}
+
+func isEntityField(name string) bool {
+	return slices.ContainsFunc([]string{"Content-Type", "Content-Encoding", "Content-Disposition", "Content-Range", "Location"}, record.Field{Name: name}.Is)
+}

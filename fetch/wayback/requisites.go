@@ -1,0 +1,93 @@
+package wayback
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"sitewarc/archive"
+	"sitewarc/archive/page"
+	"sitewarc/fetch"
+	"sitewarc/resume"
+)
+
+const (
+	pagesAtOnce = 500
+	// framed, as an item's data, says that a page shows it as a page of its own.
+	framed = "frame"
+)
+
+// Requisites is the source of what a dump's pages need to render. It lists from
+// the stored pages, so it serves a site that was dumped without it just as well.
+type Requisites struct{ dump *Dump }
+
+// Requisites returns the source to run after d.
+func (d *Dump) Requisites() Requisites { return Requisites{d} }
+
+// Scope implements [fetch.Source].
+func (q Requisites) Scope() fetch.Scope {
+	scope := q.dump.Scope()
+	return fetch.Scope{Name: "requisites of " + scope.Name, Key: "requisites " + scope.Key}
+}
+
+// List implements [fetch.Source]. The cursor is the ID of the last record read.
+func (q Requisites) List(ctx context.Context, cursor string, emit func(fetch.Page) error) error {
+	after, _ := strconv.ParseInt(cursor, 10, 64) // "" is the start
+	for ctx.Err() == nil {
+		records, err := q.dump.site.State().CapturesAfter(after, pagesAtOnce)
+		if len(records) == 0 {
+			return err
+		}
+		var items []resume.Item
+		seen := map[string]bool{}
+		for _, rec := range records {
+			after = rec.ID
+			if !q.isPage(rec) || once(seen, rec.URL+" "+rec.Timestamp[:4]+" "+rec.Digest) {
+				continue
+			}
+			links, err := q.dump.site.Links(rec)
+			if err != nil {
+				return err
+			}
+			found := q.items(links, rec.URL, rec.Timestamp)
+			items = append(items, slices.DeleteFunc(found, func(item resume.Item) bool { return once(seen, item.Key) })...)
+		}
+		if err := emit(fetch.Page{Items: items, Cursor: strconv.FormatInt(after, 10)}); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// once adds key to seen, and reports whether it was there.
+func once(seen map[string]bool, key string) (repeated bool) {
+	repeated, seen[key] = seen[key], true
+	return repeated
+}
+
+func (q Requisites) isPage(rec resume.Record) bool {
+	opts := q.dump.opts
+	return rec.Source == sourceName && rec.Collection == string(archive.Content) && isSuccess(rec) &&
+		opts.wantsDate(rec.Timestamp) && opts.Filter.Matches(rec.URL)
+}
+
+// isSuccess holds for our own records, whose revisits are all of a 200.
+func isSuccess(rec resume.Record) bool { return rec.Status == http.StatusOK || rec.Type == "revisit" }
+
+// items returns what a page of some date needs. Pages of one year share a lookup.
+func (q Requisites) items(links []page.Link, referrer, timestamp string) []resume.Item {
+	var items []resume.Item
+	for _, link := range links {
+		if (link.Kind != page.Requisite && link.Kind != page.Frame) || q.dump.opts.Filter.Excludes(link.URL) {
+			continue
+		}
+		item := resume.Item{URL: link.URL, Timestamp: timestamp, Referrer: referrer, Incidental: true}
+		if link.Kind == page.Frame {
+			item.Data = framed
+		}
+		item.Key = archive.NormalURL(link.URL) + " " + timestamp[:4] + item.Data
+		items = append(items, item)
+	}
+	return items
+}

@@ -1,0 +1,161 @@
+package wayback
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/resume"
+)
+
+// Bounds on what is remembered of one SURT key, however many captures it has.
+const (
+	maxKnown     = 50_000
+	maxTwins     = 64
+	maxFallbacks = 8
+)
+
+// selector turns rows, in the archive's order, into the captures to fetch.
+type selector struct {
+	Options
+	key    string            // the SURT key of the rows at hand
+	known  map[string]row    // by digest, a row of this key with a status; a 200 if any
+	latest map[string]listed // by URL, for --at
+	chosen []listed
+
+	otherCase string // the first URL that is out of scope only for the case of its path
+}
+
+// add takes rows that hold every row of each second that they touch.
+func (s *selector) add(rows []row) {
+	for len(rows) > 0 {
+		n := 1
+		for n < len(rows) && rows[n].sameSecond(rows[0]) {
+			n++
+		}
+		s.addSecond(rows[:n])
+		rows = rows[n:]
+	}
+}
+
+func (s *selector) addSecond(rows []row) {
+	if rows[0].Key != s.key || s.known == nil {
+		s.endKey()
+		s.key = rows[0].Key
+	}
+	if len(s.known) > maxKnown {
+		clear(s.known)
+	}
+	for _, r := range rows {
+		if r.Status != 0 && r.Digest != "" && s.known[r.Digest].Status != http.StatusOK {
+			s.known[r.Digest] = r
+		}
+	}
+	distinct := make([]listed, 0, 1)
+	for _, r := range rows {
+		l := s.resolve(r)
+		repeated := slices.ContainsFunc(distinct, func(other listed) bool { return other.Status == l.Status && other.id() == l.id() })
+		if !repeated {
+			distinct = append(distinct, l)
+		}
+	}
+	for i, l := range distinct {
+		for j, twin := range distinct[:min(len(distinct), maxTwins)] {
+			if j != i {
+				l.Twins = append(l.Twins, twin.row)
+			}
+		}
+		s.consider(l)
+	}
+}
+
+// resolve gives a revisit the status and type of the 200 that it stands for. An
+// empty payload proves nothing: redirects have it too.
+func (s *selector) resolve(r row) listed {
+	l := listed{row: r}
+	switch known := s.known[r.Digest]; {
+	case known.Status == http.StatusOK && r.Digest != record.EmptyDigest && (r.Status == 0 || r.Status == http.StatusOK):
+		l.Status, l.MIME = http.StatusOK, cmp.Or(r.MIME, known.MIME)
+	case r.Status == 0 && known.Status != http.StatusOK:
+		l.Likely = known.Status
+	}
+	return l
+}
+
+func (s *selector) consider(l listed) {
+	u, isURL := archive.SplitURL(l.URL)
+	if isURL && u.IsHTTP() && !s.Filter.Matches(l.URL) {
+		s.noteCase(u)
+		return
+	}
+	if l.check() != nil {
+		s.chosen = append(s.chosen, listed{row: l.row}) // to be logged
+		return
+	}
+	if c, told := l.collection(); !s.wantsDate(l.Timestamp) || (l.Status != 0 && !s.wantsStatus(l.Status)) || (told && !s.wantsCollection(c)) {
+		return
+	}
+	if s.At == "" {
+		s.chosen = append(s.chosen, l)
+		return
+	}
+	url := u.String()
+	earlier, exists := s.latest[url]
+	if exists && earlier.Timestamp >= l.Timestamp {
+		return
+	}
+	if exists && l.Status == 0 {
+		l.Fallbacks = fallbacks(earlier, l.Digest)
+	}
+	s.latest[url] = l
+}
+
+// fallbacks puts a capture before its own fallbacks. Revisits with the digest of
+// the one that replaces it would fare no better, and the certain one stays last.
+func fallbacks(earlier listed, digest string) []listed {
+	chain := append([]listed{{row: earlier.row, Twins: earlier.Twins, Likely: earlier.Likely}}, earlier.Fallbacks...)
+	chain = slices.DeleteFunc(chain, func(l listed) bool { return l.Status == 0 && l.Digest == digest && digest != "" })
+	if len(chain) > maxFallbacks {
+		chain = slices.Delete(chain, maxFallbacks-1, len(chain)-1)
+	}
+	return chain
+}
+
+func (s *selector) noteCase(u archive.URL) {
+	if s.otherCase != "" || s.Filter.Under(u) {
+		return
+	}
+	folded, url := s.Filter, u.String()
+	folded.Seed.Path, u.Path = strings.ToLower(folded.Seed.Path), strings.ToLower(u.Path)
+	if folded.Under(u) {
+		s.otherCase = url
+	}
+}
+
+// endKey releases what --at has held back.
+func (s *selector) endKey() {
+	if s.known == nil {
+		s.known, s.latest = map[string]row{}, map[string]listed{}
+	}
+	if len(s.latest) > 0 {
+		for _, url := range slices.Sorted(maps.Keys(s.latest)) {
+			s.chosen = append(s.chosen, s.latest[url])
+		}
+	}
+	clear(s.known)
+	clear(s.latest)
+}
+
+// take returns the captures chosen since the last call.
+func (s *selector) take() []resume.Item {
+	items := make([]resume.Item, len(s.chosen))
+	for i, l := range s.chosen {
+		items[i] = l.item()
+	}
+	s.chosen = s.chosen[:0]
+	return items
+}

@@ -1,0 +1,101 @@
+package wayback
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"sitewarc/archive"
+	"sitewarc/cdxj"
+	"sitewarc/fetch"
+)
+
+// Unknown stands for the collection of a capture whose row does not tell it.
+const Unknown archive.Collection = "unknown"
+
+// Survey is what a dump into an empty site would fetch, requisites aside.
+type Survey struct {
+	Captures int                        `json:"captures"`
+	Payloads map[archive.Collection]int `json:"payloads"` // to download, by collection
+	Requests int                        `json:"requests"` // their sum
+	Capped   bool                       `json:"capped"`
+	// Seconds is about how long the run would take, at the default rate if there is no limit.
+	Seconds int `json:"seconds"`
+}
+
+// Survey lists a seed's captures without downloading any. It writes only temporary files.
+func (a *Archive) Survey(ctx context.Context, opts Options) (Survey, error) {
+	d, started := a.Dump(opts, nil), time.Now()
+	survey := Survey{Payloads: map[archive.Collection]int{archive.Content: 0, archive.Media: 0, archive.Style: 0}}
+	// A line for each capture, which sorts beside those that share its download.
+	sorter := cdxj.NewSorter("")
+	defer sorter.Close()
+	errCapped := errors.New("capped")
+	taken, previous := 0, map[string]bool{}
+	err := a.client.List(ctx, d.List, "", func(page fetch.Page) error {
+		current := map[string]bool{}
+		for _, item := range page.Items {
+			if once(current, item.Key) || previous[item.Key] || item.Incidental {
+				continue
+			}
+			if taken++; opts.MaxCaptures > 0 && taken > opts.MaxCaptures {
+				return errCapped
+			}
+			l, err := listedOf(item)
+			if err == nil {
+				err = sorter.Add(d.surveyLine(l))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		previous = current
+		return nil
+	})
+	if survey.Capped = errors.Is(err, errCapped); err != nil && !survey.Capped {
+		return survey, fmt.Errorf("listing %s: %w", d.Scope().Name, err)
+	}
+	listing := time.Since(started)
+	if err := survey.count(sorter.All()); err != nil {
+		return survey, err
+	}
+	downloading := float64(survey.Requests) / cmp.Or(a.replay.Rate, DefaultRate)
+	survey.Seconds = int(math.Ceil(max(listing.Seconds(), downloading)))
+	return survey, nil
+}
+
+// surveyLine is the download that a capture needs, its collection and its identity.
+func (d *Dump) surveyLine(l listed) []byte {
+	download := l.id()
+	if d.shareable(l.row) && l.Status != 0 {
+		download = l.Digest + " " + l.MIME
+	}
+	c, told := l.collection()
+	if !told {
+		c = Unknown
+	}
+	if l.MIME == "text/plain" {
+		c = archive.Route(l.URL, l.Status, l.MIME, nil)
+	}
+	return fmt.Appendf(nil, "%s\t%s\t%s", download, c, l.id())
+}
+
+func (s *Survey) count(lines cdxj.Lines) error {
+	var previous []byte
+	for line, err := range lines {
+		if err != nil {
+			return err
+		}
+		s.Captures++
+		if fields := bytes.Split(line, []byte("\t")); !bytes.Equal(fields[0], previous) {
+			s.Requests++
+			s.Payloads[archive.Collection(fields[1])]++
+			previous = append(previous[:0], fields[0]...)
+		}
+	}
+	return nil
+}
