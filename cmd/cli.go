@@ -1,0 +1,108 @@
+// Package cmd is the command line. Each command's file parses its flags, calls a
+// package and prints the result; none holds logic of its own.
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"reflect"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"sitewarc/archive/disk"
+	"sitewarc/fetch/wire"
+)
+
+const description = `Save a website before it vanishes, as WARC collections that pywb replays.`
+
+type cli struct {
+	JSON    bool             `name:"json" help:"Print results and progress as JSON lines."`
+	Quiet   bool             `help:"Print no progress and no summary, only failures."`
+	Version kong.VersionFlag `help:"Print the version and exit."`
+
+	Dump dumpCmd `cmd:"" default:"withargs" group:"Save:" help:"Save a site's history from the Wayback Machine (the default command)."`
+}
+
+// Env is the world that a command runs in.
+type Env struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Dial           wire.DialFunc // nil for the real network
+	FS             disk.FS
+}
+
+// app is what every command's Run method is given.
+type app struct {
+	Env
+	*console
+}
+
+// Main runs the command that the process was started with, and returns its exit
+// code. The first Ctrl-C or SIGTERM stops it cleanly, and a second at once.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	return Run(ctx, os.Args[1:], Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+}
+
+// Run runs one command line, and returns its exit code.
+func Run(ctx context.Context, args []string, env Env) int {
+	var root cli
+	exited := false // after --help or --version
+	parser := newParser(&root, env, func(int) { exited = true })
+	parsed, err := parser.Parse(args)
+	a := &app{Env: env, console: newConsole(env, root.JSON, root.Quiet)}
+	if exited {
+		return exitDone
+	}
+	if err != nil {
+		return a.usageError(args, err)
+	}
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	return a.finish(ctx, parsed.Selected(), parsed.Run(a))
+}
+
+func newParser(root *cli, env Env, exit func(int)) *kong.Kong {
+	return kong.Must(root,
+		kong.Name("sitewarc"),
+		kong.Description(description),
+		kong.Writers(env.Stdout, env.Stderr),
+		kong.Exit(exit),
+		kong.Vars{"version": versionLine()},
+		kong.Help(printHelp),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 110}),
+		// kong's own mapper turns bytes that are not UTF-8, as in a GBK URL, into U+FFFD.
+		kong.KindMapper(reflect.String, kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
+			token, err := ctx.Scan.PopValue("string")
+			if err == nil {
+				target.SetString(token.String())
+			}
+			return err
+		})),
+	)
+}
+
+// printHelp follows the list of commands with the default command's flags.
+func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
+	if ctx.Selected() != nil && len(ctx.Args) > 0 && ctx.Args[0] == ctx.Selected().Name {
+		return kong.DefaultHelpPrinter(options, ctx)
+	}
+	if selected := ctx.Selected(); selected != nil && selected != ctx.Model.DefaultCmd {
+		return kong.DefaultHelpPrinter(options, ctx)
+	}
+	overview := &kong.Context{Kong: ctx.Kong, Path: ctx.Path[:1]}
+	if err := kong.DefaultHelpPrinter(options, overview); err != nil {
+		return err
+	}
+	fmt.Fprintln(ctx.Stdout)
+	dump, err := kong.Trace(ctx.Kong, []string{ctx.Model.DefaultCmd.Name})
+	if err != nil {
+		return err
+	}
+	return kong.DefaultHelpPrinter(options, dump)
+}

@@ -1,0 +1,52 @@
+package cmd
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"sitewarc/archive"
+)
+
+// printReport sums up a run on a site, and says what is left to do.
+func (c *console) printReport(dir string, report archive.Report) {
+	c.summary("summary", struct {
+		Site string `json:"site"`
+		archive.Report
+	}{dir, report}, reportLines(archive.Layout(dir), report)...)
+}
+
+func reportLines(site archive.Layout, r archive.Report) []string {
+	if r.Complete && r.Discovered == 0 && r.Downloaded+r.Revisits+r.Ignored == 0 {
+		return []string{string(site) + ": no captures found in this scope"}
+	}
+	lines := []string{fmt.Sprintf("%s: %s discovered, %s; %s written", site, humanize.Comma(int64(r.Discovered)), outcomes(r.Run), size(r.BytesWritten))}
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			lines = append(lines, "  "+fmt.Sprintf(format, args...))
+		}
+	}
+	note(r.Totals.Captures > 0, "The site holds %s from %s to %s, in %s.",
+		count(r.Totals.Captures, "capture"), day(r.Totals.First), day(r.Totals.Last), size(r.Totals.Bytes))
+	note(r.Failed > 0, "Failures are listed in %s; --retry-failed tries them again.", site.Failures())
+	note(r.Missing > 0, "Requisites that are not to be had are listed in %s.", site.Missing())
+	note(r.Ignored > 0, "Rows of the listing that make no sense are listed in %s.", site.Ignored())
+	note(r.Capped, "Incomplete: stopped at the cap. A higher one, or none, goes on from here.")
+	note(r.Error != "" || r.Queued > 0, "Incomplete: %s still queued. The same command goes on from here.", count(r.Queued, "item"))
+	return lines
+}
+
+// outcomes spells what became of a run's items, leaving out the rare kinds that did not occur.
+func outcomes(r archive.Run) string {
+	parts := []string{humanize.Comma(int64(r.Downloaded)) + " downloaded", count(r.Revisits, "revisit"), humanize.Comma(int64(r.Failed)) + " failed"}
+	for _, rare := range []struct {
+		n    int
+		name string
+	}{{r.Missing, "missing"}, {r.Shadowed, "shadowed"}, {r.Skipped, "skipped"}, {r.Ignored, "ignored"}} {
+		if rare.n > 0 {
+			parts = append(parts, humanize.Comma(int64(rare.n))+" "+rare.name)
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,28 @@
+package cmd
+
+import "runtime/debug"
+
+const version = "0.1.0"
+
+// software names this program in the User-Agent and in warcinfo records.
+const software = "sitewarc/" + version
+
+// versionLine names the commit too, if the binary was built from a clone.
+func versionLine() string {
+	line := "sitewarc " + version
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return line
+	}
+	vcs := map[string]string{}
+	for _, setting := range info.Settings {
+		vcs[setting.Key] = setting.Value
+	}
+	if commit := vcs["vcs.revision"]; commit != "" {
+		line += " commit " + commit
+	}
+	if vcs["vcs.modified"] == "true" {
+		line += " (modified)"
+	}
+	return line
+}
