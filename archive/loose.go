@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"sitewarc/archive/record"
@@ -119,72 +117,28 @@ func (r *Reader) indexFiles(ctx context.Context, places []Place) error {
 	if len(places) == 0 {
 		return nil
 	}
-	sorter := cdxj.NewSorter("")
-	defer sorter.Close()
-	for i, place := range places {
-		if err := r.indexFile(ctx, place.Path, strconv.Itoa(i), sorter); err != nil {
+	catalog := NewCatalog()
+	defer catalog.Close()
+	for _, place := range places {
+		if err := r.indexFile(ctx, place, catalog); err != nil {
 			return err
 		}
 	}
-	return r.addTempIndex(sorter, places)
+	return catalog.addTo(r)
 }
 
-// addTempIndex adds an index whose lines name their file by its number in places.
-func (r *Reader) addTempIndex(sorter *cdxj.Sorter, places []Place) error {
-	temp, err := newTempIndex(sorter)
-	if err != nil {
-		return err
-	}
-	r.indexes = append(r.indexes, index{temp.File, temp.close, func(number string) Place {
-		i, _ := strconv.Atoi(number)
-		return places[i]
-	}})
-	return nil
-}
-
-func (r *Reader) indexFile(ctx context.Context, path, filename string, sorter *cdxj.Sorter) error {
-	f, err := OpenWARC(path)
+func (r *Reader) indexFile(ctx context.Context, place Place, catalog *Catalog) error {
+	f, err := OpenWARC(place.Path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	var text []byte
-	return indexScanner(r.preview, func(line cdxj.Line) error {
-		line.Filename = filename
-		text = line.Append(text[:0])
-		return sorter.Add(text)
-	}, func(_ record.Span, damage error) error {
-		beingWritten := strings.HasSuffix(path, ".open") && errors.Is(damage, record.ErrCutShort)
+	add := func(line cdxj.Line) error { return catalog.Add(place, line) }
+	return IndexFile(ctx, f, 0, add, func(_ record.Span, damage error) error {
+		beingWritten := strings.HasSuffix(place.Path, ".open") && errors.Is(damage, record.ErrCutShort)
 		if !beingWritten && len(r.Damaged) < maxDamaged {
 			r.Damaged = append(r.Damaged, damage)
 		}
 		return nil
-	}).Scan(ctx, f, 0)
-}
-
-// A tempIndex is sorted lines in a temporary file.
-type tempIndex struct{ *cdxj.File }
-
-func newTempIndex(sorter *cdxj.Sorter) (*tempIndex, error) {
-	out, err := os.CreateTemp("", "sitewarc-index-*.tmp")
-	if err != nil {
-		return nil, err
-	}
-	// Where an open file can lose its name, not even a kill leaves it behind.
-	defer func() { _ = os.Remove(out.Name()) }()
-	_, err = sorter.WriteTo(out)
-	if err = errors.Join(err, out.Close()); err != nil {
-		return nil, err
-	}
-	f, err := cdxj.Open(out.Name())
-	if err != nil {
-		return nil, err
-	}
-	return &tempIndex{f}, nil
-}
-
-func (t *tempIndex) close() error {
-	err := t.Close()
-	_ = os.Remove(t.Path()) // it is gone already, except on Windows
-	return err
+	})
 }

@@ -65,20 +65,33 @@ func (r *Record) claim(field string, start int64) *claim {
 }
 
 // PayloadDigest reads the record and returns the SHA-1 of its payload as
-// stored, as "sha1:" and base32.
+// stored, as "sha1:" and base32. For a record that states no payload digest,
+// it may also follow [Record.Check].
 func (r *Record) PayloadDigest() (string, error) {
-	if _, err := r.HTTP(); err != nil {
-		return "", err
+	if r.digester.Hash == nil {
+		if err := r.canHash(); err != nil {
+			return "", err
+		}
+		r.digestPayload()
 	}
-	if !r.block.keeping {
-		return "", errAlreadyRead
-	}
-	h := NewDigester()
-	r.hashBlock(h, r.headLength)
 	if err := r.Finish(); err != nil {
 		return "", err
 	}
-	return h.Digest(), nil
+	return r.digester.Digest(), nil
+}
+
+func (r *Record) digestPayload() {
+	r.digester = NewDigester()
+	r.hashBlock(r.digester, r.headLength)
+}
+
+// canHash finds where the payload starts, and fails if it is too late to hash it.
+func (r *Record) canHash() error {
+	if !r.block.keeping {
+		return errAlreadyRead
+	}
+	_, err := r.HTTP()
+	return err
 }
 
 // Check reads the record and tests the block and payload digests that it
@@ -86,11 +99,11 @@ func (r *Record) PayloadDigest() (string, error) {
 // the chunk framing or not, as tools differ. Meanwhile use, unless nil, may
 // read the record's [Record.Entity].
 func (r *Record) Check(use func(entity io.Reader)) error {
-	if _, err := r.HTTP(); err != nil {
+	if err := r.canHash(); err != nil {
 		return err
 	}
-	if !r.block.keeping {
-		return errAlreadyRead
+	if r.Header.Get("WARC-Payload-Digest") == "" {
+		r.digestPayload()
 	}
 	var block, payload, unframed *claim
 	if r.Type() != "revisit" { // some state the digest of the block they left out

@@ -33,6 +33,7 @@ type Record struct {
 	head       *HTTPHead
 	headLength int64
 	headErr    error
+	digester   Digester // of the payload, once asked for
 }
 
 // Type returns the record's WARC-Type, in lower case.
