@@ -30,7 +30,7 @@ type adoption struct {
 func (s *Site) adopt(ctx context.Context, f *foundWARC) error {
 	a := &adoption{Site: s, foundWARC: f, open: strings.HasSuffix(f.path, OpenSuffix)}
 	if f.ID == 0 {
-		f.Imported = readWarcinfo(f.path).imported
+		f.Imported = IsImported(f.path)
 	}
 	if a.open {
 		// Sync it first, since the state must never run ahead of the disk.

@@ -77,7 +77,7 @@ func (l Layout) checkOurs() error {
 			if strings.HasSuffix(path, ".zst") {
 				return errors.New("it is a packed copy; make a working site of it with `sitewarc recompress --to gzip --output DIR`")
 			}
-			if readWarcinfo(path).ours || isOurName(filepath.Base(path)) {
+			if readWarcinfo(path).id != "" || IsOurName(filepath.Base(path)) {
 				return nil
 			}
 		}

@@ -68,7 +68,7 @@ func (s *Site) survey() ([]*foundWARC, error) {
 				return nil, err
 			}
 			name := strings.TrimSuffix(filepath.Base(path), OpenSuffix)
-			if name != filepath.Base(path) && !isOurName(name) {
+			if name != filepath.Base(path) && !IsOurName(name) {
 				continue // another tool is writing it
 			}
 			if other := byName[name]; other != nil {

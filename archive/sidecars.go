@@ -41,7 +41,7 @@ func (s *Site) publishSidecars() error {
 		}
 	}
 	for _, c := range Collections() {
-		paths, err := filesIn(s.Indexes(c), isOurName)
+		paths, err := filesIn(s.Indexes(c), IsOurName)
 		if err != nil {
 			return err
 		}

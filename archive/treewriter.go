@@ -37,13 +37,13 @@ func (s *Site) chooseTree() error {
 		if err != nil {
 			return err
 		}
-		newest := warcinfo{tree: !s.opts.Importing}
+		newest := Warcinfo{Tree: !s.opts.Importing}
 		for _, w := range warcs {
 			if info := readWarcinfo(s.PathOf(w)); info.id > newest.id {
 				newest = info
 			}
 		}
-		s.keepsTree = newest.tree
+		s.keepsTree = newest.Tree
 	}
 	if s.tree.synced, err = s.state.Get(resume.TreeWritten); err != nil {
 		return err

@@ -22,18 +22,24 @@ const (
 	infoTreeOff  = "sitewarc-tree: off\r\n"
 )
 
-// warcinfo is what the first record of a WARC says about it.
-type warcinfo struct {
-	ours     bool
-	imported bool // its other records were made elsewhere
-	tree     bool
-	id       string // ours sort in order of time
+// Warcinfo is what the first record of one of our WARCs says about it.
+type Warcinfo struct {
+	Software   string
+	Filename   string
+	Collection Collection
+	Imported   bool // its other records were made elsewhere
+	Tree       bool // the site kept a tree when it was begun
+
+	id string // sorts by time; "" in another tool's file
 }
 
-// readWarcinfo takes a file that cannot be read for someone else's; whoever
-// reads on will meet the error.
-func readWarcinfo(path string) warcinfo {
-	foreign := warcinfo{imported: true}
+// IsImported reports whether the records of the WARC at path were made elsewhere.
+func IsImported(path string) bool { return readWarcinfo(path).Imported }
+
+// readWarcinfo returns what a rebuild needs. It takes a file that cannot be read for
+// another tool's; whoever reads on will meet the error.
+func readWarcinfo(path string) Warcinfo {
+	foreign := Warcinfo{Imported: true}
 	f, err := record.Open(path)
 	if err != nil {
 		return foreign
@@ -49,32 +55,41 @@ func readWarcinfo(path string) warcinfo {
 	if err != nil || rec.Type() != "warcinfo" || !strings.Contains(text, infoFormat) {
 		return foreign
 	}
-	return warcinfo{
-		ours:     true,
-		imported: strings.Contains(text, infoImported),
-		tree:     strings.Contains(text, infoTreeOn),
+	return Warcinfo{
+		Imported: strings.Contains(text, infoImported),
+		Tree:     strings.Contains(text, infoTreeOn),
 		id:       rec.Header.Get("WARC-Record-ID"),
 	}
 }
 
-// warcinfoEntry returns the record that starts a new WARC.
-func (s *Site) warcinfoEntry(c Collection, filename string) (*Entry, error) {
-	text := "software: " + s.opts.Software + "\r\n" +
+// WriteWarcinfo writes the record that starts a WARC, as a gzip member.
+func WriteWarcinfo(w io.Writer, info Warcinfo) error {
+	e, err := info.entry()
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	_, err = io.Copy(w, e.members.Reader())
+	return err
+}
+
+func (info Warcinfo) entry() (*Entry, error) {
+	text := "software: " + info.Software + "\r\n" +
 		"format: WARC File Format 1.1\r\n" +
 		"conformsTo: https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/\r\n" +
-		"isPartOf: " + string(c) + "\r\n" + infoFormat
-	if s.opts.Importing {
+		"isPartOf: " + string(info.Collection) + "\r\n" + infoFormat
+	if info.Imported {
 		text += infoImported
 	}
-	if s.keepsTree {
+	if info.Tree {
 		text += infoTreeOn
 	} else {
 		text += infoTreeOff
 	}
 	header := newHeader("warcinfo", time.Now())
-	header.Add("WARC-Filename", filename)
+	header.Add("WARC-Filename", info.Filename)
 	header.Add("Content-Type", "application/warc-fields")
-	e := s.NewEntry(c)
+	e := &Entry{collection: info.Collection, members: record.NewSpool("")} // too small to spill
 	return e.unlessError(e.marshal(header, nil, []byte(text), nil))
 }
 
@@ -90,4 +105,5 @@ func NewName(kind string, serial int) string {
 
 var ourName = regexp.MustCompile(`^(content|media|style|merged)-\d{14}-\d{5,}-[a-z2-7]{10}[.-]`)
 
-func isOurName(name string) bool { return ourName.MatchString(name) }
+// IsOurName reports whether a file's name starts with a stem from [NewName].
+func IsOurName(name string) bool { return ourName.MatchString(name) }

@@ -121,7 +121,7 @@ func (s *Site) startWARC(tx *resume.Tx, c Collection) error {
 	s.started++
 	w := &openWARC{WARC: resume.WARC{Name: stem + ".warc.gz", Collection: string(c), Imported: s.opts.Importing, Sidecar: stem + ".cdxj"}}
 	w.path = s.PathOf(w.WARC)
-	info, err := s.warcinfoEntry(c, w.Name)
+	info, err := Warcinfo{Software: s.opts.Software, Filename: w.Name, Collection: c, Imported: w.Imported, Tree: s.keepsTree}.entry()
 	if err != nil {
 		return err
 	}

@@ -136,10 +136,16 @@ func (tx *Tx) ResolveFailed() error {
 		AND other.key = items.key AND other.version = items.version AND other.state = 'done'`)
 }
 
-// RequeueLost queues the items whose captures are no longer among the records.
-func (tx *Tx) RequeueLost() error {
-	return tx.exec(`UPDATE items SET state = 'queued', record_id = '' WHERE state = 'done' AND record_id <> ''
+// RequeueLost queues the items whose captures are no longer among the records, and
+// counts them.
+func (tx *Tx) RequeueLost() (int, error) {
+	result, err := tx.result(`UPDATE items SET state = 'queued', record_id = '' WHERE state = 'done' AND record_id <> ''
 		AND NOT EXISTS (SELECT 1 FROM records WHERE records.record_id = items.record_id)`)
+	if err != nil {
+		return 0, err
+	}
+	n, err := result.RowsAffected()
+	return int(n), err
 }
 
 // Ended is an item and its outcome.

@@ -41,3 +41,11 @@ func (tx *Tx) ForgetWARC(id int64) error {
 	}
 	return tx.exec(`DELETE FROM warcs WHERE id = ?`, id)
 }
+
+// ForgetWARCs forgets every file and record. IDs are not used again.
+func (tx *Tx) ForgetWARCs() error {
+	if err := tx.exec(`DELETE FROM records`); err != nil {
+		return err
+	}
+	return tx.exec(`DELETE FROM warcs`)
+}

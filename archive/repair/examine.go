@@ -1,0 +1,190 @@
+package repair
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/cdxj"
+	"sitewarc/resume"
+)
+
+// warc is a file of the site, and the parts of it that must go.
+type warc struct {
+	path       string
+	collection archive.Collection
+	size       int64
+	imported   bool
+	drop       []record.Span // damage, and revisits whose original is lost
+	torn       []record.Span // what a crash left, which opening the site would cut off too
+}
+
+// examine reads every record, and changes nothing.
+func (m *mender) examine(ctx context.Context, state *resume.DB) ([]*warc, error) {
+	written, err := m.written(state)
+	if err != nil {
+		return nil, err
+	}
+	// A line for each payload and for each revisit of it, which sort together.
+	payloads := cdxj.NewSorter("")
+	defer payloads.Close()
+	var files []*warc
+	for _, c := range archive.Collections() {
+		paths, _, err := archive.CollectionFiles(string(m.Layout), c)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range paths {
+			sealed := strings.TrimSuffix(path, archive.OpenSuffix)
+			f := &warc{path: path, collection: c, imported: archive.IsImported(path)}
+			if err := m.scan(ctx, f, len(files), written[sealed], payloads); err != nil {
+				return nil, err
+			}
+			delete(written, sealed)
+			files = append(files, f)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(written)) {
+		m.lose(path, record.Span{Length: written[path]}, "the file is missing")
+	}
+	return files, m.dropOrphans(payloads.All(), files)
+}
+
+// written returns how many bytes each WARC is known to have had, by its sealed
+// path. The sidecars speak for a state that is lost.
+func (m *mender) written(state *resume.DB) (map[string]int64, error) {
+	sizes := map[string]int64{}
+	known, err := state.WARCs()
+	for _, w := range known {
+		w.Sealed = true
+		sizes[m.PathOf(w)] = w.Size
+	}
+	if len(known) > 0 || err != nil {
+		return sizes, err
+	}
+	for _, c := range archive.Collections() {
+		_, sidecars, err := archive.CollectionFiles(string(m.Layout), c)
+		for _, path := range sidecars {
+			err = errors.Join(err, readSidecar(path, func(line cdxj.Line) {
+				warc := filepath.Join(m.Archive(c), strings.TrimSuffix(filepath.Base(line.Filename), archive.OpenSuffix))
+				sizes[warc] = max(sizes[warc], line.Offset+line.Length)
+			}))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return sizes, nil
+}
+
+// readSidecar passes on the lines that can be read of a file that may be damaged too.
+func readSidecar(path string, use func(cdxj.Line)) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for text := range cdxj.Read(file) {
+		if line, err := cdxj.Parse(text); err == nil && line.Filename != "" {
+			use(line)
+		}
+	}
+	return nil
+}
+
+// payloadUse is a record that holds a payload, or one of ours that refers to it.
+// Replay finds an original by URL and digest.
+type payloadUse struct {
+	key     string // "" for any other record
+	revisit bool
+}
+
+func useOf(r *record.Record) (payloadUse, error) {
+	use, url := payloadUse{revisit: r.Type() == "revisit"}, r.TargetURI()
+	if use.revisit {
+		url = r.Header.URI("WARC-Refers-To-Target-URI")
+	}
+	if digest := record.NormalDigest(r.Header.Get("WARC-Payload-Digest")); digest != "" && r.Type() != "request" {
+		use.key = digest + archive.URLKey(url)
+	}
+	return use, r.Check(nil)
+}
+
+func (m *mender) scan(ctx context.Context, f *warc, number int, written int64, payloads *cdxj.Sorter) error {
+	file, err := record.Open(f.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if f.size, err = file.Size(); err != nil {
+		return err
+	}
+	open := strings.HasSuffix(f.path, archive.OpenSuffix)
+	err = record.Scanner[payloadUse]{
+		Visit: useOf,
+		Emit: func(use payloadUse, span record.Span) error {
+			m.read(span.Length)
+			switch {
+			case use.key == "" || (use.revisit && f.imported):
+				return nil
+			case use.revisit:
+				return payloads.Add(fmt.Appendf(nil, "%s revisit %d %d %d", use.key, number, span.Offset, span.Length))
+			}
+			return payloads.Add([]byte(use.key))
+		},
+		Damaged: func(span record.Span, err error) error {
+			m.read(span.Length)
+			if open && span.Offset >= written && (written > 0 || span.End() == f.size) {
+				f.torn = append(f.torn, span)
+				return nil
+			}
+			if damage, ok := errors.AsType[*record.DamageError](err); ok {
+				err = damage.Cause
+			}
+			f.drop = append(f.drop, span)
+			m.lose(f.path, span, err.Error())
+			return nil
+		},
+	}.Scan(ctx, file, 0)
+	endsInDamage := len(f.drop) > 0 && f.drop[len(f.drop)-1].End() == f.size
+	if f.size < written && !endsInDamage {
+		m.lose(f.path, record.Span{Offset: f.size, Length: written - f.size}, "the end of the file is missing")
+	}
+	return err
+}
+
+// dropOrphans marks our revisits whose original is lost. Replay would fail on them
+// for good, whereas the next run can make them again.
+func (m *mender) dropOrphans(payloads cdxj.Lines, files []*warc) error {
+	var held []byte
+	for line, err := range payloads {
+		if err != nil {
+			return err
+		}
+		key, place, isRevisit := bytes.Cut(line, []byte(" revisit "))
+		if !isRevisit {
+			held = append(held[:0], key...)
+		} else if !bytes.Equal(key, held) {
+			var number int
+			var span record.Span
+			if _, err := fmt.Sscan(string(place), &number, &span.Offset, &span.Length); err != nil {
+				return err
+			}
+			files[number].drop = append(files[number].drop, span)
+			m.result.Orphans++
+		}
+	}
+	return nil
+}
+
+func (m *mender) lose(path string, span record.Span, reason string) {
+	m.result.Losses = append(m.result.Losses, Loss{path, span.Offset, span.Length, reason})
+}
