@@ -47,19 +47,19 @@ func (s *Site) captureOf(rec resume.Record) Capture {
 	return Capture{Line: LineOf(rec), Place: Place{Path: filepath.Join(s.Archive(c), rec.Filename), Site: string(s.Layout), Collection: c}}
 }
 
-// original is [Reader.original] with the state in place of the indexes.
-func (s *Site) original(revisit Capture, ref reference) (Capture, error) {
-	if ref.empty {
+// original is [Reader.Resolve] with the state in place of the indexes.
+func (s *Site) original(revisit Capture, ref Reference) (Capture, error) {
+	if ref.Empty {
 		return revisit, nil
 	}
-	if named, err := s.state.RecordByID(ref.recordID); err != nil {
+	if named, err := s.state.RecordByID(ref.RecordID); err != nil {
 		return Capture{}, err
 	} else if named != nil && named.Serial > 0 && named.Type != "revisit" {
 		return s.captureOf(*named), nil
 	}
 	candidates := s.state.Holders(revisit.Digest)
-	if ref.payload == "" {
-		candidates = s.state.CapturesOf(KeysOf(ref.url))
+	if ref.Payload == "" {
+		candidates = s.state.CapturesOf(KeysOf(ref.URL))
 	}
 	original, found, err := ref.choose(revisit, func(yield func(Capture, error) bool) {
 		for rec, err := range candidates {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sitewarc/archive/record"
@@ -36,6 +37,21 @@ func FindInputs(paths ...string) (Inputs, error) {
 		}
 	}
 	return finder.Inputs, nil
+}
+
+// WARCs returns the loose files and the WARCs of the sites.
+func (in Inputs) WARCs() ([]string, error) {
+	all := slices.Clone(in.Files)
+	for _, site := range in.Sites {
+		for _, c := range Collections() {
+			warcs, _, err := CollectionFiles(site, c)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, warcs...)
+		}
+	}
+	return all, nil
 }
 
 type inputFinder struct {
@@ -93,9 +109,9 @@ func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
 // hasCollections reports whether dir is a site directory, perhaps one that has
 // stored nothing yet.
 func hasCollections(dir string) bool {
-	marks := []string{filepath.Join(dir, "state", "state.sqlite")}
+	marks := []string{Layout(dir).State()}
 	for _, c := range Collections() {
-		marks = append(marks, filepath.Join(dir, "collections", string(c), "archive"), filepath.Join(dir, "collections", string(c), "indexes"))
+		marks = append(marks, Layout(dir).Archive(c), Layout(dir).Indexes(c))
 	}
 	for _, mark := range marks {
 		if _, err := os.Stat(mark); err == nil {
@@ -108,11 +124,10 @@ func hasCollections(dir string) bool {
 // CollectionFiles returns the paths of the WARCs and of the sidecars that one
 // collection of a site has now, each sorted.
 func CollectionFiles(site string, c Collection) (warcs, sidecars []string, err error) {
-	dir := filepath.Join(site, "collections", string(c))
-	if warcs, err = filesIn(filepath.Join(dir, "archive"), record.IsFileName); err != nil {
+	if warcs, err = filesIn(Layout(site).Archive(c), record.IsFileName); err != nil {
 		return nil, nil, err
 	}
-	sidecars, err = filesIn(filepath.Join(dir, "indexes"), func(name string) bool { return strings.HasSuffix(name, ".cdxj") })
+	sidecars, err = filesIn(Layout(site).Indexes(c), func(name string) bool { return strings.HasSuffix(name, ".cdxj") })
 	return warcs, sidecars, err
 }
 
@@ -141,9 +156,9 @@ func fileStem(path string) string {
 // OpenWARC opens a file under its present name, which has or lacks ".open"
 // according to whether a run has sealed it since path was learned.
 func OpenWARC(path string) (*record.File, error) {
-	sealed := strings.TrimSuffix(path, ".open")
+	sealed := strings.TrimSuffix(path, OpenSuffix)
 	f, err := record.Open(path)
-	for _, name := range []string{sealed + ".open", sealed} {
+	for _, name := range []string{sealed + OpenSuffix, sealed} {
 		if errors.Is(err, fs.ErrNotExist) {
 			f, err = record.Open(name)
 		}

@@ -101,7 +101,7 @@ func (r *Reader) openIndexes(ctx context.Context) error {
 // openCollection opens a collection's sidecars, and returns the WARCs that
 // have none. It starts again if a run merges them meanwhile.
 func (r *Reader) openCollection(site string, c Collection) (unindexed []string, err error) {
-	dir := filepath.Join(site, "collections", string(c), "archive")
+	dir := Layout(site).Archive(c)
 	locate := func(filename string) Place { return Place{filepath.Join(dir, filepath.Base(filename)), site, c} }
 	for attempt := 1; ; attempt++ {
 		warcs, sidecars, err := CollectionFiles(site, c)
@@ -205,6 +205,6 @@ func (r *Reader) parseCapture(tagged []byte) (Capture, error) {
 		return Capture{}, fmt.Errorf("%s: %w; `sitewarc repair` rebuilds a site's indexes", r.indexes[i].Path(), err)
 	}
 	c := Capture{Line: line, Place: r.indexes[i].locate(line.Filename), index: i}
-	c.Filename = strings.TrimSuffix(filepath.Base(c.Path), ".open")
+	c.Filename = strings.TrimSuffix(filepath.Base(c.Path), OpenSuffix)
 	return c, nil
 }

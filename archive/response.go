@@ -32,16 +32,16 @@ type Response struct {
 }
 
 // Open opens a capture. The caller must close it.
-func (r *Reader) Open(c Capture) (*Response, error) { return r.open(c, r.original) }
+func (r *Reader) Open(c Capture) (*Response, error) { return r.open(c, r.Resolve) }
 
-func (r *Reader) open(c Capture, original func(Capture, reference) (Capture, error)) (*Response, error) {
+func (r *Reader) open(c Capture, original func(Capture, Reference) (Capture, error)) (*Response, error) {
 	resp := &Response{Capture: c, Original: c}
 	var err error
 	if c.IsRevisit() {
 		if resp.Header, resp.Head, err = r.headers(c); err != nil {
 			return nil, err
 		}
-		if resp.Original, err = original(c, referenceOf(resp.Header)); err != nil {
+		if resp.Original, err = original(c, ReferenceOf(resp.Header)); err != nil {
 			return nil, err
 		}
 	}

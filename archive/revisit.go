@@ -19,27 +19,28 @@ var ErrNoOriginal = errors.New("its original is not in these files")
 // lacksOwnStatus reports whether a revisit with this status takes its original's.
 func lacksOwnStatus(status int) bool { return status == 0 || status == http.StatusNotModified }
 
-// A reference is what a revisit says about its original.
-type reference struct {
-	recordID  string
-	url       string
-	timestamp string // "" if it does not say
-	payload   string // as a PayloadKey; "" if it does not say
-	empty     bool   // the payload has no bytes, so it needs no original
+// Reference is what a revisit says about its original.
+type Reference struct {
+	RecordID  string
+	URL       string
+	Timestamp string // "" if it does not say
+	Payload   string // as a PayloadKey; "" if it does not say
+	Empty     bool   // the payload has no bytes, so it needs no original
 }
 
-func referenceOf(header record.Fields) reference {
-	ref := reference{
-		recordID: header.Get("WARC-Refers-To"),
-		url:      cmp.Or(header.URI("WARC-Refers-To-Target-URI"), header.URI("WARC-Target-URI")),
-		payload:  PayloadKey(header.Get("WARC-Payload-Digest")),
+// ReferenceOf reads the header of a revisit.
+func ReferenceOf(header record.Fields) Reference {
+	ref := Reference{
+		RecordID: header.Get("WARC-Refers-To"),
+		URL:      cmp.Or(header.URI("WARC-Refers-To-Target-URI"), header.URI("WARC-Target-URI")),
+		Payload:  PayloadKey(header.Get("WARC-Payload-Digest")),
 	}
 	if date, ok := header.Time("WARC-Refers-To-Date"); ok {
-		ref.timestamp = cdxj.Timestamp(date)
+		ref.Timestamp = cdxj.Timestamp(date)
 	}
-	if ref.payload == record.EmptyDigest {
+	if ref.Payload == record.EmptyDigest {
 		// After a 304, Heritrix states the digest of the body that it did not get.
-		ref.payload, ref.empty = "", !strings.HasSuffix(header.URI("WARC-Profile"), "/server-not-modified")
+		ref.Payload, ref.Empty = "", !strings.HasSuffix(header.URI("WARC-Profile"), "/server-not-modified")
 	}
 	return ref
 }
@@ -54,7 +55,7 @@ func (r *Reader) Original(c Capture) (Capture, error) {
 	if err != nil {
 		return Capture{}, err
 	}
-	return r.original(c, referenceOf(header))
+	return r.Resolve(c, ReferenceOf(header))
 }
 
 // Describe returns c with, if it is a revisit, the status and MIME that it
@@ -72,29 +73,30 @@ func (r *Reader) Describe(c Capture) (Capture, error) {
 		c.Status, c.MIME = head.Status, record.MediaType(head.Fields.Get("Content-Type"))
 		return c, nil
 	}
-	original, err := r.original(c, referenceOf(header))
+	original, err := r.Resolve(c, ReferenceOf(header))
 	if err == nil {
 		c.Status, c.MIME = original.Status, original.MIME
 	}
 	return c, err
 }
 
-// original tries the surest way first: the stated URL and date, then that
+// Resolve is [Reader.Original] for a revisit whose header has been read. It
+// tries the surest way first: the stated URL and date, then that
 // URL's other dates, then any URL with the digest.
-func (r *Reader) original(c Capture, ref reference) (Capture, error) {
-	if ref.empty {
+func (r *Reader) Resolve(c Capture, ref Reference) (Capture, error) {
+	if ref.Empty {
 		return c, nil
 	}
-	key := cdxj.Key(ref.url) + " "
+	key := cdxj.Key(ref.URL) + " "
 	var searches []Captures
-	if ref.timestamp != "" {
+	if ref.Timestamp != "" {
 		searches = append(searches,
-			r.parseCaptures(r.lines(c.index, key+ref.timestamp, "")), // nearly always enough
-			r.copies(key+ref.timestamp))
+			r.parseCaptures(r.lines(c.index, key+ref.Timestamp, "")), // nearly always enough
+			r.copies(key+ref.Timestamp))
 	}
-	if ref.payload != "" {
-		searches = append(searches, r.copies(key), r.withPayload(ref.payload))
-	} else if ref.timestamp == "" {
+	if ref.Payload != "" {
+		searches = append(searches, r.copies(key), r.withPayload(ref.Payload))
+	} else if ref.Timestamp == "" {
 		return r.unmodified(c, ref)
 	}
 	for _, candidates := range searches {
@@ -123,17 +125,17 @@ func (r *Reader) copies(prefix string) Captures {
 }
 
 // choose returns the likeliest original of revisit among candidates.
-func (ref reference) choose(revisit Capture, candidates Captures) (best Capture, found bool, err error) {
+func (ref Reference) choose(revisit Capture, candidates Captures) (best Capture, found bool, err error) {
 	bestRank := -1
 	for c, err := range candidates {
 		if err != nil {
 			return Capture{}, false, err
 		}
-		if c.IsRevisit() || ref.payload != "" && PayloadKey(c.Digest) != ref.payload || ref.payload == "" && !c.Is(ref.url) {
+		if c.IsRevisit() || ref.Payload != "" && PayloadKey(c.Digest) != ref.Payload || ref.Payload == "" && !c.Is(ref.URL) {
 			continue
 		}
 		rank := 0
-		for _, good := range []bool{c.Is(ref.url), c.Timestamp <= revisit.Timestamp, Successful(c.Status)} {
+		for _, good := range []bool{c.Is(ref.URL), c.Timestamp <= revisit.Timestamp, Successful(c.Status)} {
 			if rank *= 2; good {
 				rank++
 			}
@@ -147,9 +149,9 @@ func (ref reference) choose(revisit Capture, candidates Captures) (best Capture,
 
 // unmodified resolves a revisit that says only "the same as last time": to the
 // payload of the URL's latest earlier success that names one.
-func (r *Reader) unmodified(revisit Capture, ref reference) (Capture, error) {
+func (r *Reader) unmodified(revisit Capture, ref Reference) (Capture, error) {
 	var last Capture
-	for c, err := range r.Versions(ref.url) {
+	for c, err := range r.Versions(ref.URL) {
 		if err != nil {
 			return Capture{}, err
 		}
@@ -157,7 +159,7 @@ func (r *Reader) unmodified(revisit Capture, ref reference) (Capture, error) {
 			break
 		}
 		vague := c.IsRevisit() && (c.Digest == "" || PayloadKey(c.Digest) == record.EmptyDigest || c.Timestamp == revisit.Timestamp)
-		if c.Is(ref.url) && Successful(c.Status) && !vague {
+		if c.Is(ref.URL) && Successful(c.Status) && !vague {
 			last = c
 		}
 	}

@@ -25,6 +25,9 @@ type cli struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 
 	Dump dumpCmd `cmd:"" default:"withargs" group:"Save:" help:"Save a site's history from the Wayback Machine (the default command)."`
+
+	Verify verifyCmd `cmd:"" group:"Check:" help:"Read every record, and report damage and how to mend it."`
+	Index  indexCmd  `cmd:"" group:"Check:" help:"Print a sorted CDXJ index of WARC or ARC files."`
 }
 
 // Env is the world that a command runs in.

@@ -1,0 +1,174 @@
+package verify
+
+import (
+	"errors"
+	"sort"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/resume"
+)
+
+// A file is a WARC or ARC, and what has been learned of it.
+type file struct {
+	archive.Place
+	number int // in its group
+	size   int64
+	state  *resume.WARC // nil unless a site's state knows it
+
+	lost      []record.Span // in order
+	solid     bool
+	disagrees bool // with the state
+}
+
+func (f *file) open() bool { return strings.HasSuffix(f.Path, archive.OpenSuffix) }
+
+// isLost reports whether offset lies in a damaged range, or past the end.
+func (f *file) isLost(offset int64) bool {
+	i := sort.Search(len(f.lost), func(i int) bool { return f.lost[i].End() > offset })
+	return offset >= f.size || i < len(f.lost) && f.lost[i].Offset <= offset
+}
+
+// isTail reports whether span is the part of an open file that a run had not
+// committed, where a crash may leave anything.
+func (f *file) isTail(span record.Span) bool {
+	if f.state != nil {
+		return f.open() && span.Offset >= f.state.Size
+	}
+	return f.open() && span.End() >= f.size
+}
+
+// A sighting is what the scan keeps of a sound record.
+type sighting struct {
+	resume.Record
+	reference archive.Reference // of a revisit
+	flaw      string
+}
+
+func sight(r *record.Record) (s sighting, err error) {
+	if err := r.Check(nil); err != nil {
+		return s, err
+	}
+	if s.Record, err = archive.DescribeRecord(r); s.Type == "revisit" {
+		s.reference = archive.ReferenceOf(r.Header)
+	}
+	s.flaw = missingField(r)
+	return s, err
+}
+
+// missingField names a field without which the record cannot be used.
+func missingField(r *record.Record) string {
+	kind := r.Type()
+	if _, dated := r.Header.Time("WARC-Date"); !dated {
+		return "WARC-Date"
+	}
+	switch {
+	case kind == "":
+		return "WARC-Type"
+	case r.Version != record.ARC && r.Header.Get("WARC-Record-ID") == "":
+		return "WARC-Record-ID"
+	case (kind == "response" || kind == "revisit" || kind == "resource") && r.TargetURI() == "":
+		return "WARC-Target-URI"
+	}
+	return ""
+}
+
+// checkRecords reads every file and resolves every revisit. It passes each
+// sound record to seen, if that is not nil, and returns a Reader of them all.
+func (g *group) checkRecords(seen func(*file, resume.Record) error) (*archive.Reader, error) {
+	catalog, revisits := archive.NewCatalog(), newRevisits()
+	defer catalog.Close()
+	defer revisits.Close()
+	for _, f := range g.files {
+		err := g.scan(f, func(s sighting) (err error) {
+			if s.SURT != "" {
+				err = catalog.Add(f.Place, archive.LineOf(s.Record))
+			}
+			if err == nil && s.SURT != "" && s.Type == "revisit" {
+				err = revisits.add(f, s)
+			}
+			if err == nil && seen != nil {
+				err = seen(f, s.Record)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	reader, err := catalog.Reader()
+	if err == nil {
+		err = g.checkRevisits(reader, revisits)
+	}
+	if err != nil {
+		return nil, errors.Join(err, reader.Close())
+	}
+	return reader, nil
+}
+
+func (g *group) scan(f *file, keep func(sighting) error) error {
+	warc, err := archive.OpenWARC(f.Path)
+	if err != nil {
+		return err
+	}
+	defer warc.Close()
+	flaws := series{group: g}
+	err = record.Scanner[sighting]{
+		Solid: true,
+		Visit: sight,
+		Emit: func(s sighting, span record.Span) error {
+			g.summary.Records++
+			g.observer.Progress(g.summary.Bytes+min(span.Offset, f.size), g.total)
+			s.Offset, s.Length, f.solid = span.Offset, span.Length, f.solid || span.Solid
+			if s.flaw != "" {
+				flaws.report(flawed(f, warc.Container(), s))
+			}
+			return keep(s)
+		},
+		Damaged: func(span record.Span, damage error) error {
+			g.reportDamage(f, span, errors.Unwrap(damage))
+			return nil
+		},
+	}.Scan(g.ctx, warc, 0)
+	if err != nil {
+		return err
+	}
+	flaws.finish(f.Path, "records lack a field")
+	if f.size == 0 && !f.open() && f.state == nil {
+		g.report(finding(Lost, f.Path, "the file is empty"))
+	}
+	g.summary.Files++
+	g.summary.Bytes += f.size
+	g.observer.Progress(g.summary.Bytes, g.total)
+	return nil
+}
+
+// flawed takes a missing field for damage only where no checksum shows that
+// the record was written so.
+func flawed(f *file, container record.Container, s sighting) Finding {
+	severity := Note
+	if container == record.Plain {
+		severity = Lost
+	}
+	return finding(severity, f.Path, "the record has no valid %s", s.flaw).at(s.Offset, s.Length)
+}
+
+func (g *group) reportDamage(f *file, span record.Span, cause error) {
+	f.lost, f.solid = append(f.lost, span), f.solid || span.Solid
+	switch {
+	case !f.isTail(span):
+		g.report(finding(Lost, f.Path, "%s", explain(cause)).at(span.Offset, span.Length))
+	case !g.live:
+		g.report(finding(Note, f.Path, "a run stopped while it was writing here; nothing that it had saved is lost").at(span.Offset, span.Length))
+	}
+}
+
+// explain says that a decompressor's terse complaint is one.
+func explain(cause error) string {
+	text := cause.Error()
+	if strings.HasPrefix(text, "gzip: ") || strings.HasPrefix(text, "flate: ") {
+		return "the compressed record is damaged (" + text + ")"
+	}
+	return text
+}

@@ -1,0 +1,83 @@
+package verify
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"sitewarc/archive"
+	"sitewarc/cdxj"
+)
+
+// readSidecars enters the claims of every index line, and names the captures
+// whose records are lost.
+func (s *site) readSidecars() error {
+	lost := &series{group: &s.group}
+	for _, c := range archive.Collections() {
+		for _, path := range s.sidecars[c] {
+			if err := s.readSidecar(c, path, lost); err != nil {
+				return err
+			}
+		}
+	}
+	lost.finish(s.dir, "captures are lost")
+	return nil
+}
+
+func (s *site) readSidecar(c archive.Collection, path string, lost *series) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	reported := map[string]bool{}
+	complain := func(number int, problem string) {
+		if !reported[problem] {
+			reported[problem] = true
+			s.report(finding(Mismatch, path, "line %d %s", number, problem))
+		}
+	}
+	var previous []byte
+	number := 0
+	for text, err := range cdxj.Read(file) {
+		if number++; errors.Is(err, bufio.ErrTooLong) {
+			complain(number, "is not CDXJ")
+			break
+		}
+		if err = errors.Join(err, s.ctx.Err()); err != nil {
+			return err
+		}
+		if bytes.Compare(text, previous) < 0 {
+			complain(number, "is out of order, so lookups miss captures")
+		}
+		previous = append(previous[:0], text...)
+		line, err := cdxj.Parse(text)
+		if err != nil {
+			complain(number, "is not CDXJ")
+			continue
+		}
+		if f := s.byName[nameOf(c, line.Filename)]; f != nil && line.Filename != filepath.Base(f.Path) && !s.awaitsSidecar(f) {
+			complain(number, "names "+line.Filename+", which is now "+filepath.Base(f.Path))
+		}
+		if err := s.claimLine(c, line, lost); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *site) claimLine(c archive.Collection, line cdxj.Line, lost *series) error {
+	name := nameOf(c, line.Filename)
+	switch f := s.byName[name]; {
+	case f == nil:
+		s.reportMissing(name, "an index")
+	case f.solid: // nothing can use an index of it
+	case f.isLost(line.Offset):
+		lost.report(finding(Lost, f.Path, "the capture of %s at %s is lost", line.URL, line.Timestamp).at(line.Offset, line.Length))
+	default:
+		return s.ledger.add(f, line.Offset, inSidecar, claim, lineSum(line))
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package verify
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sitewarc/archive/record"
+	"sitewarc/cdxj"
+)
+
+// checkPackedSums checks a packed copy's list. A working site's, left from
+// when it was one, is out of date as soon as a run changes the site.
+func (s *site) checkPackedSums() error {
+	if s.state != nil {
+		s.summed[s.dir] = true
+	}
+	return s.checkSums(s.dir)
+}
+
+// checkSums checks the WARCs that dir's SHA256SUMS lists, if it has one. Only
+// that shows a whole file gone from a copy that has no indexes.
+func (g *group) checkSums(dir string) error {
+	if dir = filepath.Clean(dir); g.summed[dir] {
+		return nil
+	}
+	g.summed[dir] = true
+	list, err := os.Open(filepath.Join(dir, "SHA256SUMS"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer list.Close()
+	for line, err := range cdxj.Read(list) {
+		if err != nil {
+			return err
+		}
+		sum, name, _ := strings.Cut(string(line), " ")
+		if name = filepath.FromSlash(strings.TrimLeft(name, " *")); filepath.IsLocal(name) && record.IsFileName(name) {
+			if err := g.checkSum(filepath.Join(dir, name), sum); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (g *group) checkSum(path, want string) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		g.report(finding(Lost, path, "the file is missing, though SHA256SUMS lists it"))
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	h := sha256.New()
+	for err == nil {
+		if err = g.ctx.Err(); err == nil {
+			_, err = io.CopyN(h, file, 8<<20)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	if !strings.EqualFold(hex.EncodeToString(h.Sum(nil)), want) {
+		g.report(finding(Lost, path, "the file does not match its line in SHA256SUMS"))
+	}
+	return nil
+}

@@ -1,0 +1,184 @@
+package verify
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"reflect"
+
+	"sitewarc/archive"
+	"sitewarc/archive/disk"
+	"sitewarc/archive/tree"
+	"sitewarc/cdxj"
+	"sitewarc/resume"
+)
+
+// treeCheck compares the capture tree with what would be written from the
+// records now.
+type treeCheck struct {
+	*site
+	tree    tree.Tree
+	reader  *archive.Reader
+	written int64        // the last record whose files are durable
+	names   *cdxj.Sorter // of bodies: each followed by whether it is due or found
+}
+
+func (s *site) checkTree(reader *archive.Reader) error {
+	if s.state == nil {
+		return nil
+	}
+	if setting, err := s.state.Get(resume.Tree); err != nil || setting != resume.TreeOn {
+		return err
+	}
+	written, err := s.state.Get(resume.TreeWritten)
+	if err != nil {
+		return err
+	}
+	t := &treeCheck{s, s.layout.Tree(disk.FS{}), reader, written, cdxj.NewSorter("")}
+	defer t.names.Close()
+	if err := t.checkCaptures(); err != nil {
+		return err
+	}
+	return t.checkStrays()
+}
+
+func (t *treeCheck) checkCaptures() error {
+	wrong, behind := series{group: &t.group}, false
+	for last := int64(0); ; {
+		batch, err := t.state.CapturesAfter(last, batchSize)
+		if err != nil {
+			return err
+		}
+		if len(batch) == 0 {
+			break
+		}
+		last = batch[len(batch)-1].ID
+		behind = last > t.written
+		for _, rec := range batch {
+			if err := t.names.Add([]byte(string(archive.TreeName(rec)) + nameDue)); err != nil {
+				return err
+			}
+		}
+		findings, err := checkAll(t.checker, batch, t.checkCapture)
+		if err != nil {
+			return err
+		}
+		for _, f := range findings {
+			wrong.report(f)
+		}
+	}
+	wrong.finish(t.tree.Dir, "captures have a file that is missing or wrong")
+	if behind {
+		t.unfinished(t.tree.Dir, "a run stopped before it had written the last captures to the tree")
+	}
+	return nil
+}
+
+func (t *treeCheck) checkCapture(rec resume.Record) (*Finding, error) {
+	f := t.byName[fileName{archive.Collection(rec.Collection), rec.Filename}]
+	if rec.ID > t.written || f == nil || f.disagrees || f.isLost(rec.Offset) {
+		return nil, nil // it is not due, or there is nothing to compare it with
+	}
+	resp, err := t.reader.Open(archive.Capture{Line: archive.LineOf(rec), Place: f.Place})
+	if errors.Is(err, archive.ErrNoOriginal) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Close()
+	name, meta := archive.TreeName(rec), archive.MetaOf(rec, resp)
+	path := t.tree.Body(name)
+	if err = t.compareBody(path, resp, meta); err == nil {
+		path = t.tree.Meta(name)
+		err = t.compareMeta(path, rec, meta)
+	}
+	var found Finding
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		found = finding(Mismatch, path, "the file is missing (%s at %s)", rec.URL, rec.Timestamp)
+	case errors.Is(err, errDiffers):
+		found = finding(Mismatch, path, "the file differs from the record at offset %d of %s", rec.Offset, f.Path)
+	default:
+		return nil, err
+	}
+	return &found, nil
+}
+
+var errDiffers = errors.New("the file differs from its record")
+
+// compareBody also completes meta.
+func (t *treeCheck) compareBody(path string, resp *archive.Response, meta *tree.Meta) error {
+	body, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	info, err := body.Stat()
+	if err != nil {
+		return err
+	}
+	if resp.Capture.IsRevisit() && resp.Size == info.Size() && t.isOriginalsBody(info, resp.Original) {
+		meta.Size = info.Size()
+		return nil
+	}
+	same := &comparison{file: body}
+	if err := archive.CopyBody(same, resp, meta); err != nil || same.err != nil {
+		return errors.Join(err, same.err)
+	}
+	if same.differs || meta.Size != info.Size() {
+		return errDiffers
+	}
+	return nil
+}
+
+// isOriginalsBody reports whether a revisit's body is a link to its original's,
+// which is compared in its own turn.
+func (t *treeCheck) isOriginalsBody(info fs.FileInfo, original archive.Capture) bool {
+	its, err := os.Stat(t.tree.Body(tree.NameOf(archive.URLKey(original.URL), original.Timestamp, 1)))
+	return err == nil && !original.IsRevisit() && os.SameFile(info, its)
+}
+
+// A comparison notes whether what is written to it is what its file holds.
+type comparison struct {
+	file    io.Reader
+	differs bool
+	err     error
+}
+
+func (c *comparison) Write(p []byte) (int, error) {
+	held := make([]byte, len(p))
+	n, err := io.ReadFull(c.file, held)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		c.err = err
+	}
+	c.differs = c.differs || !bytes.Equal(held[:n], p)
+	return len(p), nil
+}
+
+func (t *treeCheck) compareMeta(path string, rec resume.Record, meta *tree.Meta) error {
+	held, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	due, err := json.Marshal(meta)
+	if err != nil || bytes.Equal(bytes.TrimSpace(held), due) {
+		return err
+	}
+	var a, b tree.Meta
+	if json.Unmarshal(held, &a) != nil || json.Unmarshal(due, &b) != nil {
+		return errDiffers
+	}
+	a.DecodeError = b.DecodeError // its wording may change between versions
+	if reflect.DeepEqual(a, b) {
+		return nil
+	}
+	// An imported capture may have several records, or several possible originals.
+	if rec.Source == "" && a.Timestamp == b.Timestamp && a.Size == b.Size && archive.PayloadKey(a.Digest) == archive.PayloadKey(b.Digest) {
+		return nil
+	}
+	return errDiffers
+}

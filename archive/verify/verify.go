@@ -1,0 +1,110 @@
+// Package verify checks archives and changes nothing. It reads every record,
+// and then holds all that was derived from the records against them: revisits,
+// sidecars, the state and the capture tree. Start at [Run].
+package verify
+
+import (
+	"context"
+	"os"
+
+	"sitewarc/archive"
+)
+
+// Summary counts what was read and found.
+type Summary struct {
+	Files      int   `json:"files"`
+	Records    int64 `json:"records"` // that are sound
+	Bytes      int64 `json:"bytes"`
+	Lost       int   `json:"lost"`
+	Mismatches int   `json:"mismatches"`
+	Notes      int   `json:"notes"`
+}
+
+// Sound reports whether nothing worse than a note was found.
+func (s Summary) Sound() bool { return s.Lost == 0 && s.Mismatches == 0 }
+
+// Observer is told how a check goes, on the goroutine that called [Run].
+type Observer interface {
+	// Progress says how many of the WARCs' bytes have been read.
+	Progress(done, total int64)
+	Found(Finding)
+}
+
+// Run checks the sites and files that paths lead to. Each site is judged on its
+// own, and all loose files together. An error means that the check could not be
+// finished; damage is not one.
+func Run(ctx context.Context, paths []string, observer Observer) (Summary, error) {
+	inputs, err := archive.FindInputs(paths...)
+	if err != nil {
+		return Summary{}, err
+	}
+	c := &checker{ctx: ctx, observer: observer, summed: map[string]bool{}}
+	loose := &group{checker: c}
+	for _, path := range inputs.Files {
+		if err := loose.addFile(archive.Place{Path: path}); err != nil {
+			return c.summary, err
+		}
+	}
+	var sites []*site
+	for _, dir := range inputs.Sites {
+		s, err := c.surveySite(dir)
+		if err != nil {
+			return c.summary, err
+		}
+		sites = append(sites, s)
+	}
+	for _, s := range sites {
+		if err := s.check(); err != nil {
+			return c.summary, err
+		}
+	}
+	err = loose.checkLoose(paths)
+	return c.summary, err
+}
+
+// A checker is what all parts of one run share.
+type checker struct {
+	ctx      context.Context
+	observer Observer
+	summary  Summary
+	total    int64           // bytes to read
+	summed   map[string]bool // folders whose list of checksums is dealt with
+}
+
+// A group is files whose revisits may refer to each other: a site's, or all
+// the loose ones.
+type group struct {
+	*checker
+	files      []*file
+	dir        string // of the site, if it is one
+	repairable bool   // it is a working site
+	live       bool   // a run is writing to them
+}
+
+func (g *group) addFile(place archive.Place) error {
+	f := &file{Place: place, number: len(g.files)}
+	info, err := os.Stat(place.Path)
+	if err == nil {
+		f.size = info.Size()
+	} else if !f.open() { // a run may just have sealed it
+		return err
+	}
+	g.files, g.total = append(g.files, f), g.total+f.size
+	return nil
+}
+
+func (g *group) checkLoose(paths []string) error {
+	reader, err := g.checkRecords(nil)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			if err := g.checkSums(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

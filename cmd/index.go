@@ -1,0 +1,120 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/cdxj"
+)
+
+type indexCmd struct {
+	Files []string `arg:"" name:"file" help:"WARC or ARC files of any tool, or folders of them."`
+}
+
+func (*indexCmd) Help() string {
+	return `Example:
+
+	sitewarc index crawl.warc.gz > crawl.cdxj
+
+Damaged records are reported and left out, and the exit code is then 2.`
+}
+
+func (c *indexCmd) Run(ctx context.Context, a *app) error {
+	inputs, err := archive.FindInputs(c.Files...)
+	if err != nil {
+		return err
+	}
+	paths, err := inputs.WARCs()
+	if err != nil {
+		return err
+	}
+	ix := &indexer{console: a.console, sorter: cdxj.NewSorter("")}
+	defer ix.sorter.Close()
+	if err := ix.addAll(ctx, paths); err != nil {
+		return err
+	}
+	if _, err := ix.sorter.WriteTo(a.Stdout); err != nil {
+		return err
+	}
+	if ix.damaged {
+		return errSomeFailed
+	}
+	return nil
+}
+
+type indexer struct {
+	*console
+	sorter  *cdxj.Sorter
+	read    readProgress
+	damaged bool
+}
+
+func (ix *indexer) addAll(ctx context.Context, paths []string) error {
+	starts, byName := []int64{0}, map[string]string{}
+	for i, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		if other, taken := byName[info.Name()]; taken {
+			ix.notice(fmt.Sprintf("%s and %s have one name, so the index cannot tell them apart", other, path))
+		}
+		starts, byName[info.Name()] = append(starts, starts[i]+info.Size()), path
+	}
+	defer ix.read.show(ix.console)()
+	for i, path := range paths {
+		if err := ix.add(ctx, path, starts[i], starts[len(paths)]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (ix *indexer) add(ctx context.Context, path string, done, total int64) error {
+	f, err := archive.OpenWARC(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	var text []byte
+	return archive.IndexFile(ctx, f, 0, func(line cdxj.Line) error {
+		ix.read.Progress(done+line.Offset, total)
+		line.Filename = filepath.Base(f.Path())
+		text = line.Append(text[:0])
+		return ix.sorter.Add(text)
+	}, func(span record.Span, damage error) error {
+		ix.damaged = true
+		ix.problem("damage", struct {
+			Path   string `json:"path"`
+			Offset int64  `json:"offset"`
+			Length int64  `json:"length"`
+			Error  string `json:"error"`
+		}{path, span.Offset, span.Length, damage.Error()}, fmt.Sprintf("%v; %s left out", damage, count(span.Length, "byte")))
+		return nil
+	})
+}
+
+// readProgress is how many of its input's bytes a command has read.
+type readProgress struct{ done, total atomic.Int64 }
+
+func (p *readProgress) Progress(done, total int64) {
+	p.done.Store(done)
+	p.total.Store(total)
+}
+
+func (p *readProgress) show(c *console) (stop func()) {
+	_, stop = c.watch(10*time.Second, func() gauge {
+		done, total := p.done.Load(), p.total.Load()
+		return gauge{Done: done, Total: total, Bytes: true, Value: struct {
+			Done  int64 `json:"bytes_read"`
+			Total int64 `json:"bytes_total"`
+		}{done, total}}
+	})
+	return stop
+}
