@@ -3,6 +3,7 @@ package archive
 import (
 	"cmp"
 	"context"
+	"io"
 	"iter"
 	"runtime"
 
@@ -68,4 +69,20 @@ func (p Pipeline[T, R]) Run(ctx context.Context, items iter.Seq2[T, error]) erro
 		}
 	}
 	return cmp.Or(err, group.Wait(), ctx.Err())
+}
+
+// Interruptible returns a reader that fails once ctx is done, for copying a
+// payload of any size.
+func Interruptible(ctx context.Context, r io.Reader) io.Reader { return interruptible{ctx, r} }
+
+type interruptible struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (i interruptible) Read(p []byte) (int, error) {
+	if err := i.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return i.r.Read(p)
 }

@@ -26,6 +26,12 @@ type cli struct {
 
 	Dump dumpCmd `cmd:"" default:"withargs" group:"Save:" help:"Save a site's history from the Wayback Machine (the default command)."`
 
+	Ls      lsCmd      `cmd:"" group:"Read:" help:"List captures."`
+	Cat     catCmd     `cmd:"" group:"Read:" help:"Print one capture."`
+	Grep    grepCmd    `cmd:"" group:"Read:" help:"Search the text of every capture."`
+	Export  exportCmd  `cmd:"" group:"Read:" help:"Write captures as plain files, as text, as a site to browse offline, or as a WACZ."`
+	Convert convertCmd `cmd:"" group:"Read:" name:"convert-utf8" help:"Copy a capture tree, with its .body files in UTF-8."`
+
 	Verify verifyCmd `cmd:"" group:"Check:" help:"Read every record, and report damage and how to mend it."`
 	Index  indexCmd  `cmd:"" group:"Check:" help:"Print a sorted CDXJ index of WARC or ARC files."`
 }

@@ -31,13 +31,20 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 // errorCoder is a command whose errors have an exit code of their own, as grep's do.
 type errorCoder interface{ errorCode() int }
 
+// interruptedNoter is a command that does not resume, and says what an interruption leaves.
+type interruptedNoter interface{ interruptedNote() string }
+
 // finish reports how a command ended, and returns the exit code.
 func (a *app) finish(ctx context.Context, command *kong.Node, err error) int {
 	if err == nil {
 		return exitDone
 	}
 	if ctx.Err() != nil {
-		a.problem("interrupted", struct{}{}, "interrupted; the same command goes on from here")
+		note := "the same command goes on from here"
+		if noter, ok := command.Target.Addr().Interface().(interruptedNoter); ok {
+			note = noter.interruptedNote()
+		}
+		a.problem("interrupted", struct{}{}, "interrupted; "+note)
 		return exitInterrupted
 	}
 	if code, ok := errors.AsType[exitCode](err); ok {

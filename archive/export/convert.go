@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,6 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"sitewarc/archive"
 	"sitewarc/archive/page"
 	"sitewarc/archive/tree"
 )
@@ -30,6 +32,9 @@ type ConvertOptions struct {
 	Output string       // empty for the sibling <Input>_utf8
 	From   page.Charset // if set, the charset of every text
 	Force  bool         // write into an Output that exists
+
+	// Progress, unless nil, is kept up to date.
+	Progress *Progress
 }
 
 // A ConversionReport says what [Convert] did.
@@ -59,11 +64,15 @@ func Convert(ctx context.Context, o ConvertOptions) (*ConversionReport, error) {
 	if err := o.settlePaths(); err != nil {
 		return nil, err
 	}
-	out, err := openFolder(o.Output, o.Force)
+	out, err := openFolder(o.Output)
 	if err != nil {
 		return nil, err
 	}
 	defer out.Close()
+	if err := out.clear(ConversionReportFile); err != nil {
+		return nil, err
+	}
+	o.Progress = cmp.Or(o.Progress, new(Progress))
 	c := &conversion{ConvertOptions: o, out: out, report: ConversionReport{
 		Input: o.Input, Output: o.Output, Encodings: map[string]int{}, Failures: []FileProblem{}, Warnings: []FileProblem{},
 	}}
@@ -119,13 +128,14 @@ func (c *conversion) walk(ctx context.Context, workers *errgroup.Group, dir stri
 		}
 		for _, entry := range entries {
 			switch name := path.Join(dir, entry.Name()); {
-			case c.isLeftOut(name), ctx.Err() != nil:
+			case c.isLeftOut(name), name == ConversionReportFile, ctx.Err() != nil:
 			case entry.IsDir():
 				if err := c.walk(ctx, workers, name); err != nil {
 					return err
 				}
 			default:
-				workers.Go(func() error { return c.file(name) })
+				c.Progress.total.Add(1)
+				workers.Go(func() error { return c.file(ctx, name) })
 			}
 		}
 	}
@@ -144,7 +154,8 @@ func (c *conversion) isLeftOut(name string) bool {
 }
 
 // file converts or copies one file. Only a failure to write is an error.
-func (c *conversion) file(name string) error {
+func (c *conversion) file(ctx context.Context, name string) error {
+	defer c.Progress.done.Add(1)
 	isBody := strings.HasSuffix(name, tree.BodySuffix)
 	if target, err := os.Readlink(c.source(name)); err == nil && !isBody {
 		c.note(func(r *ConversionReport) { r.Copied++ })
@@ -157,10 +168,10 @@ func (c *conversion) file(name string) error {
 	}
 	defer f.Close()
 	if isBody {
-		return c.body(name, f, modified)
+		return c.body(ctx, name, f, modified)
 	}
 	c.note(func(r *ConversionReport) { r.Copied++ })
-	return c.out.write(name, modified, copyOf(f))
+	return c.out.write(name, modified, copyOf(archive.Interruptible(ctx, f)))
 }
 
 // openRegular opens a file, but not a pipe or a device, which may never end.
@@ -176,24 +187,24 @@ func openRegular(name string) (*os.File, time.Time, error) {
 	return f, info.ModTime(), err
 }
 
-func (c *conversion) body(name string, f *os.File, modified time.Time) error {
+func (c *conversion) body(ctx context.Context, name string, f *os.File, modified time.Time) error {
 	url, contentType := readMeta(strings.TrimSuffix(f.Name(), tree.BodySuffix) + tree.MetaSuffix)
 	text, err := page.NewDecoder(f, url, contentType, page.DecodeOptions{From: c.From, Redeclare: true})
 	if err != nil {
 		c.fail(FileProblem{File: name, Reason: err.Error()})
 		return nil
 	}
-	if err := c.out.write(name, modified, copyOf(text)); err != nil {
+	if err := c.out.write(name, modified, copyOf(archive.Interruptible(ctx, text))); err != nil {
 		return err
 	}
 	places, garbled := text.Damage()
-	problem := FileProblem{name, text.Charset.String(), fmt.Sprintf("not valid %s in %d places", text.Charset, places)}
+	problem := FileProblem{name, text.Charset.String(), fmt.Sprintf("%d of its byte sequences are not valid %s", places, text.Charset)}
 	if garbled {
 		c.fail(problem)
 		if _, err := f.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
-		return c.out.write(name, modified, copyOf(f))
+		return c.out.write(name, modified, copyOf(archive.Interruptible(ctx, f)))
 	}
 	c.note(func(r *ConversionReport) {
 		if text.Format == page.Binary {

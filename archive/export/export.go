@@ -7,6 +7,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,8 +39,19 @@ type Options struct {
 
 	// Failed is told of each capture that cannot be read, which is left out.
 	Failed func(archive.Capture, error)
-	// Progress is told after each capture how many of those selected are done.
-	Progress func(done, total int)
+	// Progress, unless nil, is kept up to date.
+	Progress *Progress
+}
+
+// CheckOutput says why [Export] would refuse the output, and changes nothing.
+func (o Options) CheckOutput() error {
+	switch {
+	case o.Output == "":
+		return errors.New("--output cannot be empty")
+	case o.Format == WACZ:
+		return checkWACZOutput(o.Output, o.Force)
+	}
+	return checkFolder(o.Output, o.Force)
 }
 
 // A Report says what [Export] wrote.
@@ -56,6 +68,10 @@ var ErrNothingSelected = errors.New("no capture matches; `sitewarc ls` shows wha
 // Export writes the selected captures. An error means that the output is not
 // complete, and then it has no manifest.
 func Export(ctx context.Context, r *archive.Reader, o Options) (Report, error) {
+	if err := o.CheckOutput(); err != nil {
+		return Report{}, err
+	}
+	o.Progress = cmp.Or(o.Progress, new(Progress))
 	scratch, err := os.MkdirTemp("", "sitewarc-export-")
 	if err != nil {
 		return Report{}, err
@@ -84,9 +100,7 @@ type job struct {
 	reader  *archive.Reader
 	scratch string // a temporary directory
 	shelf   shelf
-
-	report      Report
-	done, total int
+	report  Report
 }
 
 func (j *job) selected() archive.Captures { return j.reader.Select(j.Selection, j.reader.All()) }
@@ -110,25 +124,13 @@ func (j *job) settle(c archive.Capture, err error) error {
 	return err
 }
 
-func (j *job) advance() {
-	if j.done++; j.Progress != nil {
-		j.Progress(j.done, j.total)
-	}
-}
-
 // unreadable marks an error as the fault of one capture, not of the output.
 type unreadable struct{ error }
 
-// A source marks the errors of a capture's reader, and stops when its context does.
-type source struct {
-	ctx context.Context
-	r   io.Reader
-}
+// A source marks the errors of a capture's reader.
+type source struct{ r io.Reader }
 
 func (s source) Read(p []byte) (int, error) {
-	if err := s.ctx.Err(); err != nil {
-		return 0, err
-	}
 	n, err := s.r.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = unreadable{err}

@@ -38,7 +38,7 @@ func exported(t *testing.T, o Options, in records) (dir string, manifest []entry
 	o.Output = filepath.Join(t.TempDir(), "out")
 	report, err := Export(t.Context(), handmade.Open(t, handmade.WARC(t, in...)), o)
 	must(t, err)
-	for line := range strings.Lines(readFile(t, o.Output, manifestFile)) {
+	for line := range strings.Lines(readFile(t, o.Output, ManifestFile)) {
 		var e entry
 		must(t, json.Unmarshal([]byte(line), &e))
 		manifest = append(manifest, e)

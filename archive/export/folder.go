@@ -15,19 +15,28 @@ import (
 // through a link that it already holds.
 type folder struct{ *os.Root }
 
-// openFolder makes dir if it is missing, and refuses one that holds anything
-// unless force is set.
-func openFolder(dir string, force bool) (folder, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return folder{}, fmt.Errorf("cannot make the output directory: %w", err)
+// checkFolder refuses an output that is a file, or that holds anything unless force is set.
+func checkFolder(dir string, force bool) error {
+	if info, err := os.Stat(dir); err != nil {
+		return nil // making it will tell why
+	} else if !info.IsDir() {
+		return fmt.Errorf("%s is not a directory; choose another --output", dir)
 	}
 	d, err := os.Open(dir)
 	if err != nil {
-		return folder{}, err
+		return err
 	}
 	defer d.Close()
 	if names, _ := d.Readdirnames(1); len(names) > 0 && !force {
-		return folder{}, fmt.Errorf("%s is not empty; choose another --output, or pass --force to write into it", dir)
+		return fmt.Errorf("%s is not empty; choose another --output, or pass --force to write into it", dir)
+	}
+	return nil
+}
+
+// openFolder makes dir if it is missing.
+func openFolder(dir string) (folder, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return folder{}, fmt.Errorf("cannot make the output directory: %w", err)
 	}
 	root, err := os.OpenRoot(dir)
 	return folder{root}, err
@@ -49,6 +58,14 @@ func (f folder) write(name string, modified time.Time, content func(io.Writer) e
 		return err
 	}
 	return f.Chtimes(name, modified, modified)
+}
+
+// clear removes the file, if there is one, by which an earlier run shows that it finished.
+func (f folder) clear(name string) error {
+	if err := f.Remove(name); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // replace runs create, first making the folder or removing the file that stands

@@ -19,12 +19,12 @@ const pagesPerIndex = 5000
 //go:embed index.html
 var indexSource string
 
-var indexTemplate = template.Must(template.New(indexFile).Parse(indexSource))
+var indexTemplate = template.Must(template.New(IndexFile).Parse(indexSource))
 
 // A listedPage is a row of a site's index.
 type listedPage struct{ File, Title, URL, Timestamp string }
 
-func (p listedPage) Href() string  { return relative(indexFile, p.File) }
+func (p listedPage) Href() string  { return relative(IndexFile, p.File) }
 func (p listedPage) Label() string { return cmp.Or(p.Title, p.URL) }
 
 func (p listedPage) Date() string {
@@ -39,7 +39,7 @@ type indexPage struct {
 
 func indexName(number int) string {
 	if number == 1 {
-		return indexFile
+		return IndexFile
 	}
 	return fmt.Sprintf("_index-%d.html", number)
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"io/fs"
 	"time"
 
 	"sitewarc/archive"
@@ -27,12 +26,12 @@ type layout interface {
 var errLeftOut = errors.New("left out")
 
 func (j *job) writeFolder(ctx context.Context, l layout) error {
-	out, err := openFolder(j.Output, j.Force)
+	out, err := openFolder(j.Output)
 	if err != nil {
 		return err
 	}
 	defer out.Close()
-	if err := out.Remove(manifestFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := out.clear(ManifestFile); err != nil {
 		return err
 	}
 	p := plan{cdxj.NewSorter(j.scratch), &j.shelf}
@@ -40,6 +39,7 @@ func (j *job) writeFolder(ctx context.Context, l layout) error {
 	if err := j.fillPlan(ctx, p, l); err != nil {
 		return err
 	}
+	j.Progress.final.Store(true)
 	return l.write(ctx, out, p)
 }
 
@@ -64,7 +64,7 @@ func (j *job) fillPlan(ctx context.Context, p plan, l layout) error {
 			} else if w.err != nil {
 				return j.settle(c, w.err)
 			}
-			j.total++
+			j.Progress.total.Add(1)
 			identity := archive.NormalURL(c.URL)
 			if j.Selection.AllVersions {
 				identity += " " + c.Timestamp + " " + c.PayloadID()
@@ -100,7 +100,7 @@ func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*a
 	}
 	defer resp.Close()
 	e := entry{f.name, f.URL, f.Timestamp, resp.Head.Status, record.MediaType(resp.ContentType()), 0, resp.Truncated}
-	r, err := content(resp, source{ctx, resp})
+	r, err := content(resp, archive.Interruptible(ctx, source{resp}))
 	if errors.Is(err, page.ErrTooLarge) {
 		err = unreadable{err}
 	}
@@ -121,7 +121,7 @@ func (j *job) writeFiles(ctx context.Context, out folder, p plan, write func(fil
 	err := archive.Pipeline[file, []outcome]{
 		Work: write,
 		Emit: func(_ file, outcomes []outcome) error {
-			defer j.advance()
+			defer j.Progress.done.Add(1)
 			for _, o := range outcomes {
 				if o.err == nil {
 					j.report.Written++
@@ -141,7 +141,7 @@ func (j *job) writeFiles(ctx context.Context, out folder, p plan, write func(fil
 	if err != nil {
 		return err
 	}
-	return out.write(manifestFile, time.Time{}, func(w io.Writer) error {
+	return out.write(ManifestFile, time.Time{}, func(w io.Writer) error {
 		_, err := manifest.WriteTo(w)
 		return err
 	})

@@ -27,9 +27,9 @@ const (
 
 // The names that an export keeps for itself at its top, with all that start with "_".
 const (
-	manifestFile = "manifest.jsonl"
-	indexFile    = "index.html"
-	missingFile  = "missing.jsonl"
+	ManifestFile = "manifest.jsonl"
+	IndexFile    = "index.html"
+	MissingFile  = "missing.jsonl"
 	versionsDir  = "_versions"
 )
 
@@ -47,7 +47,7 @@ type fileName struct {
 // goes before the extension, after "@".
 func nameOf(u archive.URL) fileName {
 	host := segment(strings.ReplaceAll(u.Authority(), ":", "_"))
-	if host[0] == '_' || slices.Contains([]string{manifestFile, indexFile, missingFile}, strings.ToLower(fold(host))) {
+	if host[0] == '_' || slices.Contains([]string{ManifestFile, IndexFile, MissingFile}, strings.ToLower(fold(host))) {
 		host = escape(host[:1]) + host[1:]
 	}
 	folders := strings.Split(u.Path[1:], "/")
@@ -59,7 +59,7 @@ func nameOf(u archive.URL) fileName {
 		}
 	}
 	if file == "" {
-		file = indexFile
+		file = IndexFile
 	}
 	extension := path.Ext(file)
 	if !isExtension(extension) || extension == file {

@@ -75,7 +75,7 @@ func (s *siteLayout) writeMissing(out folder) error {
 			return err
 		}
 	}
-	return out.write(missingFile, time.Time{}, func(w io.Writer) error {
+	return out.write(MissingFile, time.Time{}, func(w io.Writer) error {
 		_, err := s.missing.WriteTo(w)
 		return err
 	})

@@ -47,10 +47,10 @@ func TestSiteRewritesLinks(t *testing.T) {
 	if got, want := readFile(t, dir, "h/zh #/index.html"), strings.Replace(gbkPage, "utf-8", "gb18030", 1); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if got := readFile(t, dir, missingFile); got != `{"url":"http://h/lost.png"}`+"\n" || report.Missing != 1 {
+	if got := readFile(t, dir, MissingFile); got != `{"url":"http://h/lost.png"}`+"\n" || report.Missing != 1 {
 		t.Errorf("%d missing: %s", report.Missing, got)
 	}
-	if index := readFile(t, dir, indexFile); !regexp.MustCompile(`href="h/d/p@id=1.php.html".*>A &lt;b&gt;</a>.*2000-01-01`).MatchString(index) {
+	if index := readFile(t, dir, IndexFile); !regexp.MustCompile(`href="h/d/p@id=1.php.html".*>A &lt;b&gt;</a>.*2000-01-01`).MatchString(index) {
 		t.Errorf("the index lacks the page:\n%s", index)
 	}
 }
@@ -88,7 +88,7 @@ func TestSiteGivesEachPageTheRequisitesOfItsDate(t *testing.T) {
 
 func TestLongIndexIsSplit(t *testing.T) {
 	dir := t.TempDir()
-	out, err := openFolder(dir, false)
+	out, err := openFolder(dir)
 	must(t, err)
 	defer out.Close()
 	must(t, writeIndex(out, func(yield func([]byte, error) bool) {
@@ -96,7 +96,7 @@ func TestLongIndexIsSplit(t *testing.T) {
 			yield(jsonLine(listedPage{File: "h/a.html"}), nil)
 		}
 	}))
-	first, second := readFile(t, dir, indexFile), readFile(t, dir, "_index-2.html")
+	first, second := readFile(t, dir, IndexFile), readFile(t, dir, "_index-2.html")
 	if strings.Count(first, "h/a.html") != pagesPerIndex || strings.Count(second, "h/a.html") != 1 ||
 		!strings.Contains(first, `"_index-2.html"`) || !strings.Contains(second, `"index.html"`) {
 		t.Errorf("the second page is:\n%s", second)

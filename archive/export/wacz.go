@@ -24,9 +24,6 @@ const waczWARC = "data.warc.gz"
 
 // writeWACZ writes a package of version 1.1.1, the latest that validators take.
 func (j *job) writeWACZ(ctx context.Context) error {
-	if err := j.checkWACZOutput(); err != nil {
-		return err
-	}
 	records := cdxj.NewSorter(j.scratch)
 	defer records.Close()
 	if err := j.listRecords(ctx, records); err != nil {
@@ -48,15 +45,15 @@ func (j *job) writeWACZ(ctx context.Context) error {
 	})
 }
 
-func (j *job) checkWACZOutput() error {
-	info, err := os.Stat(j.Output)
+func checkWACZOutput(name string, force bool) error {
+	info, err := os.Stat(name)
 	switch {
-	case record.IsFileName(j.Output):
-		return fmt.Errorf("%s would be taken for a WARC; give --output a name that ends in .wacz", j.Output)
-	case os.IsPathSeparator(j.Output[len(j.Output)-1]), err == nil && !info.Mode().IsRegular():
-		return fmt.Errorf("%s is not a file; a WACZ is one file, so give --output a name that ends in .wacz", j.Output)
-	case err == nil && !j.Force:
-		return fmt.Errorf("%s already exists; choose another --output, or pass --force to replace it", j.Output)
+	case record.IsFileName(name):
+		return fmt.Errorf("%s would be taken for a WARC; give --output a name that ends in .wacz", name)
+	case os.IsPathSeparator(name[len(name)-1]), err == nil && !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a file; a WACZ is one file, so give --output a name that ends in .wacz", name)
+	case err == nil && !force:
+		return fmt.Errorf("%s already exists; choose another --output, or pass --force to replace it", name)
 	}
 	return nil
 }
@@ -87,8 +84,10 @@ func (j *job) listRecords(ctx context.Context, records *cdxj.Sorter) error {
 		},
 	}.Run(ctx, j.selected())
 	for _, readErr := range records.All() {
-		j.total, err = j.total+1, cmp.Or(err, readErr)
+		j.Progress.total.Add(1)
+		err = cmp.Or(err, readErr)
 	}
+	j.Progress.final.Store(true)
 	return err
 }
 

@@ -60,7 +60,7 @@ func (w *waczContents) writeWARC(ctx context.Context, out io.Writer, records cdx
 		},
 		Emit: func(c archive.Capture, m *member) error {
 			defer m.Close()
-			defer w.advance()
+			defer w.Progress.done.Add(1)
 			return w.add(out, c, m)
 		},
 		Discard: func(m *member) { _ = m.Close() },

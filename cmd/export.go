@@ -1,0 +1,89 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"sitewarc/archive/export"
+)
+
+type exportCmd struct {
+	Paths  []string       `arg:"" name:"path" help:"Output roots, site directories or WARC files."`
+	Output string         `required:"" placeholder:"PATH" help:"Directory to write, or for wacz the file."`
+	Format export.Format  `default:"tree" enum:"tree,text,site,wacz" placeholder:"FORMAT" help:"tree: files as the site named them, text in UTF-8 (the default); text: only what pages say; site: a copy to browse offline; wacz: one file for ReplayWeb.page."`
+	Raw    bool           `help:"In a tree, keep text in its own charset."`
+	Force  bool           `help:"Write into a directory that is not empty, or replace the file."`
+	Select selectionFlags `embed:"" group:"Which captures (default: the latest, but for wacz all):"`
+}
+
+func (*exportCmd) Help() string {
+	return `Example:
+
+	sitewarc export ./out --format site --at 2010 --output ./copy`
+}
+
+func (*exportCmd) interruptedNote() string {
+	return "the export is incomplete; run it again with --force"
+}
+
+func (c *exportCmd) Run(ctx context.Context, a *app) error {
+	selection, err := c.Select.selection(c.Format == export.WACZ)
+	if err != nil {
+		return err
+	}
+	if c.Raw && c.Format != export.Tree {
+		return errors.New("--raw goes only with --format tree")
+	}
+	options := export.Options{Format: c.Format, Output: c.Output, Selection: selection, Raw: c.Raw, Force: c.Force, Software: software}
+	if err := options.CheckOutput(); err != nil { // before files without an index are read
+		return err
+	}
+	r, err := a.read(ctx, nil, c.Paths...)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	options.Failed, options.Progress = r.fail, new(export.Progress)
+	stop := a.watchExport(options.Progress)
+	report, err := export.Export(ctx, r.Reader, options)
+	if stop(); err != nil {
+		return err
+	}
+	c.printSummary(a, report)
+	return r.end(nil)
+}
+
+func (c *console) watchExport(p *export.Progress) (stop func()) {
+	_, stop = c.watch(10*time.Second, func() gauge {
+		done, total, final := p.Read()
+		return gauge{Done: done, Total: total, Growing: !final, Value: struct {
+			Done  int64 `json:"done"`
+			Total int64 `json:"total"`
+		}{done, total}}
+	})
+	return stop
+}
+
+func (c *exportCmd) printSummary(a *app, report export.Report) {
+	written := count(report.Written, "file")
+	if c.Format == export.WACZ {
+		written = count(report.Written, "capture")
+	}
+	lines := []string{fmt.Sprintf("%s: %s, %s", c.Output, written, size(report.Bytes))}
+	if report.Failed > 0 {
+		lines[0] += fmt.Sprintf("; %s could not be read", count(report.Failed, "capture"))
+	}
+	if report.Missing > 0 {
+		lines = append(lines, fmt.Sprintf("  Pages lack %s, listed in %s.", count(report.Missing, "requisite"), filepath.Join(c.Output, export.MissingFile)))
+	}
+	a.summary("summary", struct {
+		Output string `json:"output"`
+		export.Report
+	}{c.Output, report}, lines...)
+	if c.Format == export.Site {
+		a.hint("Open " + filepath.Join(c.Output, export.IndexFile) + " in a browser.")
+	}
+}
