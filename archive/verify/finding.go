@@ -56,6 +56,14 @@ func (g *group) report(f Finding) {
 	g.observer.Found(f)
 }
 
+// unfinished reports something that a stopped run left for the next.
+func (g *group) unfinished(f Finding) {
+	if g.repairable {
+		f.Remedy = Finish
+	}
+	g.report(f)
+}
+
 func (g *group) remedy(severity Severity) Remedy {
 	if g.repairable {
 		return map[Severity]Remedy{Lost: Salvage, Mismatch: Rebuild}[severity]

@@ -160,11 +160,11 @@ func (g *group) reportDamage(f *file, span record.Span, cause error) {
 	case !f.isTail(span):
 		g.report(finding(Lost, f.Path, "%s", explain(cause)).at(span.Offset, span.Length))
 	case !g.live:
-		g.report(finding(Note, f.Path, "a run stopped while it was writing here; nothing that it had saved is lost").at(span.Offset, span.Length))
+		g.unfinished(finding(Note, f.Path, "a run stopped while it was writing here; nothing that it had saved is lost").at(span.Offset, span.Length))
 	}
 }
 
-// explain says that a decompressor's terse complaint is one.
+// explain puts a decompressor's terse complaint in context.
 func explain(cause error) string {
 	text := cause.Error()
 	if strings.HasPrefix(text, "gzip: ") || strings.HasPrefix(text, "flate: ") {

@@ -55,13 +55,6 @@ func (c *checker) surveySite(dir string) (*site, error) {
 	return s, nil
 }
 
-// unfinished notes something that a stopped run left for the next.
-func (s *site) unfinished(path, format string, args ...any) {
-	f := finding(Note, path, format, args...)
-	f.Remedy = Finish
-	s.report(f)
-}
-
 func (s *site) check() error {
 	if s.live = s.live || s.layout.IsBeingWritten(); s.live {
 		return s.checkLive()
@@ -131,7 +124,7 @@ func (s *site) balance() error {
 		case d.wrong > 0:
 			s.report(finding(Mismatch, f.Path, "the indexes are wrong about %s of this file, the first of them here", records(d.count)).at(d.first, 0))
 		case s.awaitsSidecar(f):
-			s.unfinished(f.Path, "the indexes do not yet list %s of this file", records(d.count))
+			s.unfinished(finding(Note, f.Path, "the indexes do not yet list %s of this file", records(d.count)))
 		default:
 			s.report(finding(Mismatch, f.Path, "the indexes leave out %s of this file, the first of them here", records(d.count)).at(d.first, 0))
 		}

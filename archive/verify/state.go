@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"sitewarc/archive"
+	"sitewarc/archive/disk"
 	"sitewarc/resume"
 )
 
@@ -23,7 +24,10 @@ func (s *site) openState() (closeState func(), err error) {
 	}
 	cleanUp()
 	switch {
-	case errors.Is(err, fs.ErrNotExist): // a packed copy has none, and a run rebuilds a lost one
+	case errors.Is(err, fs.ErrNotExist): // a packed copy has neither state nor tree
+		if _, err := os.Stat(s.layout.Tree(disk.FS{}).Dir); err == nil {
+			s.unfinished(finding(Note, s.layout.State(), "there is no state, so the capture tree was not checked"))
+		}
 	case errors.Is(err, resume.ErrForeign):
 		s.report(finding(Note, s.layout.State(), "%v, so it was not checked", resume.ErrForeign))
 	case resume.IsCorrupt(err):
@@ -135,9 +139,9 @@ func (s *site) compareFile(f *file) {
 	case w != nil && w.Sealed && f.open():
 		s.report(finding(Mismatch, f.Path, "the file was sealed, but is named as if it were being written"))
 	case f.open() || w != nil && !w.Sealed:
-		s.unfinished(f.Path, "a run stopped before it had sealed this file")
+		s.unfinished(finding(Note, f.Path, "a run stopped before it had sealed this file"))
 	case w == nil && s.state != nil:
-		s.unfinished(f.Path, "the state does not know this file yet")
+		s.unfinished(finding(Note, f.Path, "the state does not know this file yet"))
 	}
 }
 

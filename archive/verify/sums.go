@@ -19,7 +19,9 @@ import (
 func (s *site) checkPackedSums() error {
 	if s.state != nil {
 		s.summed[s.dir] = true
+		return nil
 	}
+	s.repairable = false // only a copy has such a list
 	return s.checkSums(s.dir)
 }
 

@@ -72,7 +72,7 @@ func (t *treeCheck) checkCaptures() error {
 	}
 	wrong.finish(t.tree.Dir, "captures have a file that is missing or wrong")
 	if behind {
-		t.unfinished(t.tree.Dir, "a run stopped before it had written the last captures to the tree")
+		t.unfinished(finding(Note, t.tree.Dir, "a run stopped before it had written the last captures to the tree"))
 	}
 	return nil
 }
