@@ -32,7 +32,9 @@ type cli struct {
 	Export  exportCmd  `cmd:"" group:"Read:" help:"Write captures as plain files, as text, as a site to browse offline, or as a WACZ."`
 	Convert convertCmd `cmd:"" group:"Read:" name:"convert-utf8" help:"Copy a capture tree, with its .body files in UTF-8."`
 
+	Status statusCmd `cmd:"" group:"Check:" help:"Show what is stored, queued and failed."`
 	Verify verifyCmd `cmd:"" group:"Check:" help:"Read every record, and report damage and how to mend it."`
+	Repair repairCmd `cmd:"" group:"Check:" help:"Mend a site from its WARCs."`
 	Index  indexCmd  `cmd:"" group:"Check:" help:"Print a sorted CDXJ index of WARC or ARC files."`
 }
 

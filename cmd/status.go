@@ -1,0 +1,87 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"sitewarc/archive"
+)
+
+type statusCmd struct {
+	Paths []string `arg:"" name:"path" help:"Output root or site directory."`
+}
+
+func (*statusCmd) Help() string {
+	return `It changes nothing, and works while a run is going.
+
+Example:
+
+	sitewarc status ./out`
+}
+
+func (c *statusCmd) Run(a *app) error {
+	sites, err := findSites(c.Paths...)
+	for _, site := range sites {
+		status, readErr := archive.ReadStatus(site)
+		if err = errors.Join(err, readErr); readErr == nil {
+			a.result("status", status, statusLines(status)...)
+		}
+	}
+	return err
+}
+
+// findSites is for the commands that have no use for loose files.
+func findSites(paths ...string) ([]string, error) {
+	inputs, err := archive.FindInputs(paths...)
+	if err == nil && len(inputs.Sites) == 0 {
+		err = fmt.Errorf("%s holds no site directory; `sitewarc import` makes one of WARC files", strings.Join(paths, ", "))
+	}
+	return inputs.Sites, err
+}
+
+func statusLines(s archive.Status) []string {
+	verdict := "incomplete"
+	switch {
+	case s.Running:
+		verdict = "a run is under way"
+	case s.Complete:
+		verdict = "complete"
+	}
+	var table strings.Builder
+	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintln(w, "\tcaptures\trevisits\tsize\tsaved by revisits\tfirst\tlast\t")
+	row := func(name string, h archive.Holding) {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t\n", name, humanize.Comma(h.Captures), humanize.Comma(h.Revisits),
+			size(h.Bytes), size(h.Saved), day(h.First), day(h.Last))
+	}
+	for _, c := range archive.Collections() {
+		row(string(c), s.Collections[c])
+	}
+	row("all", s.Totals)
+	_ = w.Flush() // into memory
+
+	lines := append([]string{s.Site + ": " + verdict}, strings.Split(strings.TrimRight(table.String(), "\n"), "\n")...)
+	work := fmt.Sprintf("  %s queued, %s failed", humanize.Comma(s.Queued), humanize.Comma(s.Failed))
+	for _, rare := range []struct {
+		n    int64
+		text string
+	}{
+		{s.Missing, count(s.Missing, "missing requisite")},
+		{s.Shadowed, humanize.Comma(s.Shadowed) + " shadowed"},
+		{s.Totals.Mismatches, humanize.Comma(s.Totals.Mismatches) + " kept with a digest mismatch"},
+		{s.UnfinishedListings, count(s.UnfinishedListings, "unfinished listing")},
+	} {
+		if rare.n > 0 {
+			work += ", " + rare.text
+		}
+	}
+	lines = append(lines, work)
+	for _, kind := range s.Failures {
+		lines = append(lines, fmt.Sprintf("  %7s  %s", humanize.Comma(kind.Count), kind.Reason))
+	}
+	return lines
+}
