@@ -45,6 +45,8 @@ type Request struct {
 	URL     string
 	Header  record.Fields
 	Service Service
+	// PublicOnly refuses a host with a private address, as a [Failure].
+	PublicOnly bool
 	// Relayed, if set, tells a reply that the server only passes on, such as an
 	// archived 503, from one that speaks for the server itself.
 	Relayed func(*record.HTTPHead) bool
@@ -78,7 +80,7 @@ func (c *Client) send(ctx context.Context, h *host, req Request) (*Response, err
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case errors.Is(err, wire.ErrBadRequest), errors.Is(err, record.ErrHeaderTooLarge):
+	case errors.Is(err, wire.ErrBadRequest), errors.Is(err, wire.ErrNotPublic), errors.Is(err, record.ErrHeaderTooLarge):
 		return nil, &Failure{err}
 	case err != nil:
 		trouble.Err = fmt.Errorf("network error: %w", err)
@@ -104,6 +106,8 @@ func (c *Client) exchange(ctx context.Context, h *host, req Request) (*Response,
 		Header:  slices.Concat(record.Fields{{Name: "User-Agent", Value: c.UserAgent}}, req.Header),
 		Timeout: c.Timeout * time.Duration(cmp.Or(req.Service.Slowness, 1)),
 		MayDial: func() bool { return h.mayDial(req.Service.Connections) },
+
+		PublicOnly: req.PublicOnly,
 	}
 	if req.Header.Get("User-Agent") != "" {
 		out.Header = req.Header

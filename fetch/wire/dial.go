@@ -44,37 +44,55 @@ func BasicAuth(user *url.Userinfo) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
 }
 
-func (t *Transport) dial(ctx context.Context, target archive.URL, timeout time.Duration) (*conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+func (t *Transport) dial(ctx context.Context, target archive.URL, req Request) (*conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, req.Timeout)
 	defer cancel()
 	origin := &url.URL{Scheme: target.Scheme, Host: target.Authority()}
+	hosts := []string{origin.Hostname()}
 	var via *url.URL
 	var err error
 	if t.Proxy != nil {
-		if via, err = t.Proxy(origin); err != nil {
-			return nil, err
-		}
+		via, err = t.Proxy(origin)
 	}
-
-	var c net.Conn
-	switch {
-	case via == nil:
-		c, err = t.DialContext(ctx, "tcp", address(origin))
-	case strings.HasPrefix(via.Scheme, "socks5"):
-		c, err = t.dialSOCKS(ctx, via, origin)
-	case origin.Scheme == "http":
-		return t.dialRelay(ctx, via, timeout)
-	default:
-		c, err = t.dialTunnel(ctx, via, origin, timeout)
-	}
-	if err == nil {
-		c, err = t.secure(ctx, c, origin)
+	if err == nil && req.PublicOnly {
+		hosts, err = t.publicAddresses(ctx, origin.Hostname())
 	}
 	if err != nil {
 		return nil, err
 	}
-	return newConn(c, timeout), nil
+	if via != nil && !isSOCKS(via) && origin.Scheme == "http" {
+		return t.dialRelay(ctx, via, req.Timeout)
+	}
+
+	var c net.Conn
+	for i, host := range hosts {
+		// An address that stays silent must leave time for the next.
+		limit := req.Timeout / time.Duration(min(len(hosts)-i, 4))
+		if c, err = t.reach(ctx, via, net.JoinHostPort(host, port(origin)), limit); err == nil {
+			c, err = t.secure(ctx, c, origin)
+			break
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newConn(c, req.Timeout), nil
 }
+
+// reach opens a stream of bytes to an address, through a proxy unless via is nil.
+func (t *Transport) reach(ctx context.Context, via *url.URL, address string, timeout time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	switch {
+	case via == nil:
+		return t.DialContext(ctx, "tcp", address)
+	case isSOCKS(via):
+		return t.dialSOCKS(ctx, via, address)
+	}
+	return t.dialTunnel(ctx, via, address, timeout)
+}
+
+func isSOCKS(proxy *url.URL) bool { return strings.HasPrefix(proxy.Scheme, "socks5") }
 
 // DialContext opens a plain connection, through no proxy.
 func (t *Transport) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
@@ -106,17 +124,17 @@ type forward struct {
 	proxy.ContextDialer
 }
 
-func (t *Transport) dialSOCKS(ctx context.Context, via, origin *url.URL) (net.Conn, error) {
+func (t *Transport) dialSOCKS(ctx context.Context, via *url.URL, address string) (net.Conn, error) {
 	socks, err := proxy.FromURL(via, forward{ContextDialer: t})
 	if err != nil {
 		return nil, err
 	}
 	dialer, _ := socks.(proxy.ContextDialer) // the SOCKS dialer is one
-	return dialer.DialContext(ctx, "tcp", address(origin))
+	return dialer.DialContext(ctx, "tcp", address)
 }
 
 func (t *Transport) dialRelay(ctx context.Context, via *url.URL, timeout time.Duration) (*conn, error) {
-	c, err := t.DialContext(ctx, "tcp", address(via))
+	c, err := t.DialContext(ctx, "tcp", net.JoinHostPort(via.Hostname(), port(via)))
 	if err == nil {
 		c, err = t.secure(ctx, c, via)
 	}
@@ -131,13 +149,13 @@ func (t *Transport) dialRelay(ctx context.Context, via *url.URL, timeout time.Du
 	return relay, nil
 }
 
-func (t *Transport) dialTunnel(ctx context.Context, via, origin *url.URL, timeout time.Duration) (net.Conn, error) {
+func (t *Transport) dialTunnel(ctx context.Context, via *url.URL, address string, timeout time.Duration) (net.Conn, error) {
 	relay, err := t.dialRelay(ctx, via, timeout)
 	if err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = relay.Close() })()
-	request := "CONNECT " + address(origin) + " HTTP/1.1\r\nHost: " + address(origin) + "\r\n"
+	request := "CONNECT " + address + " HTTP/1.1\r\nHost: " + address + "\r\n"
 	for _, field := range relay.relayHeader {
 		request += field.Name + ": " + field.Value + "\r\n"
 	}
@@ -155,10 +173,9 @@ func (t *Transport) dialTunnel(ctx context.Context, via, origin *url.URL, timeou
 	return relay.Conn, nil
 }
 
-func address(u *url.URL) string {
-	port := "80"
+func port(u *url.URL) string {
 	if u.Scheme == "https" {
-		port = "443"
+		return cmp.Or(u.Port(), "443")
 	}
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+	return cmp.Or(u.Port(), "80")
 }

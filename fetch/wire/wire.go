@@ -34,9 +34,10 @@ type DialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 // Transport keeps connections alive between requests. The zero value dials
 // directly and verifies TLS. It is safe for concurrent use.
 type Transport struct {
-	Dial  DialFunc
-	TLS   *tls.Config
-	Proxy func(*url.URL) (*url.URL, error)
+	Dial    DialFunc
+	Resolve ResolveFunc // asked only for requests that are PublicOnly
+	TLS     *tls.Config
+	Proxy   func(*url.URL) (*url.URL, error)
 
 	idle pool
 }
@@ -48,6 +49,9 @@ type Request struct {
 	Timeout time.Duration // the longest silence
 	MayDial func() bool   // asked before each new connection; nil allows all
 	Fresh   bool          // prefer a new connection to a kept one
+	// PublicOnly refuses a host that has a loopback, private or link-local address.
+	// The name is looked up here, even if a proxy makes the connection.
+	PublicOnly bool
 }
 
 // Response is a reply whose head has arrived.
@@ -116,6 +120,9 @@ func check(req Request) (archive.URL, error) {
 
 func (t *Transport) connect(ctx context.Context, target archive.URL, req Request) (*conn, error) {
 	origin := target.Scheme + "://" + target.Authority()
+	if req.PublicOnly {
+		origin += " public" // a connection that was never judged will not do
+	}
 	if !req.Fresh {
 		if c := t.idle.take(origin); c != nil {
 			return c, nil
@@ -127,7 +134,10 @@ func (t *Transport) connect(ctx context.Context, target archive.URL, req Request
 		}
 		return nil, ErrNoConnection
 	}
-	c, err := t.dial(ctx, target, req.Timeout)
+	c, err := t.dial(ctx, target, req)
+	if errors.Is(err, ErrNotPublic) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, &DialError{err}
 	}
