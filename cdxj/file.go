@@ -21,7 +21,7 @@ type File struct {
 
 // Open opens the index at path. The caller must close it.
 func Open(path string) (*File, error) {
-	file, err := os.Open(path)
+	file, err := OpenShared(path)
 	if err != nil {
 		return nil, err
 	}

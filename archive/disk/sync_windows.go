@@ -3,6 +3,7 @@ package disk
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/windows"
@@ -19,13 +20,27 @@ func syncAll(string) error { return nil }
 // move or replace a file that is open.
 func rename(from, to string) error {
 	for wait := 10 * time.Millisecond; ; wait *= 2 {
-		err := os.Rename(from, to)
+		err := renameOnce(from, to)
 		inUse := errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED)
 		if !inUse || wait > 10*time.Second {
 			return err
 		}
 		time.Sleep(wait)
 	}
+}
+
+// renameOnce goes through a root where it can, since only that replaces a file
+// which our own readers have open.
+func renameOnce(from, to string) error {
+	if dir := filepath.Dir(from); dir == filepath.Dir(to) {
+		if root, err := os.OpenRoot(dir); err == nil {
+			defer root.Close()
+			if root.Rename(filepath.Base(from), filepath.Base(to)) == nil {
+				return nil
+			}
+		}
+	}
+	return os.Rename(from, to)
 }
 
 // IsFull reports whether err means that the disk or a quota is full.

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"sitewarc/cdxj"
 )
 
 // Container is how a file's records are compressed.
@@ -74,7 +76,7 @@ type File struct {
 // Open opens a WARC or ARC file: uncompressed, gzip or zstd, with or without
 // a dictionary. The caller must close it.
 func Open(path string) (*File, error) {
-	file, err := os.Open(path)
+	file, err := cdxj.OpenShared(path)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"sitewarc/archive"
@@ -27,7 +26,7 @@ func (s *site) readSidecars() error {
 }
 
 func (s *site) readSidecar(c archive.Collection, path string, lost *series) error {
-	file, err := os.Open(path)
+	file, err := cdxj.OpenShared(path)
 	if err != nil {
 		return err
 	}
