@@ -103,7 +103,7 @@ func snapshot(dir string) map[string]string {
 	files := map[string]string{}
 	check(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if files[path] = ""; err == nil && !entry.IsDir() {
-			files[path] = fmt.Sprint(must(entry.Info()).ModTime(), must(os.ReadFile(path)))
+			files[path] = fmt.Sprint(must(entry.Info()).ModTime(), sha256.Sum256(must(os.ReadFile(path))))
 		}
 		return err
 	}))
