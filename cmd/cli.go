@@ -26,6 +26,7 @@ type cli struct {
 
 	Dump dumpCmd `cmd:"" default:"withargs" group:"Save:" help:"Save a site's history from the Wayback Machine (the default command)."`
 
+	Serve   serveCmd   `cmd:"" group:"Read:" help:"Browse, compare, search and replay captures in a web browser."`
 	Ls      lsCmd      `cmd:"" group:"Read:" help:"List captures."`
 	Cat     catCmd     `cmd:"" group:"Read:" help:"Print one capture."`
 	Grep    grepCmd    `cmd:"" group:"Read:" help:"Search the text of every capture."`

@@ -1,0 +1,145 @@
+package replay
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+)
+
+// maxOriginalHeaders keeps a reply within what clients accept, in bytes.
+const maxOriginalHeaders = 32 << 10
+
+// describe sets the headers that say which capture this is. None of its own
+// reach the client under their names: they could set cookies, or lift the policy.
+func (x *exchange) describe(resp *archive.Response) {
+	c, h := resp.Capture, x.w.Header()
+	url := archive.TargetURI(c.URL)
+	h.Set("Memento-Datetime", c.Time().Format(http.TimeFormat))
+	h.Set("Link", "<"+strings.ReplaceAll(url, ">", "%3E")+`>; rel="original"`)
+	h.Set("Content-Location", x.asked.mode.path(c.Timestamp, url))
+	if x.asked.mode != identical {
+		return
+	}
+	room := maxOriginalHeaders
+	for _, f := range resp.Head.Fields {
+		if size := len(f.Name) + len(f.Value); size <= room && httpguts.ValidHeaderFieldName(f.Name) && httpguts.ValidHeaderFieldValue(f.Value) {
+			h.Add("X-Archive-Orig-"+f.Name, f.Value)
+			room -= size
+		}
+	}
+}
+
+// statusOf returns the capture's status, if a reply can have it.
+func statusOf(resp *archive.Response) int {
+	if status := resp.Head.Status; status >= http.StatusOK && status <= 999 {
+		return status
+	}
+	return http.StatusOK
+}
+
+// sendAfresh sends the payload of a capture that has been read from already.
+func (x *exchange) sendAfresh(c archive.Capture) error {
+	resp, err := x.reader.Open(c)
+	if err != nil {
+		return err
+	}
+	defer resp.Close()
+	return x.sendPayload(resp, resp)
+}
+
+// sendPayload streams body, which is all of resp's payload.
+func (x *exchange) sendPayload(resp *archive.Response, body io.Reader) error {
+	status, h := statusOf(resp), x.w.Header()
+	if status != http.StatusOK || strings.Contains(x.r.Header.Get("Range"), ",") {
+		x.r.Header.Del("Range") // a record can only be read forwards
+	}
+	if resp.Size < 0 && x.r.Header.Get("Range") != "" {
+		if err := x.measure(resp); err != nil {
+			return err
+		}
+	}
+	x.describe(resp)
+	contentType := resp.ContentType()
+	x.confine(isPDF(contentType)) // browsers will not show one in a sandbox
+	if h["Content-Type"] = nil; contentType != "" && httpguts.ValidHeaderFieldValue(contentType) {
+		h.Set("Content-Type", contentType)
+	}
+	if status == http.StatusOK {
+		h.Set("Accept-Ranges", "bytes")
+		if digest := record.NormalDigest(resp.Original.Digest); digest != "" {
+			h.Set("ETag", strconv.Quote(resp.Capture.Timestamp+"-"+digest))
+		}
+	}
+	if status == http.StatusOK && resp.Size >= 0 {
+		http.ServeContent(x.w, x.r, "", time.Time{}, &forwardSeeker{body: body, size: resp.Size})
+		return nil
+	}
+	x.w.WriteHeader(status)
+	if x.r.Method != http.MethodHead {
+		if _, err := io.Copy(x.w, body); err != nil && !errors.Is(err, http.ErrBodyNotAllowed) {
+			panic(http.ErrAbortHandler) // a damaged payload must not pass for a whole one
+		}
+	}
+	return nil
+}
+
+// isPDF is strict, because of a list of types a browser takes the last.
+func isPDF(contentType string) bool {
+	return record.MediaType(contentType) == "application/pdf" && !strings.Contains(contentType, ",")
+}
+
+// measure learns the size of a payload that is stored coded, by reading it.
+func (x *exchange) measure(resp *archive.Response) error {
+	again, err := x.reader.Open(resp.Capture)
+	if err != nil {
+		return err
+	}
+	defer again.Close()
+	resp.Size, err = io.Copy(io.Discard, again)
+	return err
+}
+
+// A forwardSeeker lets [http.ServeContent] take one range from a stream.
+type forwardSeeker struct {
+	body           io.Reader
+	size           int64
+	read, position int64
+}
+
+func (s *forwardSeeker) Seek(offset int64, whence int) (int64, error) {
+	switch whence {
+	case io.SeekCurrent:
+		offset += s.position
+	case io.SeekEnd:
+		offset += s.size
+	}
+	if offset < s.read {
+		return 0, errors.New("a payload cannot be read backwards")
+	}
+	s.position = offset
+	return offset, nil
+}
+
+// Read holds back the last bytes unless the record proves whole.
+func (s *forwardSeeker) Read(p []byte) (int, error) {
+	if _, err := io.CopyN(io.Discard, s.body, s.position-s.read); err != nil {
+		return 0, err
+	}
+	n, err := s.body.Read(p)
+	s.position += int64(n)
+	if s.read = s.position; err == nil && s.read == s.size {
+		_, err = io.Copy(io.Discard, s.body)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return 0, err
+	}
+	return n, err
+}

@@ -1,0 +1,86 @@
+package replay
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/page"
+)
+
+// sendRewritten sends a page or style sheet with its links pointing into the
+// archive, and anything else as it is.
+func (x *exchange) sendRewritten(resp *archive.Response) error {
+	c := resp.Capture
+	body := bufio.NewReaderSize(resp, page.SniffSize)
+	start, err := body.Peek(page.SniffSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	format := page.FormatOf(c.URL, resp.ContentType(), start)
+	if u, _ := archive.SplitURL(c.URL); !format.HasLinks() || !u.IsHTTP() || resp.Size > page.MaxSize {
+		return x.sendPayload(resp, body)
+	}
+	p, err := page.Read(body, c.URL, resp.ContentType())
+	if errors.Is(err, page.ErrTooLarge) {
+		return x.sendAfresh(c)
+	} else if err != nil {
+		return err
+	}
+
+	timestamp := c.Timestamp
+	if format == page.CSS { // its pictures should suit the page that asks for it
+		timestamp = cmp.Or(x.asked.last, timestamp)
+	}
+	banner, err := x.banner(resp, p, format)
+	if err != nil {
+		return err
+	}
+	hasFrames := false
+	text := p.Rewrite(page.RewriteOptions{Banner: banner, Link: func(l page.Link) string {
+		hasFrames = hasFrames || l.Kind == page.Frame
+		return x.asked.mode.path(timestamp, l.URL)
+	}})
+
+	x.describe(resp)
+	// In a sandbox, a link in one frame cannot load a page into another.
+	x.confine(hasFrames && !mayRefresh(text))
+	x.w.Header().Set("Content-Type", p.ContentType())
+	x.w.Header().Set("Content-Length", strconv.Itoa(len(text)))
+	x.w.WriteHeader(statusOf(resp))
+	_, _ = x.w.Write(text) // the client has gone
+	return nil
+}
+
+// followScript tells the page around the frame where a click has led.
+const followScript = `<script>parent.postMessage({sitewarc:location.pathname+location.search},"*")</script>`
+
+// banner returns what to add to a page. Only a window gets the bar.
+func (x *exchange) banner(resp *archive.Response, p *page.Page, format page.Format) (string, error) {
+	switch {
+	case format != page.HTML:
+		return "", nil
+	case x.inFrame() && x.asked.mode == scripted:
+		return followScript, nil
+	case x.inFrame():
+		return "", nil
+	}
+	b, err := x.newBar(resp.Capture)
+	if err != nil {
+		return "", err
+	}
+	b.Status, b.Truncated = resp.Head.Status, resp.Truncated
+	for _, l := range p.Links() {
+		if l.Kind == page.Refresh { // the sandbox stops it, so let the reader follow
+			b.Forward = rewritten.path(resp.Capture.Timestamp, l.URL)
+			break
+		}
+	}
+	var markup strings.Builder
+	err = templates.ExecuteTemplate(&markup, "bar", b)
+	return markup.String(), err
+}

@@ -1,0 +1,42 @@
+package viewer
+
+import (
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// expects reports whether a request names this server. A site that points its
+// own name at our address would otherwise read the archive as its own pages.
+// The port may be any, because a tunnel or a container changes it.
+func (s *Server) expects(r *http.Request) bool {
+	host := (&url.URL{Host: r.Host}).Hostname()
+	if strings.EqualFold(host, "localhost") || slices.ContainsFunc(s.opts.Hosts, func(name string) bool { return strings.EqualFold(name, host) }) {
+		return true
+	}
+	named, err := netip.ParseAddr(host)
+	local, known := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	return err == nil && (named.IsLoopback() || known && named == local.AddrPort().Addr().Unmap())
+}
+
+// isForeign reports whether a browser asks on behalf of another origin's page,
+// such as an archived one with scripts, and not to open a window.
+func isForeign(r *http.Request) bool {
+	site := r.Header.Get("Sec-Fetch-Site")
+	return (site == "cross-site" || site == "same-site") && r.Header.Get("Sec-Fetch-Dest") != "document"
+}
+
+// protect keeps our pages from being framed or loaded by others, and leaves
+// markup that slipped into them nothing to do.
+func protect(h http.Header) {
+	h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "+
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+	h.Set("Cross-Origin-Resource-Policy", "same-origin")
+	h.Set("Cross-Origin-Opener-Policy", "same-origin")
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Referrer-Policy", "no-referrer")
+	h.Set("Cache-Control", "private, no-cache")
+}

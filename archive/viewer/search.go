@@ -1,0 +1,166 @@
+package viewer
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/page"
+)
+
+const (
+	resultsPerPage    = 30
+	snippetsPerResult = 3
+	maxSearches       = 2 // at a time; each uses every core
+	maxPattern        = 1 << 10
+)
+
+// A Query says what to look for.
+type Query struct {
+	Pattern    string
+	Fixed      bool // Pattern is a literal string, not a regular expression
+	IgnoreCase bool
+	Visible    bool // search a page's title and visible text, not its source
+	MaxLines   int  // of each capture
+}
+
+// A Search calls found with each matching line, in the order of captures, and
+// failed for a capture that cannot be read. An error from found ends it.
+type Search func(ctx context.Context, r *archive.Reader, captures archive.Captures,
+	found func(archive.Capture, Match) error, failed func(archive.Capture, error)) error
+
+// A Match is a line of text, and the bytes of it that match.
+type Match struct {
+	Line   string
+	Ranges [][2]int
+}
+
+type searchPage struct {
+	Text                              string
+	Folder                            folder
+	AllVersions, Regexp, Case, Source bool
+	Saved                             string // the archived URL that Text spells, if any
+	Err                               error
+
+	Results, Unreadable int
+	Pager               pager
+}
+
+// search streams its page: each result is sent as it is found.
+func (s *Server) search(w http.ResponseWriter, r *http.Request) {
+	reader, release := s.opts.Archive.Reader(r.Context())
+	defer release()
+	q := request{r.URL.Query(), r.Context(), reader}
+	p := &searchPage{
+		Text: q.Get("q"), Folder: parseFolder(q.Get("in")),
+		AllVersions: q.Has("all"), Regexp: q.Has("regexp"), Case: q.Has("case"), Source: q.Has("source"),
+	}
+	if strings.TrimSpace(p.Text) == "" {
+		render(w, http.StatusOK, "search", p)
+		return
+	}
+	run, err := s.compile(p)
+	if p.Err = err; err != nil {
+		render(w, http.StatusBadRequest, "search", p)
+		return
+	}
+	for c := range reader.Versions(strings.TrimSpace(p.Text)) {
+		p.Saved = c.URL
+		break
+	}
+
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	out := &resultWriter{w: w, reader: reader, page: p}
+	if out.send("search-start", p) != nil || r.Method == http.MethodHead {
+		return
+	}
+	select {
+	case s.searches <- struct{}{}:
+		defer func() { <-s.searches }()
+	case <-q.ctx.Done():
+		return
+	}
+	err = run(q.ctx, reader, p.captures(q), out.found, func(archive.Capture, error) { p.Unreadable++ })
+	if !errors.Is(err, errPageFull) {
+		p.Err = err
+	}
+	p.Pager = q.pager("/search", out.next)
+	_ = out.send("search-end", p) // the client has gone
+}
+
+func (s *Server) compile(p *searchPage) (Search, error) {
+	if len(p.Text) > maxPattern {
+		return nil, errors.New("the pattern is longer than the limit of 1 KiB")
+	}
+	return s.opts.Compile(Query{Pattern: p.Text, Fixed: !p.Regexp, IgnoreCase: !p.Case, Visible: !p.Source, MaxLines: snippetsPerResult})
+}
+
+// captures returns what is to be searched. Styles and scripts count as source.
+func (p *searchPage) captures(q request) archive.Captures {
+	selection := archive.Selection{AllVersions: p.AllVersions}
+	if !p.Source {
+		selection.Collections = []archive.Collection{archive.Content}
+	}
+	captures := q.reader.Select(selection, p.Folder.captures(q.reader, q.cursor()))
+	return func(yield func(archive.Capture, error) bool) {
+		var last archive.Capture
+		for c, err := range captures {
+			repeat := err == nil && c.URL == last.URL && c.PayloadID() == last.PayloadID()
+			if last = c; !repeat && !yield(c, err) {
+				return
+			}
+		}
+	}
+}
+
+var errPageFull = errors.New("the page is full")
+
+// A resultWriter sends a search's results. A result's element is left open, as
+// HTML allows, so that its further lines can follow.
+type resultWriter struct {
+	w      http.ResponseWriter
+	reader *archive.Reader
+	page   *searchPage
+	last   archive.Capture
+	next   string // the cursor of the first result that did not fit
+}
+
+func (o *resultWriter) found(c archive.Capture, m Match) error {
+	if c != o.last {
+		if o.page.Results >= resultsPerPage && (c.Key != o.last.Key || c.Timestamp != o.last.Timestamp && o.page.AllVersions) {
+			if o.next = c.Key + " "; o.page.AllVersions {
+				o.next += c.Timestamp
+			}
+			return errPageFull
+		}
+		o.last = c
+		o.page.Results++
+		if err := o.send("search-result", struct {
+			Capture archive.Capture
+			Title   string
+		}{c, o.title(c)}); err != nil {
+			return err
+		}
+	}
+	return o.send("search-snippet", snippet(m))
+}
+
+// title returns "" for a capture that has none.
+func (o *resultWriter) title(c archive.Capture) string {
+	resp, err := o.reader.Open(c)
+	if err != nil {
+		return ""
+	}
+	defer resp.Close()
+	title, _ := page.Title(resp, resp.ContentType())
+	return clipEnd(title, snippetLength)
+}
+
+func (o *resultWriter) send(name string, data any) error {
+	if err := templates.ExecuteTemplate(o.w, name, data); err != nil {
+		return err
+	}
+	return http.NewResponseController(o.w).Flush()
+}

@@ -1,0 +1,157 @@
+package viewer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"sitewarc/archive"
+)
+
+// A census is what only a reading of a site's whole index can tell.
+type census struct {
+	URLs, Captures, Revisits int64
+	First, Last              string
+	Chart                    *chart
+	Home                     archive.Capture // the latest of the first page on the host with most captures
+}
+
+func takeCensus(ctx context.Context, captures archive.Captures) (*census, error) {
+	var (
+		sum        census
+		days       = histogram{}
+		key        string
+		pages      = map[string]bool{} // that have that key
+		host, best hostCensus
+	)
+	for c, err := range captures {
+		if err != nil || ctx.Err() != nil {
+			return nil, cmp.Or(err, ctx.Err())
+		}
+		if c.Key != key {
+			key = c.Key
+			clear(pages)
+		}
+		if page := archive.PageOf(c.URL); !pages[page] && len(pages) < maxSpellings {
+			pages[page] = true
+			sum.URLs++
+		}
+		sum.Captures++
+		if c.IsRevisit() {
+			sum.Revisits++
+		}
+		sum.First, sum.Last = min(cmp.Or(sum.First, c.Timestamp), c.Timestamp), max(sum.Last, c.Timestamp)
+		days.add(c.Timestamp, c.HasContent(), !c.IsRevisit())
+		if host.add(c); host.captures > best.captures && host.home.URL != "" {
+			best = host
+		}
+	}
+	sum.Chart, sum.Home = days.chart(), best.home
+	return &sum, nil
+}
+
+// A hostCensus follows one host at a time, since an index keeps each together.
+type hostCensus struct {
+	key      string
+	captures int
+	home     archive.Capture
+}
+
+func (h *hostCensus) add(c archive.Capture) {
+	if key, _, _ := strings.Cut(c.Key, ")"); key != h.key {
+		*h = hostCensus{key: key}
+	}
+	h.captures++
+	if c.HasContent() && (c.Key == h.home.Key || h.home.URL == "" && c.MIME == "text/html") {
+		h.home = c
+	}
+}
+
+// surveys keeps the costly figures of each site.
+type surveys struct {
+	ctx     context.Context
+	archive *archive.Follower
+	turn    sync.Mutex // one census at a time leaves cores for the pages
+
+	mu     sync.Mutex
+	bySite map[string]*survey
+}
+
+type survey struct {
+	census lazy[census]
+	status lazy[archive.Status]
+}
+
+func newSurveys(ctx context.Context, f *archive.Follower) *surveys {
+	return &surveys{ctx: ctx, archive: f, bySite: map[string]*survey{}}
+}
+
+func (s *surveys) of(site string) *survey {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.bySite[site] == nil {
+		s.bySite[site] = &survey{}
+	}
+	return s.bySite[site]
+}
+
+// census returns a site's census, as [lazy.get] does.
+func (s *surveys) census(wait context.Context, site string) (*census, bool, error) {
+	var sidecars []string
+	for _, c := range archive.Collections() {
+		_, paths, _ := archive.CollectionFiles(site, c) // the census reports what cannot be read
+		sidecars = append(sidecars, paths...)
+	}
+	return s.of(site).census.get(wait, versionOf(sidecars...), func() (*census, error) {
+		s.turn.Lock()
+		defer s.turn.Unlock()
+		r, err := archive.OpenReader(s.ctx, site)
+		if err != nil {
+			return nil, err
+		}
+		defer r.Close()
+		return takeCensus(s.ctx, r.All())
+	})
+}
+
+// looseCensus returns the census of the files that belong to no site.
+func (s *surveys) looseCensus(wait context.Context, files []string) (*census, bool, error) {
+	return s.of("").census.get(wait, versionOf(files...), func() (*census, error) {
+		r, release := s.archive.Reader(s.ctx)
+		defer release()
+		return takeCensus(s.ctx, func(yield func(archive.Capture, error) bool) {
+			for c, err := range r.All() {
+				if (err != nil || c.Site == "") && !yield(c, err) {
+					return
+				}
+			}
+		})
+	})
+}
+
+// status returns a site's status, as [lazy.get] does.
+func (s *surveys) status(wait context.Context, site string, running bool) (*archive.Status, bool, error) {
+	l := archive.Layout(site)
+	version := fmt.Sprint(running, versionOf(l.Report(), l.State(), l.State()+"-wal"))
+	return s.of(site).status.get(wait, version, func() (*archive.Status, error) {
+		status, err := archive.ReadStatus(site)
+		if err != nil {
+			return nil, err
+		}
+		return &status, nil
+	})
+}
+
+// versionOf returns a string that changes when one of the files does.
+func versionOf(paths ...string) string {
+	var version strings.Builder
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(&version, path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return version.String()
+}
