@@ -38,6 +38,13 @@ type Service struct {
 	Connections int           // new connections a minute to the host; 0 for no limit
 	Slowness    int           // multiplies the client's timeout, if set
 	Patience    time.Duration // how long the host may stay away; six hours if unset
+
+	Budget *Budget // if set, its limits apply as well
+	// AtOnce, if set, bounds the requests under way to all of the budget's
+	// services of this name.
+	AtOnce int
+	// Rest, if set, says how long a request's place among those stays empty after it.
+	Rest func(took time.Duration, bytes int64) time.Duration
 }
 
 // Request is a GET.
@@ -73,7 +80,12 @@ func (c *Client) Get(ctx context.Context, req Request) (*Response, error) {
 
 // send makes one request, and tells the host what came of it.
 func (c *Client) send(ctx context.Context, h *host, req Request) (*Response, error) {
+	seat, err := req.Service.takeSeat(ctx)
+	if err != nil {
+		return nil, err
+	}
 	resp, trouble, err := c.exchange(ctx, h, req)
+	seat.passTo(resp, trouble)
 	if _, down := errors.AsType[*HostDown](err); down {
 		return nil, err
 	}
@@ -162,6 +174,14 @@ func (c *Client) host(url string) *host {
 		c.hosts[name] = h
 	}
 	return h
+}
+
+// Hold stops all requests to req's host, and to those that share its budget, for
+// as long as a reply to it asked in some way other than by its status.
+func (c *Client) Hold(req Request, d time.Duration, why error) {
+	until := time.Now().Add(d)
+	c.host(req.URL).hold(until, why)
+	req.Service.Budget.hold(until)
 }
 
 // Pauses describes each host that requests are waiting for, and why.

@@ -70,8 +70,11 @@ func (h *host) service(name string) *service {
 func (h *host) awaitTurn(ctx context.Context, limits Service) (int, error) {
 	for {
 		wait, outages, err := h.takeTurn(limits)
-		if wait <= 0 || err != nil {
-			return outages, err
+		if err != nil {
+			return 0, err
+		}
+		if wait <= 0 {
+			return outages, limits.Budget.awaitTurn(ctx, h.slowedBy())
 		}
 		if err := sleep(ctx, wait); err != nil {
 			return 0, err
@@ -100,6 +103,12 @@ func (h *host) takeTurn(limits Service) (wait time.Duration, outages int, err er
 		s.next = now.Add(time.Duration(float64(time.Second) * h.slowdown / limits.Rate))
 	}
 	return wait, h.outages, nil
+}
+
+func (h *host) slowedBy() float64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.slowdown
 }
 
 func (h *host) mayDial(perMinute int) bool {
@@ -132,6 +141,7 @@ func (h *host) succeeded(req Request, sent time.Time) {
 func (h *host) failed(t *Transient, head *record.HTTPHead) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	defer func() { t.request.Service.Budget.hold(h.pausedUntil) }()
 	h.trouble = t.Err
 	if head != nil {
 		h.answered = true
@@ -164,6 +174,15 @@ func (h *host) pause(sent time.Time, asked time.Duration) {
 		h.pausedUntil = until
 	}
 	h.troubledSince = cmp.Or(h.troubledSince, now)
+}
+
+// hold is a pause that says nothing about our rate, and so leaves it alone.
+func (h *host) hold(until time.Time, why error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if until.After(h.pausedUntil) {
+		h.pausedUntil, h.trouble = until, why
+	}
 }
 
 func (h *host) describePause() string {

@@ -69,7 +69,7 @@ func (l *Loop[P]) begin(sources []Source[P]) ([]*resume.Listing, error) {
 		}
 		l.number = runs + 1
 		for _, source := range sources {
-			listing, err := l.prepare(tx, source.Scope().Key)
+			listing, err := l.prepare(tx, source.Scope())
 			if err != nil {
 				return err
 			}
@@ -83,13 +83,13 @@ func (l *Loop[P]) begin(sources []Source[P]) ([]*resume.Listing, error) {
 	return listings, l.countQueue(listings)
 }
 
-func (l *Loop[P]) prepare(tx *resume.Tx, key string) (*resume.Listing, error) {
-	listing, err := tx.Listing(key)
+func (l *Loop[P]) prepare(tx *resume.Tx, scope Scope) (*resume.Listing, error) {
+	listing, err := tx.Listing(scope.Key)
 	if err != nil {
 		return nil, err
 	}
 	switch {
-	case l.Restart:
+	case l.Restart, scope.Afresh:
 		err = tx.Restart(listing)
 	case l.RetryFailed:
 		err = tx.RetryFailed(listing.ID)

@@ -38,6 +38,9 @@ type Scope struct {
 	// queue belong to one key.
 	Key   string
 	Limit int // the most items to take, across runs; 0 for all
+	// Afresh starts each run with no cursor, queue or failures, for a source whose
+	// items may have changed and which tells from what is stored whether they have.
+	Afresh bool
 }
 
 // Page is a part of a listing.

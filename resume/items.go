@@ -119,6 +119,11 @@ func (q Queries) Count(listing int64, state State) (int, error) {
 	return scalar[int](q, `SELECT count(*) `+inState+` AND listing = ?`, string(state), listing)
 }
 
+// IsListed reports whether a listing has an item with the given key, in any state.
+func (q Queries) IsListed(listing int64, key string) (bool, error) {
+	return scalar[bool](q, `SELECT true FROM items WHERE key = ? AND listing = ?`, key, listing)
+}
+
 // Discovered returns how many wanted items a run listed, incidental ones aside.
 func (q Queries) Discovered(run int64) (int, error) {
 	return scalar[int](q, `SELECT count(DISTINCT key) FROM items WHERE run = ? AND NOT incidental AND state <> 'skipped'`, run)
