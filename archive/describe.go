@@ -1,7 +1,10 @@
 package archive
 
 import (
+	"fmt"
 	"strings"
+
+	"github.com/google/uuid"
 
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
@@ -20,10 +23,18 @@ const (
 )
 
 // DescribeRecord returns what the state keeps of a record, but for its place. It
-// may read the payload.
+// may read the payload. A record without an ID gets one that follows from its content.
 func DescribeRecord(r *record.Record) (resume.Record, error) {
 	line, _, err := RecordLine(r)
-	return describe(r.Header, line), err
+	rec := describe(r.Header, line)
+	if rec.RecordID == "" && err == nil {
+		digest := r.Header.Get("WARC-Payload-Digest")
+		if digest == "" {
+			digest, err = r.PayloadDigest()
+		}
+		rec.RecordID = "<" + uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "%q %s", r.Header, digest)).URN() + ">"
+	}
+	return rec, err
 }
 
 // describe is the one way from a record to the state, for new and old alike. The
@@ -31,6 +42,9 @@ func DescribeRecord(r *record.Record) (resume.Record, error) {
 func describe(header record.Fields, line cdxj.Line) resume.Record {
 	rec := resume.Record{RecordID: header.Get("WARC-Record-ID"), Type: strings.ToLower(header.Get("WARC-Type"))}
 	if line.Key == "" {
+		if rec.URL = header.URI("WARC-Target-URI"); rec.URL != "" {
+			rec.URLKey = URLKey(rec.URL) // so that a takedown finds a request too
+		}
 		return rec
 	}
 	rec.SURT, rec.Timestamp, rec.URL, rec.URLKey = line.Key, line.Timestamp, line.URL, URLKey(line.URL)

@@ -24,7 +24,7 @@ type Entry struct {
 type Receipt struct {
 	RecordID  string // of its capture, or of the same capture stored earlier
 	Revisit   bool
-	Duplicate bool // the site had it already, and nothing was written
+	Duplicate bool // the site had it already or has taken it down, and nothing was written
 	Bytes     int64
 }
 

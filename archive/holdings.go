@@ -3,6 +3,7 @@ package archive
 import (
 	"errors"
 	"io/fs"
+	"iter"
 	"path/filepath"
 
 	"sitewarc/archive/page"
@@ -57,21 +58,33 @@ func (s *Site) original(revisit Capture, ref Reference) (Capture, error) {
 	} else if named != nil && named.Serial > 0 && named.Type != "revisit" {
 		return s.captureOf(*named), nil
 	}
-	candidates := s.state.Holders(revisit.Digest)
-	if ref.Payload == "" {
-		candidates = s.state.CapturesOf(KeysOf(ref.URL))
+	// The last search also finds a digest that the two records spell differently.
+	var searches []iter.Seq2[resume.Record, error]
+	if ref.Timestamp != "" {
+		searches = append(searches, s.state.HoldersAt(KeysOf(ref.URL), ref.Timestamp))
 	}
-	original, found, err := ref.choose(revisit, func(yield func(Capture, error) bool) {
-		for rec, err := range candidates {
-			if !yield(s.captureOf(rec), err) {
-				return
+	if ref.Payload != "" {
+		searches = append(searches, s.state.Holders(revisit.Digest), s.state.Holders(ref.Payload))
+	}
+	for _, candidates := range append(searches, s.state.CapturesOf(KeysOf(ref.URL))) {
+		original, found, err := ref.choose(revisit, func(yield func(Capture, error) bool) {
+			for rec, err := range candidates {
+				if !yield(s.captureOf(rec), err) {
+					return
+				}
 			}
+		})
+		if found || err != nil {
+			return original, err
 		}
-	})
-	if err == nil && !found {
-		err = noOriginal(revisit)
 	}
-	return original, err
+	return Capture{}, noOriginal(revisit)
+}
+
+// Original returns the committed capture that holds the payload of a revisit,
+// which need not be stored yet. If there is none, the error is [ErrNoOriginal].
+func (s *Site) Original(revisit resume.Record, ref Reference) (Capture, error) {
+	return s.original(s.captureOf(revisit), ref)
 }
 
 // isStorageError tells a failure to read a record from a fault of its payload.

@@ -23,6 +23,9 @@ func (s *Site) recover(ctx context.Context) error {
 		return s.needsRepair(errors.New("a repair of this site did not finish"))
 	}
 	files, err := s.survey()
+	if err == nil {
+		files, err = pairEditions(files)
+	}
 	if err != nil {
 		return err
 	}
@@ -41,6 +44,11 @@ func (s *Site) recover(ctx context.Context) error {
 				return err
 			}
 		}
+		if f.successor != "" {
+			if _, err := s.switchTo(ctx, f.WARC, f.successor); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -50,6 +58,8 @@ type foundWARC struct {
 	resume.WARC
 	path string
 	size int64
+
+	successor string // the path of a replacement that the state does not know yet
 }
 
 // survey pairs the files with the state, and refuses a site that has lost
@@ -74,7 +84,7 @@ func (s *Site) survey() ([]*foundWARC, error) {
 			if other := byName[name]; other != nil {
 				return nil, fmt.Errorf("%s and %s have one name, so pywb would confuse them; move one of them away", other.path, path)
 			}
-			byName[name] = &foundWARC{resume.WARC{Name: name, Collection: string(c), Sidecar: fileStem(name) + ".cdxj"}, path, info.Size()}
+			byName[name] = &foundWARC{WARC: resume.WARC{Name: name, Collection: string(c), Sidecar: fileStem(name) + ".cdxj"}, path: path, size: info.Size()}
 			files = append(files, byName[name])
 		}
 	}

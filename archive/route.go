@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httputil"
 	"path"
 	"slices"
 	"strings"
@@ -71,6 +73,31 @@ func Route(url string, status int, contentType string, firstBytes []byte) Collec
 		return Media
 	}
 	return Content
+}
+
+// RouteRecord is [Route] for a record being read, whose payload it leaves unread.
+func RouteRecord(r *record.Record) (Collection, error) {
+	head, err := r.HTTP()
+	if err != nil {
+		return "", err
+	}
+	const enough = 4096 // to decode the first bytes from
+	chunked := r.Chunked()
+	var start io.Reader = bytes.NewReader(r.Peek(enough))
+	if chunked {
+		start = httputil.NewChunkedReader(start)
+	}
+	payload := NewPayload("") // too small to spill
+	defer payload.Close()
+	_, _ = io.Copy(payload, start) // the chunks break off
+	if head == nil {
+		contentType := r.Header.Get("Content-Type")
+		if record.MediaType(contentType) == "application/http" {
+			contentType = ""
+		}
+		return Route(r.TargetURI(), 0, contentType, payload.firstBytes(nil)), nil
+	}
+	return Route(r.TargetURI(), head.Status, head.Fields.Get("Content-Type"), payload.firstBytes(payload.codings(head))), nil
 }
 
 // RouteType returns the collection that a media type alone suggests. It reports

@@ -84,11 +84,15 @@ func (l *Locked) Open(ctx context.Context, opts Options) (*Site, error) {
 	if err := s.prepare(ctx); err != nil {
 		return nil, errors.Join(err, s.release())
 	}
+	s.startFollowing()
+	return s, nil
+}
+
+func (s *Site) startFollowing() {
 	background, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { s.follow(background) })
 	s.stop = func() { cancel(); running.Wait() }
-	return s, nil
 }
 
 func (s *Site) prepare(ctx context.Context) error {
@@ -98,11 +102,14 @@ func (s *Site) prepare(ctx context.Context) error {
 	if err := s.chooseTree(); err != nil {
 		return err
 	}
+	if err := s.loadTombstones(); err != nil {
+		return err
+	}
 	s.report, _ = ReadReport(s.Layout) // a lost report costs only the last run's counts
 	if err := WriteSiteConfig(s.opts.FS, string(s.Layout)); err != nil {
 		return err
 	}
-	return s.publishSidecars()
+	return s.publish()
 }
 
 // makeFolders also empties the one for temporary files.

@@ -145,6 +145,16 @@ func (s *Site) syncTree() error {
 	return s.state.Update(func(tx *resume.Tx) error { return tx.Set(resume.TreeWritten, s.tree.synced) })
 }
 
+// rewindTree has the tree written again from the record with the given ID on.
+func (s *Site) rewindTree(tx *resume.Tx, id int64) error {
+	s.tree = treeWriter{min(s.tree.written, id-1), min(s.tree.synced, id-1)}
+	synced, err := tx.Get(resume.TreeWritten)
+	if err != nil {
+		return err
+	}
+	return tx.Set(resume.TreeWritten, min(synced, id-1))
+}
+
 // TreeName returns a capture's name in the tree.
 func TreeName(rec resume.Record) tree.Name { return tree.NameOf(rec.URLKey, rec.Timestamp, rec.Serial) }
 

@@ -98,9 +98,16 @@ func (s *Site) wanted(tx *resume.Tx, e *Entry) ([]bool, error) {
 	e.receipt.Bytes = 0
 	for i := range e.records {
 		rec := &e.records[i]
+		// A source may end up at another URL than the one that was queued.
+		if !s.opts.Importing && isCapture(rec) {
+			if removed, err := tx.IsRemoved(rec.URLKey, rec.Timestamp); removed || err != nil {
+				e.receipt = Receipt{Duplicate: true}
+				return nil, err
+			}
+		}
 		same, err := number(tx, rec)
 		if s.opts.Importing && err == nil {
-			same, err = tx.RecordByID(rec.RecordID)
+			same, err = tx.SameRecord(rec)
 		} else if same != nil {
 			e.receipt = Receipt{RecordID: same.RecordID, Duplicate: true}
 			return nil, nil

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"sitewarc/archive"
 	"sitewarc/resume"
 )
 
@@ -137,18 +138,24 @@ func (p *pass[P]) addPage(page Page) error {
 
 // tally counts what enqueue did, to be shown once it is committed.
 type tally struct {
-	discovered, queued int
-	capped             bool
+	discovered, queued, removed int
+	capped                      bool
 }
 
 func (t tally) addTo(progress *Progress) {
 	progress.Discovered += t.discovered
 	progress.Queued += t.queued
+	progress.Skipped += t.removed
 	progress.Capped = progress.Capped || t.capped
 }
 
 func (p *pass[P]) enqueue(tx *resume.Tx, items []resume.Item, t *tally) error {
-	for _, item := range items {
+	wanted, err := archive.WithoutRemoved(tx.Queries, items)
+	if err != nil {
+		return err
+	}
+	t.removed += len(items) - len(wanted)
+	for _, item := range wanted {
 		listed, err := tx.Enqueue(p.listing, p.number, item, p.scope.Limit)
 		if err != nil {
 			return err

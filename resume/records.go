@@ -40,11 +40,11 @@ func (r *Record) columns() []any {
 	}
 }
 
-// AddRecord stores r, and gives it an ID.
+// AddRecord stores r: in the place of the row with its ID, or else under a new one.
 func (tx *Tx) AddRecord(r *Record) (err error) {
-	r.ID, err = tx.insert(`INSERT INTO records (warc, offset, length, record_id, type, surt, url_key, url, timestamp, serial,
-		status, mime, digest, source, listed_digest, listed_mime, revision) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		r.WARC, r.Offset, r.Length, r.RecordID, r.Type, r.SURT, r.URLKey, r.URL, r.Timestamp, r.Serial,
+	r.ID, err = tx.insert(`INSERT OR REPLACE INTO records (id, warc, offset, length, record_id, type, surt, url_key, url, timestamp, serial,
+		status, mime, digest, source, listed_digest, listed_mime, revision) VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		r.ID, r.WARC, r.Offset, r.Length, r.RecordID, r.Type, r.SURT, r.URLKey, r.URL, r.Timestamp, r.Serial,
 		r.Status, r.MIME, r.Digest, r.Source, r.ListedDigest, r.ListedMIME, r.Revision)
 	return err
 }
@@ -52,6 +52,20 @@ func (tx *Tx) AddRecord(r *Record) (err error) {
 // RecordByID returns the record with a WARC-Record-ID, or nil.
 func (q Queries) RecordByID(recordID string) (*Record, error) {
 	return first[Record](q, selectRecords+`WHERE record_id = ?`, recordID)
+}
+
+// SameRecord returns the stored record that r is a copy of, or nil. Its ID alone
+// cannot tell, because some tools use one twice.
+func (q Queries) SameRecord(r *Record) (*Record, error) {
+	return first[Record](q, selectRecords+`WHERE record_id = ? AND +url_key = ? AND +timestamp = ? AND +digest = ?`, r.RecordID, r.URLKey, r.Timestamp, r.Digest)
+}
+
+// ForgetRecord deletes a record's row.
+func (tx *Tx) ForgetRecord(id int64) error { return tx.exec(`DELETE FROM records WHERE id = ?`, id) }
+
+// Spellings returns the URLs that have captures under a SURT key, which replay takes for one.
+func (q Queries) Spellings(surt string) ([]Dated, error) {
+	return list[Dated](q, `SELECT url_key, url, max(timestamp) FROM records WHERE serial > 0 AND surt = ? GROUP BY url_key`, surt)
 }
 
 // RecordsOf streams a file's records in order.
@@ -88,6 +102,11 @@ func (q Queries) Original(source, digest, mime string) (*Record, error) {
 // Holders streams the captures that hold a payload themselves.
 func (q Queries) Holders(digest string) iter.Seq2[Record, error] {
 	return all[Record](q, selectRecords+`WHERE serial > 0 AND digest = ? AND type IN ('response', 'resource')`, digest)
+}
+
+// HoldersAt streams a URL's captures in one second that hold their payload themselves.
+func (q Queries) HoldersAt(u URL, timestamp string) iter.Seq2[Record, error] {
+	return all[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? AND timestamp = ? AND +type <> 'revisit'`, u.SURT, u.Key, timestamp)
 }
 
 // Successful returns a 200, or a revisit of one, that source stored with this

@@ -13,7 +13,8 @@ CREATE TABLE warcs (
     size       INTEGER NOT NULL,     -- bytes that are durable and described in records
     sealed     INTEGER NOT NULL,
     sidecar    TEXT NOT NULL,        -- the index file that lists it; several may share one
-    published  INTEGER NOT NULL      -- that file is up to date
+    published  INTEGER NOT NULL,     -- that file is up to date
+    replaces   TEXT NOT NULL         -- the file whose place it has taken, until that is deleted
 );
 
 CREATE TABLE records (
@@ -40,6 +41,14 @@ CREATE INDEX records_by_warc ON records (warc);
 CREATE INDEX records_by_id ON records (record_id);
 CREATE INDEX records_by_url ON records (surt, url_key, timestamp) WHERE serial > 0;
 CREATE INDEX records_by_digest ON records (digest, type, surt) WHERE serial > 0;
+
+-- What has been taken down: a mirror of manifests/removed.jsonl.
+
+CREATE TABLE removed (
+    url_key   TEXT NOT NULL,
+    timestamp TEXT NOT NULL, -- empty for every date
+    PRIMARY KEY (url_key, timestamp)
+) WITHOUT ROWID;
 
 -- What is to be done. Losing these two costs requests, never captures.
 

@@ -13,6 +13,8 @@ const (
 	TreeWritten Setting = "tree written"
 	// Repairing is 1 from the first change that a repair makes until its end.
 	Repairing Setting = "repairing"
+	// RemovedSum is a hash of the list of takedowns that the state mirrors.
+	RemovedSum Setting = "removed sum"
 )
 
 // Values of the Tree setting.

@@ -10,22 +10,23 @@ type WARC struct {
 	Sealed     bool
 	Sidecar    string // the index file that lists it, which may list others too
 	Published  bool   // that file is up to date
+	Replaces   string // the file whose place it has taken, until that is deleted
 }
 
 func (w *WARC) columns() []any {
-	return []any{&w.ID, &w.Name, &w.Collection, &w.Imported, &w.Size, &w.Sealed, &w.Sidecar, &w.Published}
+	return []any{&w.ID, &w.Name, &w.Collection, &w.Imported, &w.Size, &w.Sealed, &w.Sidecar, &w.Published, &w.Replaces}
 }
 
 // WARCs returns the site's files, oldest first.
 func (q Queries) WARCs() ([]WARC, error) {
-	return list[WARC](q, `SELECT id, name, collection, imported, size, sealed, sidecar, published FROM warcs ORDER BY id`)
+	return list[WARC](q, `SELECT id, name, collection, imported, size, sealed, sidecar, published, replaces FROM warcs ORDER BY id`)
 }
 
 // SaveWARC stores w, and gives it an ID if it is new.
 func (tx *Tx) SaveWARC(w *WARC) (err error) {
-	w.ID, err = tx.insert(`INSERT OR REPLACE INTO warcs (id, name, collection, imported, size, sealed, sidecar, published)
-		VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?)`,
-		w.ID, w.Name, w.Collection, w.Imported, w.Size, w.Sealed, w.Sidecar, w.Published)
+	w.ID, err = tx.insert(`INSERT OR REPLACE INTO warcs (id, name, collection, imported, size, sealed, sidecar, published, replaces)
+		VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)`,
+		w.ID, w.Name, w.Collection, w.Imported, w.Size, w.Sealed, w.Sidecar, w.Published, w.Replaces)
 	return err
 }
 

@@ -86,6 +86,12 @@ func (f *File) Close() error { return f.file.Close() }
 // Replace gives path the content that write produces. Readers see the old
 // content or the new, and the new is durable on return.
 func (fs FS) Replace(path string, write func(io.Writer) error) error {
+	return fs.ReplaceIf(path, write, func(string) error { return nil })
+}
+
+// ReplaceIf is [FS.Replace], provided that check accepts the finished file, which
+// it is given under a temporary name.
+func (fs FS) ReplaceIf(path string, write func(io.Writer) error, check func(path string) error) error {
 	temp := path + TempSuffix
 	f, err := fs.open(temp, os.O_CREATE|os.O_TRUNC)
 	if err != nil {
@@ -99,6 +105,9 @@ func (fs FS) Replace(path string, write func(io.Writer) error) error {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err == nil {
+		err = check(temp)
+	}
+	if err == nil {
 		err = fs.Rename(temp, path)
 	}
 	if err != nil {

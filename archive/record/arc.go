@@ -2,7 +2,9 @@ package record
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -48,20 +50,24 @@ func (r *Record) setARCType() {
 	}
 }
 
-// allowForLostCRs shortens the last record of an uncompressed ARC that was
-// once copied as text: its length still counts a CR on each line of the HTTP
-// head. Any other shortfall is damage.
+// allowForLostCRs shortens the last record of an ARC that was once copied as
+// text: its length still counts a CR on each line of the HTTP head. Any other
+// shortfall is damage. Once compressed, the record must fit the stream's buffer.
 func (r *Record) allowForLostCRs() {
 	s := r.block.stream
-	if s.file.container != Plain {
+	start, err := s.text.Peek(int(min(r.Length, streamBuffer)))
+	left := int64(len(start))
+	if s.file.container == Plain {
+		left, err = s.file.Size()
+		left -= s.offset()
+	} else if errors.Is(err, io.EOF) {
+		err = nil
+	} else {
 		return
 	}
-	size, err := s.file.Size()
-	left := size - s.offset()
 	if err != nil || r.Length <= left {
 		return
 	}
-	start, _ := s.text.Peek(streamBuffer)
 	head, _, found := bytes.Cut(start, []byte("\n\n"))
 	lines := int64(bytes.Count(head, []byte("\n")) + 2)
 	if found && !bytes.Contains(head, []byte("\r")) && r.Length-lines == left-int64(r.block.standardEnding()) {

@@ -4,6 +4,7 @@ package tree
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -94,6 +95,15 @@ func (t Tree) WriteMeta(name Name, meta *Meta) error {
 		enc.SetEscapeHTML(false)
 		return enc.Encode(meta)
 	})
+}
+
+// Remove deletes a capture's files, and its URL's folder if they were the last.
+func (t Tree) Remove(name Name) error {
+	if err := errors.Join(t.FS.Remove(t.Meta(name)), t.FS.Remove(t.Body(name))); err != nil {
+		return err
+	}
+	_ = os.Remove(filepath.Dir(t.Body(name))) // fails while it holds others
+	return nil
 }
 
 func (t Tree) makeFolder(name Name) error {
