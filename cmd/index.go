@@ -111,7 +111,11 @@ func (p *readProgress) Progress(done, total int64) {
 func (p *readProgress) show(c *console) (stop func()) {
 	_, stop = c.watch(10*time.Second, func() gauge {
 		done, total := p.done.Load(), p.total.Load()
-		return gauge{Done: done, Total: total, Bytes: true, Value: struct {
+		text := ""
+		if done > 0 && done == total {
+			text = "all read, now sorting and comparing"
+		}
+		return gauge{Done: done, Total: total, Bytes: true, Text: text, Value: struct {
 			Done  int64 `json:"bytes_read"`
 			Total int64 `json:"bytes_total"`
 		}{done, total}}
