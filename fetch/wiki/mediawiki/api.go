@@ -1,0 +1,196 @@
+package mediawiki
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"sitewarc/fetch"
+)
+
+const (
+	maxLag      = "5" // seconds, as is customary
+	leastWait   = 5 * time.Second
+	lagPatience = 6 * time.Hour
+)
+
+// ErrPrivate says that a wiki shows nothing to those who are not logged in.
+var ErrPrivate = errors.New("the wiki is private: only users who are logged in may read it, and sitewarc does not log in")
+
+// errNoAPI marks a reply that did not come from MediaWiki's API.
+var errNoAPI = errors.New("the reply is not JSON from MediaWiki's API")
+
+// apiError is an error that the Action API sends, usually with status 200.
+type apiError struct {
+	Code string `json:"code"`
+	Info string `json:"info"`
+}
+
+func (e *apiError) Error() string { return fmt.Sprintf("API error %.60s: %.200s", e.Code, e.Info) }
+
+// envelope is what any reply of the API may hold besides its result.
+type envelope struct {
+	Error    *apiError       `json:"error"`
+	Continue map[string]text `json:"continue"`
+	// OldContinue takes the place of Continue before MediaWiki 1.26, and for sitematrix.
+	OldContinue map[string]map[string]text `json:"query-continue"`
+	// A reply with none of these is not the API's, unless it is quite empty. To take it
+	// for one would end a listing early.
+	Query, Parse, SiteMatrix, BatchComplete, Limits, Warnings flag
+
+	url string // that answered, after any redirects
+}
+
+// api is a wiki's api.php.
+type api struct {
+	session
+	url string
+}
+
+// call makes one attempt at a request, and decodes the reply into result. Waiting
+// for a server that is lagging or limiting us is part of that attempt.
+func (a api) call(ctx context.Context, params url.Values, result any) (*envelope, error) {
+	params = maps.Clone(params)
+	params.Set("format", "json") // version 1, which every wiki speaks
+	params.Set("maxlag", maxLag)
+	for began := time.Now(); ; {
+		r, body, err := a.read(ctx, a.url+"?"+params.Encode())
+		if err != nil {
+			return nil, err
+		}
+		e, err := decode(r, body, result)
+		if err != nil || e.Error == nil {
+			return e, err
+		}
+		wait := fetch.RetryAfter(r.Head)
+		busy := e.Error.Code == "maxlag" || e.Error.Code == "ratelimited"
+		if busy || wait > 0 {
+			a.http.Hold(r.request, cmp.Or(wait, leastWait), e.Error)
+		}
+		if !busy {
+			return nil, e.Error.classified(wait > 0)
+		}
+		if time.Since(began) > lagPatience {
+			return nil, &fetch.HostDown{Host: origin(a.url), Err: fmt.Errorf("gave up after %v: %w", lagPatience, e.Error)}
+		}
+	}
+}
+
+func (a api) read(ctx context.Context, url string) (*reply, []byte, error) {
+	r, err := a.get(ctx, apiService, url)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer r.Body.Close()
+	var body bytes.Buffer
+	err = r.copyTo(&body)
+	return r, body.Bytes(), err
+}
+
+func decode(r *reply, body []byte, result any) (*envelope, error) {
+	// A settings file saved with a byte order mark puts it before every reply.
+	body = bytes.Trim(body, "\ufeff \t\r\n")
+	var e object[envelope]
+	err := json.Unmarshal(body, &e)
+	e.Value.url = r.request.URL
+	switch {
+	case err == nil && e.Value.Error != nil:
+		return &e.Value, nil
+	case r.Head.Status != http.StatusOK:
+		return nil, r.refusal()
+	case err == nil && (string(body) == "[]" || string(body) == "{}"):
+		return &e.Value, nil
+	case err != nil, !e.Value.hasResult(), json.Unmarshal(body, result) != nil:
+		return nil, fetch.Retryf("%w: it starts with %.40q", errNoAPI, body)
+	}
+	return &e.Value, nil
+}
+
+func (e *envelope) hasResult() bool {
+	return bool(e.Query || e.Parse || e.SiteMatrix || e.BatchComplete || e.Limits || e.Warnings) || len(e.Continue)+len(e.OldContinue) > 0
+}
+
+func (e *apiError) classified(toldToRetry bool) error {
+	switch {
+	case e.Code == "readapidenied":
+		return &fetch.Failure{Err: ErrPrivate}
+	case toldToRetry, e.Code == "readonly", strings.HasPrefix(e.Code, "internal_api_error"):
+		return &fetch.Transient{Err: e}
+	}
+	return &fetch.Failure{Err: e}
+}
+
+// object is a JSON object, which old wikis write as [] when it is empty.
+type object[T any] struct{ Value T }
+
+func (o *object[T]) UnmarshalJSON(data []byte) error {
+	if string(data) == "[]" {
+		return nil
+	}
+	return json.Unmarshal(data, &o.Value)
+}
+
+// text is a JSON string, which old wikis write as a number when it looks like one.
+type text string
+
+func (t *text) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return json.Unmarshal(data, (*json.Number)(t))
+	}
+	return json.Unmarshal(data, (*string)(t))
+}
+
+// flag is true if its field is there at all.
+type flag bool
+
+func (f *flag) UnmarshalJSON(data []byte) error {
+	*f = string(data) != "false"
+	return nil
+}
+
+// continuation returns the parameters that take the place of the last ones to get
+// what follows a reply, or nil at the end.
+func (e *envelope) continuation(last url.Values) url.Values {
+	next, fields := url.Values{}, e.Continue
+	switch {
+	case len(fields) > 0:
+	case len(e.OldContinue) == 0:
+		return nil
+	case e.OldContinue["revisions"] != nil:
+		// The list stays where it is until its pages have all their properties.
+		maps.Copy(next, last)
+		fields = e.OldContinue["revisions"]
+	default:
+		fields = map[string]text{}
+		for _, module := range e.OldContinue {
+			maps.Copy(fields, module)
+		}
+	}
+	for name, value := range fields {
+		next.Set(name, string(value))
+	}
+	return next
+}
+
+// continued returns params with a continuation added.
+func continued(params, continuation url.Values) url.Values {
+	params = maps.Clone(params)
+	maps.Copy(params, continuation)
+	return params
+}
+
+// checkAdvance refuses a continuation that would repeat a request for ever.
+func checkAdvance(last, next url.Values) error {
+	if next != nil && next.Encode() == last.Encode() {
+		return fetch.Failf("the API's listing does not advance: it stays at %.200s", next.Encode())
+	}
+	return nil
+}

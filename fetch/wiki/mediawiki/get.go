@@ -1,0 +1,150 @@
+package mediawiki
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"slices"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/page"
+	"sitewarc/archive/record"
+	"sitewarc/fetch"
+	"sitewarc/fetch/wire"
+)
+
+const maxRedirects = 5
+
+// session makes the requests to one wiki.
+type session struct {
+	*Client
+	opts Options
+	// named is the servers that the operator named. Each gets only its own credentials,
+	// and no other may have a private address.
+	named []fetch.Seed
+}
+
+func origin(url string) string {
+	u, _ := archive.SplitURL(url)
+	return u.Scheme + "://" + u.Authority()
+}
+
+// reply is a response, and the request that it answers.
+type reply struct {
+	*fetch.Response
+	request    fetch.Request
+	redirected bool
+}
+
+// request returns a request that keeps to its host's limits.
+func (s session) request(service, url string) (fetch.Request, error) {
+	limits, err := s.service(service, url)
+	req := fetch.Request{URL: url, Service: limits, Header: record.Fields{{Name: "Accept", Value: "*/*"}, {Name: "Accept-Encoding", Value: "gzip"}}}
+	if s.opts.NoCache {
+		req.Header.Add("Cache-Control", "no-cache")
+	}
+	req.PublicOnly = !s.opts.AllowPrivate
+	target, _ := archive.SplitURL(url)
+	for _, seed := range s.named {
+		if !seed.Owns(target) {
+			continue
+		}
+		req.PublicOnly = false
+		if seed.Credentials != nil && (target.Scheme == "https" || seed.Scheme == "http") {
+			req.Header.Set("Authorization", wire.BasicAuth(seed.Credentials))
+		}
+	}
+	return req, err
+}
+
+// get makes one attempt at a URL, and follows redirects. The caller closes the body.
+func (s session) get(ctx context.Context, service, url string) (*reply, error) {
+	for hops := range maxRedirects + 1 {
+		req, err := s.request(service, url)
+		if err != nil {
+			return nil, err
+		}
+		resp, err := s.http.Get(ctx, req)
+		if errors.Is(err, wire.ErrNotPublic) {
+			return nil, refuse(http.StatusForbidden, "%v; --allow-private permits it", err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		location := resp.Head.Fields.Get("Location")
+		if resp.Head.Status/100 != 3 || location == "" {
+			return &reply{resp, req, hops > 0}, nil
+		}
+		_ = resp.Body.Close()
+		if url, err = page.Resolve(url, location); err != nil {
+			return nil, refuse(resp.Head.Status, "redirected to an unusable URL: %.200q", location)
+		}
+	}
+	return nil, refuse(http.StatusFound, "too many redirects: the last is to %s", url)
+}
+
+// copyTo writes the whole body, decoded.
+func (r *reply) copyTo(w io.Writer) error {
+	body, err := record.Decode(r.Body, r.Head.Codings(), 0)
+	var size int64
+	if err == nil {
+		defer body.Close()
+		size, err = io.Copy(w, io.LimitReader(body, page.MaxSize+1))
+	}
+	_, local := errors.AsType[*fs.PathError](err)
+	switch {
+	case size > page.MaxSize:
+		return fetch.Failf("the reply is over the limit of 64 MiB")
+	case err == nil, local, isTransient(err):
+		return err
+	}
+	return fetch.Retryf("the reply cannot be decoded: %w", err)
+}
+
+// refusal says that the server answered, but not with what was asked for.
+type refusal struct {
+	status int
+	text   string
+}
+
+func (r *refusal) Error() string { return r.text }
+
+func refuse(status int, format string, args ...any) error {
+	return &fetch.Failure{Err: &refusal{status, fmt.Sprintf(format, args...)}}
+}
+
+// refusal returns the error for a reply whose status is not 200.
+func (r *reply) refusal() error {
+	if r.Head.Status == http.StatusRequestTimeout {
+		return fetch.Retryf("HTTP %d", r.Head.Status)
+	}
+	endpoint, _, _ := strings.Cut(r.request.URL, "?")
+	return refuse(r.Head.Status, "HTTP %d: from %s", r.Head.Status, endpoint)
+}
+
+// isRefusal reports whether err is a refusal, with one of the statuses if any are given.
+func isRefusal(err error, statuses ...int) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && (len(statuses) == 0 || slices.Contains(statuses, r.status))
+}
+
+// isServerError reports whether the server answered with a 5xx.
+func isServerError(err error) bool {
+	_, ok := errors.AsType[*fetch.StatusError](err)
+	return ok
+}
+
+func isTransient(err error) bool {
+	_, ok := errors.AsType[*fetch.Transient](err)
+	return ok
+}
+
+// retry runs try until it works or its attempts run out.
+func (s session) retry(ctx context.Context, try func() error) error {
+	_, err := s.http.Retry(ctx, func(fetch.Attempt) error { return try() })
+	return err
+}

@@ -1,0 +1,168 @@
+package mediawiki
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"html"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/fetch"
+	"sitewarc/fetch/wire"
+)
+
+// ContentType is the type of every [HTML].
+const ContentType = "text/html; charset=utf-8"
+
+// HTML is a page as a whole document. The caller closes it.
+type HTML struct {
+	*archive.Payload
+	Source string // the URL that gave it
+	TID    string // the wiki's name for this rendering; may be empty
+}
+
+// Download is the setting of one attempt at a page.
+type Download struct {
+	TempDir string
+	Last    bool // no other attempt will follow
+}
+
+// HTML makes one attempt at the listed revision of a page. A redirect page comes as
+// itself. What Parsoid cannot render comes from action=parse.
+func (w *Wiki) HTML(ctx context.Context, p Page, in Download) (*HTML, error) {
+	endpoints, doc, err := w.choose(ctx, p, in)
+	if doc != nil || err != nil {
+		return doc, err
+	}
+	for _, endpoint := range endpoints {
+		if doc, err = w.parsoid(ctx, endpoint, p, in); !isRefusal(err) {
+			break
+		}
+	}
+	beyondParsoid := isRefusal(err, http.StatusBadRequest, http.StatusRequestEntityTooLarge) ||
+		p.Model != "" && isAnswer(err)
+	if len(endpoints) == 0 || beyondParsoid {
+		return w.parse(ctx, p, in)
+	}
+	return doc, err
+}
+
+// IsNotFound reports whether an error of [Wiki.HTML] may mean that the page has been
+// deleted, moved or edited since it was listed.
+func IsNotFound(err error) bool {
+	e, ok := errors.AsType[*apiError](err)
+	return isRefusal(err, http.StatusNotFound, http.StatusGone, http.StatusOK) || ok && (e.Code == "nosuchrevid" || e.Code == "missingtitle")
+}
+
+func (w *Wiki) parsoid(ctx context.Context, e Endpoint, p Page, in Download) (*HTML, error) {
+	r, err := w.get(ctx, htmlService, e.url(p))
+	if err != nil {
+		return nil, err
+	}
+	defer r.Body.Close()
+	if r.Head.Status != http.StatusOK {
+		return nil, r.refusal()
+	}
+	doc := &HTML{Payload: archive.NewPayload(in.TempDir), Source: r.request.URL}
+	var ends edges
+	if err = r.copyTo(io.MultiWriter(doc, &ends)); err == nil {
+		doc.TID, err = r.identify(p, ends, e.isNamed())
+	}
+	if err != nil {
+		_ = doc.Close()
+		return nil, err
+	}
+	return doc, nil
+}
+
+var (
+	etag  = regexp.MustCompile(`^(?:W/)?"?(\d+)/([\w-]+)`)
+	about = regexp.MustCompile(`<html[^>]* about="[^"]*/revision/(\d+)"`)
+)
+
+// identify makes sure that a reply is all of p's revision, and returns the name of the
+// rendering. Only an endpoint that the operator vouches for need not say what it sent.
+func (r *reply) identify(p Page, body edges, vouchedFor bool) (tid string, err error) {
+	revision := r.Head.Fields.Get("Content-Revision-Id")
+	if m := about.FindSubmatch(body.first); m != nil {
+		revision = string(m[1])
+	}
+	if m := etag.FindStringSubmatch(r.Head.Fields.Get("ETag")); m != nil {
+		revision, tid = cmp.Or(revision, m[1]), m[2]
+	}
+	switch mediaType := record.MediaType(r.Head.Fields.Get("Content-Type")); {
+	case tid == "dummy-output", bytes.HasPrefix(body.first, []byte("Dummy output.")):
+		return "", refuse(http.StatusBadRequest, "Parsoid cannot render the page: it sent a placeholder")
+	case mediaType != "text/html", revision == "" && (!vouchedFor || r.redirected && p.Redirect):
+		return "", refuse(http.StatusOK, "the reply is not the page's HTML: %s from %s", mediaType, r.request.URL)
+	case revision != "" && revision != strconv.FormatInt(p.Revision, 10):
+		return "", refuse(http.StatusOK, "the reply is another revision: %.20s, not %d", revision, p.Revision)
+	case len(body.first) == 0, r.Length == wire.UntilClose && IsCutShort(body.first, body.last):
+		return "", fetch.Retryf("reply cut short: the document does not end")
+	}
+	return tid, nil
+}
+
+// EdgeSize is how much of each end of a document [IsCutShort] wants.
+const EdgeSize = 2 << 10
+
+// IsCutShort reports whether the first and last bytes of a document show that its end is lost.
+func IsCutShort(first, last []byte) bool {
+	return len(first) == 0 || bytes.HasPrefix(first, []byte("<!DOCTYPE html")) && !bytes.Contains(last, []byte("</html>"))
+}
+
+// edges keeps the first and the last bytes written to it.
+type edges struct{ first, last []byte }
+
+func (e *edges) Write(p []byte) (int, error) {
+	e.first = append(e.first, p[:min(len(p), EdgeSize-len(e.first))]...)
+	e.last = append(e.last, p[max(0, len(p)-EdgeSize):]...)
+	e.last = e.last[max(0, len(e.last)-EdgeSize):]
+	return len(p), nil
+}
+
+// parse gets a page from action=parse, which gives a fragment, and makes that a
+// document with the wiki's style sheets.
+func (w *Wiki) parse(ctx context.Context, p Page, in Download) (*HTML, error) {
+	type content struct {
+		HTML string `json:"*"`
+	}
+	var result struct {
+		Parse struct {
+			Text     *content
+			HeadHTML content
+		}
+	}
+	e, err := w.call(ctx, url.Values{
+		"action": {"parse"}, "oldid": {strconv.FormatInt(p.Revision, 10)}, "prop": {"text|headhtml"},
+		"disableeditsection": {"1"}, "disablelimitreport": {"1"},
+	}, &result)
+	if err != nil {
+		return nil, err
+	}
+	if result.Parse.Text == nil {
+		return nil, fetch.Failf("action=parse gave no text")
+	}
+	var head strings.Builder
+	fmt.Fprintf(&head, `<meta charset="utf-8"/><base href="%s"/><title>%s</title>`,
+		html.EscapeString(w.ArticleURL(p.Title)), html.EscapeString(strings.ReplaceAll(p.Title, "_", " ")))
+	for _, sheet := range linked([]byte(result.Parse.HeadHTML.HTML), "stylesheet") {
+		fmt.Fprintf(&head, `<link rel="stylesheet" href="%s"/>`, html.EscapeString(sheet))
+	}
+	doc := &HTML{Payload: archive.NewPayload(in.TempDir), Source: e.url}
+	_, err = fmt.Fprintf(doc, "<!DOCTYPE html>\n"+`<html><head>%s</head><body class="mediawiki mw-body-content" dir="auto">%s</body></html>`, &head, result.Parse.Text.HTML)
+	if err != nil {
+		_ = doc.Close()
+		return nil, err
+	}
+	return doc, nil
+}

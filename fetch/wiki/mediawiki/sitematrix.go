@@ -1,0 +1,103 @@
+package mediawiki
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"sitewarc/archive/page"
+	"sitewarc/fetch"
+)
+
+// Site is one wiki of a farm.
+type Site struct {
+	Seed    fetch.Seed // its API, or any of its pages
+	Private bool
+}
+
+type matrixSite struct {
+	URL     string
+	Private flag
+}
+
+// siteMatrix is the sites in a reply, whose object mixes a count, numbered languages
+// and a list of special sites.
+type siteMatrix []matrixSite
+
+func (m *siteMatrix) UnmarshalJSON(data []byte) error {
+	var entries map[string]json.RawMessage
+	err := json.Unmarshal(data, &entries)
+	for key, entry := range entries {
+		var language struct{ Site []matrixSite }
+		switch key {
+		case "count":
+		case "specials":
+			err = cmp.Or(err, json.Unmarshal(entry, &language.Site))
+		default:
+			err = cmp.Or(err, json.Unmarshal(entry, &language))
+		}
+		*m = append(*m, language.Site...)
+	}
+	return err
+}
+
+// Sites returns the wikis that the SiteMatrix extension lists at an API, by URL.
+func (c *Client) Sites(ctx context.Context, seed fetch.Seed, opts Options) ([]Site, error) {
+	a := api{session{c, opts, []fetch.Seed{seed}}, withoutQuery(seed.String())}
+	matrix, err := a.siteMatrix(ctx)
+	if e, ok := errors.AsType[*apiError](err); ok && (e.Code == "badvalue" || e.Code == "unknown_action") {
+		err = errors.New("it lacks the SiteMatrix extension; list the wikis with --wikis-file")
+	}
+	if err == nil && len(matrix) == 0 {
+		err = errors.New("its site matrix lists no wiki")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", a.url, err)
+	}
+	slices.SortFunc(matrix, func(a, b matrixSite) int { return cmp.Compare(a.URL, b.URL) })
+	var sites []Site
+	for _, listed := range matrix {
+		site := Site{Private: bool(listed.Private)}
+		resolved, err := page.Resolve(a.url, listed.URL)
+		if err == nil {
+			site.Seed, err = fetch.ParseSeed(resolved)
+		}
+		if err != nil || listed.URL == "" {
+			return nil, fmt.Errorf("%s: its site matrix lists %.200q, which is no URL; list the wikis with --wikis-file", a.url, listed.URL)
+		}
+		if site.Seed.Path == "/" {
+			site.Seed.Path = seed.Path // a farm's wikis are laid out alike
+		}
+		if origin(resolved) == origin(a.url) {
+			site.Seed.Credentials = seed.Credentials
+		}
+		sites = append(sites, site)
+	}
+	return sites, nil
+}
+
+func (a api) siteMatrix(ctx context.Context) (siteMatrix, error) {
+	var all siteMatrix
+	for at := (url.Values{}); at != nil; {
+		var result struct{ SiteMatrix siteMatrix }
+		var e *envelope
+		err := a.retry(ctx, func() (err error) {
+			result.SiteMatrix = nil
+			e, err = a.call(ctx, continued(url.Values{"action": {"sitematrix"}, "smlimit": {"max"}}, at), &result)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		next := e.continuation(at)
+		if err := checkAdvance(at, next); err != nil {
+			return nil, err
+		}
+		all, at = append(all, result.SiteMatrix...), next
+	}
+	return all, nil
+}
