@@ -24,7 +24,9 @@ type cli struct {
 	Quiet   bool             `help:"Print no progress and no summary, only failures."`
 	Version kong.VersionFlag `help:"Print the version and exit."`
 
-	Dump dumpCmd `cmd:"" default:"withargs" group:"Save:" help:"Save a site's history from the Wayback Machine (the default command)."`
+	Dump     dumpCmd     `cmd:"" default:"withargs" group:"Save:" help:"Save a site's history from the Wayback Machine (the default command)."`
+	Wiki     wikiCmd     `cmd:"" group:"Save:" help:"Save a MediaWiki site's pages, and later only what has changed."`
+	WikiFarm wikiFarmCmd `cmd:"" group:"Save:" help:"Keep a compressed database of articles for each wiki of a farm."`
 
 	Serve   serveCmd   `cmd:"" group:"Read:" help:"Browse, compare, search and replay captures in a web browser."`
 	Ls      lsCmd      `cmd:"" group:"Read:" help:"List captures."`

@@ -1,0 +1,222 @@
+// Package folder keeps a wiki's pages as htmldumper does, each in the file
+// <escaped title>/<revision>.
+//
+// A file's modification time is when the wiki last touched its page, so the folder
+// alone tells whether a page has been rendered anew. A title that cannot have its own
+// name gets a substitute, which a manifest beside the folder lists.
+package folder
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sitewarc/archive/disk"
+	"sitewarc/fetch"
+	"sitewarc/fetch/wiki/mediawiki"
+)
+
+// Folder is one wiki's folder. Its caller must be the only writer. Holds may be
+// called at any time, and the other methods one at a time.
+type Folder struct {
+	fs     disk.FS
+	dir    string
+	limits limits
+	names  names
+}
+
+// Open opens a folder, and makes it if need be.
+func Open(fsys disk.FS, dir string) (*Folder, error) {
+	if err := fsys.MkdirAll(dir); err != nil {
+		return nil, err
+	}
+	l, err := probeLimits(dir)
+	if err != nil {
+		return nil, err
+	}
+	return open(fsys, dir, l)
+}
+
+func open(fsys disk.FS, dir string, l limits) (f *Folder, err error) {
+	f = &Folder{fs: fsys, dir: filepath.Clean(dir), limits: l}
+	if f.names, err = newNames(); err != nil {
+		return nil, err
+	}
+	if err = f.loadNames(); err == nil {
+		err = f.rewriteManifest()
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.names.db.Close())
+	}
+	return f, nil
+}
+
+// Close tidies the manifest.
+func (f *Folder) Close() error { return errors.Join(f.rewriteManifest(), f.names.db.Close()) }
+
+func (f *Folder) path(names ...string) string { return filepath.Join(f.dir, filepath.Join(names...)) }
+
+func fileOf(p mediawiki.Page) string { return strconv.FormatInt(p.Revision, 10) }
+
+var revisionFile = regexp.MustCompile(`^\d+(` + regexp.QuoteMeta(disk.TempSuffix) + `)?$`)
+
+// revisionsIn returns the files in a title's directory that are ours to remove.
+func (f *Folder) revisionsIn(name string) ([]string, error) {
+	var files []string
+	for file, err := range entriesOf(f.path(name)) {
+		if err != nil {
+			return nil, err
+		}
+		if revisionFile.MatchString(file) {
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+// Holds reports whether the folder has p's present rendering, and no other.
+func (f *Folder) Holds(p mediawiki.Page) (bool, error) {
+	name, err := f.nameOf(p.Title)
+	if err != nil {
+		return false, err
+	}
+	if files, err := f.revisionsIn(name); !slices.Equal(files, []string{fileOf(p)}) {
+		return false, err
+	}
+	if err := f.register(entry{p.Title, name}); err != nil {
+		return false, err
+	}
+	path := f.path(name, fileOf(p))
+	info, err := os.Stat(path)
+	switch {
+	case err != nil, info.ModTime().Before(p.Touched):
+		return false, err
+	case info.ModTime().Equal(p.Touched):
+		return info.Size() > 0, nil
+	}
+	return isWhole(path, info.Size())
+}
+
+// isWhole checks a file that may be htmldumper's, which writes them in place.
+func isWhole(path string, size int64) (bool, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	n := min(size, mediawiki.EdgeSize)
+	first, last := make([]byte, n), make([]byte, n)
+	if _, err = file.ReadAt(first, 0); err == nil {
+		_, err = file.ReadAt(last, size-n)
+	}
+	return !mediawiki.IsCutShort(first, last), err
+}
+
+// Save writes a page, durably, and only then removes its other revisions.
+func (f *Folder) Save(p mediawiki.Page, html io.Reader) error {
+	name, err := f.nameOf(p.Title)
+	if err != nil {
+		return err
+	}
+	if err := f.register(entry{p.Title, name}); err != nil {
+		return err
+	}
+	if err := f.fs.MkdirAll(f.path(name)); err != nil {
+		return err
+	}
+	path := f.path(name, fileOf(p))
+	err = f.fs.Replace(path, func(w io.Writer) error {
+		_, err := io.Copy(w, html)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// Where times cannot be set, the time of writing is nearly as good.
+	_ = os.Chtimes(path, p.Touched, p.Touched)
+	_, err = f.removeAllBut(name, fileOf(p))
+	return err
+}
+
+func (f *Folder) removeAllBut(name, kept string) (removed bool, err error) {
+	files, err := f.revisionsIn(name)
+	for _, file := range files {
+		if file != kept && err == nil {
+			removed, err = true, f.fs.Remove(f.path(name, file))
+		}
+	}
+	return removed, err
+}
+
+// Remove deletes a title's revisions, and its directory unless that holds anything
+// else. It reports whether there were any.
+func (f *Folder) Remove(title string) (bool, error) {
+	name, err := f.nameOf(title)
+	if err != nil {
+		return false, err
+	}
+	removed, err := f.removeAllBut(name, "")
+	if removed {
+		_ = os.Remove(f.path(name)) // it fails if the user keeps files there
+	}
+	return removed, err
+}
+
+// Titles streams the titles that have a revision here, in no order.
+func (f *Folder) Titles() iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for name, err := range entriesOf(f.dir) {
+			title, _ := titleNamed(name)
+			if err == nil && strings.Contains(name, mark) {
+				title, err = f.names.titleOf(name)
+			}
+			var files []string
+			if err == nil && title != "" {
+				files, err = f.revisionsIn(name)
+			}
+			if (err != nil || len(files) > 0) && !yield(title, err) {
+				return
+			}
+		}
+	}
+}
+
+// titleNamed returns the title whose own name this is, if it is any's.
+func titleNamed(name string) (string, bool) {
+	if title := fetch.Unescape(name); mediawiki.EscapeTitle(title) == name {
+		return title, true
+	}
+	return "", false
+}
+
+// entriesOf streams the names in a directory. Anything but a directory has none.
+func entriesOf(dir string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		if info, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
+			return
+		}
+		d, err := os.Open(dir)
+		if err == nil {
+			defer d.Close()
+		}
+		for err == nil {
+			var names []string
+			names, err = d.Readdirnames(1024)
+			for _, name := range names {
+				if !yield(name, nil) {
+					return
+				}
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			yield("", err)
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package wiki
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"sitewarc/cdxj"
+	"sitewarc/fetch"
+	"sitewarc/fetch/wiki/mediawiki"
+	"sitewarc/resume"
+)
+
+type result = fetch.Result[*Product]
+
+// pages is the source of one namespace.
+type pages struct {
+	*outputs
+	namespace int
+}
+
+func listingKey(w *mediawiki.Wiki, namespace int) string {
+	return fmt.Sprintf("wiki %s ns=%d", mediawiki.SiteID(w.API()), namespace)
+}
+
+// Scope implements [fetch.Source].
+func (s pages) Scope() fetch.Scope {
+	return fetch.Scope{
+		Name: fmt.Sprintf("namespace %d of %s", s.namespace, s.wiki.API().Authority()),
+		Key:  listingKey(s.wiki, s.namespace), Afresh: true,
+	}
+}
+
+// List implements [fetch.Source]. The cursor is the API's continuation.
+func (s pages) List(ctx context.Context, cursor string, emit func(fetch.Page) error) error {
+	for {
+		listed, next, err := s.wiki.List(ctx, s.namespace, s.opts.StartTitle, cursor)
+		if err != nil {
+			return err
+		}
+		batch := fetch.Page{Cursor: next}
+		for _, p := range listed {
+			batch.Items = append(batch.Items, s.item(p))
+		}
+		if err := emit(batch); err != nil || next == "" {
+			return err
+		}
+		cursor = next
+	}
+}
+
+func (s pages) item(p mediawiki.Page) resume.Item {
+	data, _ := json.Marshal(p) // strings, numbers and a parsed time always marshal
+	return resume.Item{Key: p.Title, Version: versionOf(p), URL: s.wiki.ArticleURL(p.Title), Data: string(data)}
+}
+
+// versionOf names a rendering. Those of one revision sort by age.
+func versionOf(p mediawiki.Page) string {
+	return fmt.Sprintf("%d/%s", p.Revision, cdxj.Timestamp(p.Touched))
+}
+
+// Fetch implements [fetch.Source].
+func (s pages) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
+	p := mediawiki.Page{Title: job.Key}
+	if err := json.Unmarshal([]byte(job.Data), &p); err != nil {
+		return result{}, fmt.Errorf("queued page %q: %w", job.Key, err)
+	}
+	if p.Revision <= 0 {
+		return result{}, fetch.Failf("the wiki lists no revision of the page")
+	}
+	needs, err := s.needs(p)
+	switch {
+	case err != nil:
+		return result{}, err
+	case needs == lacking{}:
+		s.current.Add(1)
+		return result{}, nil
+	case needs == lacking{columns: true}:
+		return result{Products: []*Product{{page: p, lacking: needs}}}, nil
+	}
+	html, err := s.wiki.HTML(ctx, p, mediawiki.Download{TempDir: s.tempDir(), Last: job.Attempt.Last})
+	if mediawiki.IsNotFound(err) {
+		return s.changedSinceListed(ctx, p, err)
+	}
+	if err != nil {
+		return result{}, err
+	}
+	product, err := s.product(p, html, needs)
+	if err != nil {
+		return result{}, err
+	}
+	return result{Products: []*Product{product}}, nil
+}
+
+// changedSinceListed settles a page that the wiki would not give. That is a failure
+// only if the page is still as it was listed.
+func (s pages) changedSinceListed(ctx context.Context, p mediawiki.Page, refusal error) (result, error) {
+	now, err := s.wiki.Lookup(ctx, p.Title)
+	switch {
+	case err != nil:
+		return result{}, err
+	case now == nil:
+		return result{State: resume.Skipped, Reason: "deleted or moved since it was listed"}, nil
+	case now.Title == p.Title && now.Revision > p.Revision:
+		return result{Next: []resume.Item{s.item(*now)}}, nil
+	}
+	return result{}, refusal
+}

@@ -1,0 +1,98 @@
+package wiki
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"sitewarc/archive"
+	"sitewarc/fetch/wiki/mediawiki"
+	"sitewarc/fetch/wiki/table"
+)
+
+// pageSource marks the records of pages.
+const pageSource = "wiki"
+
+// lacking says which outputs do not have a page as it is listed.
+type lacking struct {
+	folder, table, site bool
+	columns             bool // the table has only its HTML
+}
+
+// Product is a page on its way to the outputs that lack it, or a requisite on its way
+// to the site.
+type Product struct {
+	page    mediawiki.Page
+	lacking lacking
+	html    *mediawiki.HTML // nil unless a page was fetched
+	entry   *archive.Entry  // nil unless it goes to a site
+	noSite  bool            // the run has none
+}
+
+// Receipt implements [fetch.Product]. Where there is a site, a run's counts are its own.
+func (p *Product) Receipt() archive.Receipt {
+	switch {
+	case p.entry != nil:
+		return p.entry.Receipt()
+	case p.noSite:
+		return archive.Receipt{Bytes: p.html.Size()}
+	}
+	return archive.Receipt{Duplicate: true}
+}
+
+// Close implements [fetch.Product].
+func (p *Product) Close() (err error) {
+	if p.html != nil {
+		err = p.html.Close()
+	}
+	if p.entry != nil {
+		err = errors.Join(err, p.entry.Close())
+	}
+	return err
+}
+
+// product takes over html.
+func (o *outputs) product(p mediawiki.Page, html *mediawiki.HTML, needs lacking) (_ *Product, err error) {
+	product := &Product{page: p, lacking: needs, html: html, noSite: o.opts.Site == nil}
+	if needs.site {
+		draft := archive.Draft{URL: o.wiki.ArticleURL(p.Title), Date: time.Now(), Source: pageSource, SourceURI: html.Source, Revision: versionOf(p)}
+		if product.entry, err = o.opts.Site.Resource(draft, mediawiki.ContentType, html.Payload); err != nil {
+			return nil, errors.Join(err, html.Close())
+		}
+	}
+	return product, nil
+}
+
+// needs asks each output about a page.
+func (o *outputs) needs(p mediawiki.Page) (needs lacking, err error) {
+	if o.folder != nil {
+		held, err := o.folder.Holds(p)
+		if err != nil {
+			return needs, err
+		}
+		needs.folder = !held
+	}
+	if o.table != nil {
+		standing, err := o.table.Standing(p)
+		if err != nil {
+			return needs, err
+		}
+		needs.table, needs.columns = standing == table.Outdated, standing == table.Bare
+	}
+	if o.opts.Site != nil {
+		needs.site, err = o.siteLacks(p)
+	}
+	return needs, err
+}
+
+// siteLacks judges by the newest capture of a page, since replay shows that.
+func (o *outputs) siteLacks(p mediawiki.Page) (bool, error) {
+	revision, touched, _ := strings.Cut(versionOf(p), "/")
+	for rec, err := range o.State().CapturesOf(archive.KeysOf(o.wiki.ArticleURL(p.Title))) {
+		if err != nil || rec.Source == pageSource {
+			storedRevision, storedTouched, _ := strings.Cut(rec.Revision, "/")
+			return storedRevision != revision || storedTouched < touched, err
+		}
+	}
+	return true, nil
+}

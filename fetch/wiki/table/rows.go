@@ -1,0 +1,115 @@
+package table
+
+import (
+	"database/sql"
+	"errors"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"sitewarc/fetch/wiki/mediawiki"
+)
+
+// Standing is what the table has of a page.
+type Standing int
+
+// The standings.
+const (
+	Outdated Standing = iota // another revision or rendering, or nothing
+	Bare                     // its revision as htmldumper left it; see [Tx.Adopt]
+	Current
+)
+
+// selectStanding reads a row of data itself only if it is not one of ours.
+const selectStanding = `SELECT touched, CASE WHEN touched IS NULL THEN (SELECT coalesce(octet_length(body), 0) FROM data WHERE rowid = d.rowid) ELSE 1 END
+	FROM data d LEFT JOIN sitewarc_touched USING (title, revision) WHERE d.title = ? AND d.revision = ?`
+
+// Standing returns what the table has of p.
+func (t *Table) Standing(p mediawiki.Page) (Standing, error) {
+	var touched sql.NullInt64
+	var size int64
+	err := t.standing.QueryRow(p.Title, p.Revision).Scan(&touched, &size)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return Outdated, nil
+	case err != nil, size == 0, touched.Valid && touched.Int64 < p.Touched.Unix():
+		return Outdated, t.located(err)
+	case !touched.Valid:
+		return Bare, nil
+	}
+	return Current, nil
+}
+
+// Save makes html the one row of p's title.
+func (tx Tx) Save(p mediawiki.Page, tid string, html io.Reader) error {
+	var body strings.Builder
+	if _, err := io.Copy(&body, html); err != nil {
+		return err
+	}
+	return tx.replace(p, tid, body.String())
+}
+
+// Adopt takes a [Bare] row for p's present rendering, and fills in its other columns.
+func (tx Tx) Adopt(p mediawiki.Page) error {
+	var tid, body string
+	err := tx.tx.QueryRow(`SELECT coalesce(tid, ''), body FROM data WHERE title = ? AND revision = ?`, p.Title, p.Revision).Scan(&tid, &body)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil // a later revision has just replaced it
+	}
+	if err != nil {
+		return err
+	}
+	return tx.replace(p, tid, body)
+}
+
+func (tx Tx) replace(p mediawiki.Page, tid, body string) error {
+	if tid == "" { // the wiki did not name the rendering, so its bytes do
+		tid = uuid.NewSHA1(uuid.Nil, []byte(body)).String()
+	}
+	if _, err := tx.Remove(p.Title); err != nil {
+		return err
+	}
+	err := tx.exec(`INSERT INTO data (title, revision, tid, body, page_id, namespace, timestamp, comment, user_name, user_id)
+		VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, ?)`, p.Title, p.Revision, tid, body, p.ID, p.Namespace, p.Timestamp, p.Comment, p.User, p.UserID)
+	if err != nil {
+		return err
+	}
+	return tx.exec(`INSERT INTO sitewarc_touched VALUES (?, ?, ?)`, p.Title, p.Revision, p.Touched.Unix())
+}
+
+// Remove deletes a title's rows, and reports whether there were any.
+func (tx Tx) Remove(title string) (bool, error) {
+	if err := tx.exec(`DELETE FROM sitewarc_touched WHERE title = ?`, title); err != nil {
+		return false, err
+	}
+	result, err := tx.tx.Exec(`DELETE FROM data WHERE title = ?`, title)
+	if err != nil {
+		return false, err
+	}
+	n, err := result.RowsAffected()
+	return n > 0, err
+}
+
+// Titles streams the titles that have a row.
+func (t *Table) Titles() iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		rows, err := t.db.Query(`SELECT title FROM data WHERE title IS NOT NULL`)
+		if err != nil {
+			yield("", t.located(err))
+			return
+		}
+		defer rows.Close()
+		for rows.Next() {
+			var title string
+			err := rows.Scan(&title)
+			if !yield(title, t.located(err)) {
+				return
+			}
+		}
+		if err := rows.Err(); err != nil {
+			yield("", t.located(err))
+		}
+	}
+}
