@@ -12,6 +12,9 @@ import (
 	"sitewarc/archive/record"
 )
 
+// ErrNoInputs is the cause when a path leads to nothing that can be read.
+var ErrNoInputs = errors.New("holds no site directory and no WARC or ARC file")
+
 // Inputs is what a command's PATH arguments lead to.
 type Inputs struct {
 	Sites []string // site directories, working or packed
@@ -33,7 +36,7 @@ func FindInputs(paths ...string) (Inputs, error) {
 			return Inputs{}, err
 		}
 		if !found {
-			return Inputs{}, fmt.Errorf("%s holds no site directory and no WARC or ARC file; name the folder that a run wrote to, or a file", path)
+			return Inputs{}, fmt.Errorf("%s %w; name the folder that a run wrote to, or a file", path, ErrNoInputs)
 		}
 	}
 	return finder.Inputs, nil

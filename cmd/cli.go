@@ -35,6 +35,10 @@ type cli struct {
 	Export  exportCmd  `cmd:"" group:"Read:" help:"Write captures as plain files, as text, as a site to browse offline, or as a WACZ."`
 	Convert convertCmd `cmd:"" group:"Read:" name:"convert-utf8" help:"Copy a capture tree, with its .body files in UTF-8."`
 
+	Recompress recompressCmd `cmd:"" group:"Keep:" help:"Shrink finished WARCs in place, or pack them as zstd."`
+	Import     importCmd     `cmd:"" group:"Keep:" help:"Add other tools' WARC and ARC files, or plain files, to a site."`
+	Remove     removeCmd     `cmd:"" group:"Keep:" help:"Take captures out of a site for good."`
+
 	Status statusCmd `cmd:"" group:"Check:" help:"Show what is stored, queued and failed."`
 	Verify verifyCmd `cmd:"" group:"Check:" help:"Read every record, and report damage and how to mend it."`
 	Repair repairCmd `cmd:"" group:"Check:" help:"Mend a site from its WARCs."`

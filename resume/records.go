@@ -73,6 +73,11 @@ func (q Queries) RecordsOf(warc int64) iter.Seq2[Record, error] {
 	return all[Record](q, selectRecords+`WHERE warc = ? ORDER BY r.id`, warc)
 }
 
+// Records streams all of the site's records, in the order of writing.
+func (q Queries) Records() iter.Seq2[Record, error] {
+	return all[Record](q, selectRecords+`ORDER BY r.id`)
+}
+
 // CapturesAfter returns up to limit captures that follow the record with the given ID.
 func (q Queries) CapturesAfter(id int64, limit int) ([]Record, error) {
 	return list[Record](q, selectRecords+`WHERE r.id > ? AND serial > 0 ORDER BY r.id LIMIT ?`, id, limit)
@@ -89,6 +94,22 @@ func (q Queries) CapturesAt(u URL, timestamp string) ([]Record, error) {
 // CapturesOf streams a URL's captures, newest first.
 func (q Queries) CapturesOf(u URL) iter.Seq2[Record, error] {
 	return all[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? ORDER BY timestamp DESC, r.id DESC`, u.SURT, u.Key)
+}
+
+// Nearest returns a URL's first capture from a date on, or else its last, or nil.
+func (q Queries) Nearest(u URL, timestamp string) (*Record, error) {
+	const ofURL = selectRecords + `WHERE serial > 0 AND surt = ? AND url_key = ? `
+	next, err := first[Record](q, ofURL+`AND timestamp >= ? ORDER BY timestamp`, u.SURT, u.Key, timestamp)
+	if next != nil || err != nil {
+		return next, err
+	}
+	return first[Record](q, ofURL+`ORDER BY timestamp DESC`, u.SURT, u.Key)
+}
+
+// HoldsIn reports whether a URL has a capture, other than a revisit, in a collection.
+func (q Queries) HoldsIn(u URL, collection string) (bool, error) {
+	held, err := first[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? AND +type <> 'revisit' AND collection = ?`, u.SURT, u.Key, collection)
+	return held != nil, err
 }
 
 // Original returns a response that a revisit of this payload may refer to, or

@@ -10,6 +10,11 @@ func (q Queries) IsRemoved(urlKey, timestamp string) (bool, error) {
 	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM removed WHERE url_key = ? AND timestamp IN ('', ?))`, urlKey, timestamp)
 }
 
+// WasRemoved reports whether any capture of a URL has been taken down.
+func (q Queries) WasRemoved(urlKey string) (bool, error) {
+	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM removed WHERE url_key = ?)`, urlKey)
+}
+
 // AddRemoved notes a takedown, of every date if timestamp is empty.
 func (tx *Tx) AddRemoved(urlKey, timestamp string) error {
 	return tx.exec(`INSERT OR IGNORE INTO removed VALUES (?, ?)`, urlKey, timestamp)

@@ -192,6 +192,13 @@ func (fs FS) MkdirAll(dir string) error {
 	return fs.SyncDir(parent)
 }
 
+// IsSame reports whether two paths lead to one file or directory.
+func IsSame(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
 // SyncDir makes the names in dir durable.
 func (fs FS) SyncDir(dir string) error {
 	return fs.Step(OpSyncDir, dir, func() error { return syncDir(dir) })

@@ -28,6 +28,17 @@ func Write(w io.Writer, header Fields, block io.Reader) error {
 	return zw.Close()
 }
 
+// Compress writes the bytes of a record that was made elsewhere as one gzip member.
+func Compress(w io.Writer, text io.Reader) error {
+	zw, _ := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(zw)
+	zw.Reset(w)
+	if _, err := io.Copy(zw, text); err != nil {
+		return err
+	}
+	return zw.Close()
+}
+
 // streamed is the part of a gowarc record that its marshaler uses. gowarc's own
 // builder would buffer the block, and is not safe on several goroutines.
 type streamed struct {

@@ -1,0 +1,139 @@
+// Package importer adds other tools' WARC and ARC files, and plain files, to a site.
+//
+// A WARC record keeps its bytes. Whatever the site has already is left out, which
+// is also how an import that was killed goes on.
+package importer
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sitewarc/archive"
+)
+
+// A batch shares the cost of its syncs.
+const (
+	maxBatch      = 512
+	maxBatchBytes = 16 << 20
+)
+
+// Observer follows an import. It is called on the goroutine that started it.
+type Observer interface {
+	// Progress counts bytes of input.
+	Progress(done, total int64)
+	// Failed names a source of which something could not be taken.
+	Failed(path string, err error)
+	Notice(text string)
+}
+
+// Summary says what an import did.
+type Summary struct {
+	Site        string                     `json:"site"`
+	Files       int                        `json:"files"`
+	Added       int                        `json:"added"` // captures, revisits included
+	Collections map[archive.Collection]int `json:"collections"`
+	Revisits    int                        `json:"revisits"`
+	Known       int                        `json:"known"`   // captures that the site had already
+	Orphans     int                        `json:"orphans"` // revisits added without their original
+	Damaged     int                        `json:"damaged"` // ranges that could not be taken
+	BytesLost   int64                      `json:"bytes_lost"`
+	Written     int64                      `json:"bytes_written"`
+}
+
+// importer fills one site.
+type importer struct {
+	site     *archive.Site
+	observer Observer
+	summary  Summary
+	losses   lossLog
+
+	batch      []pending
+	batchBytes int64
+}
+
+// pending is an entry that waits to be committed.
+type pending struct {
+	*archive.Entry
+	capture, revisit bool
+	orphan           string // describes a revisit that has no original
+}
+
+// into opens a site, lets fill add to it, and leaves a report of the run.
+func into(ctx context.Context, dir string, opts archive.Options, observer Observer, fill func(*importer) error) (Summary, error) {
+	opts.Importing = true
+	site, err := archive.Open(ctx, dir, opts)
+	if err != nil {
+		return Summary{}, err
+	}
+	im := &importer{site: site, observer: observer, summary: Summary{Site: dir, Collections: map[archive.Collection]int{}}}
+	if err = site.BeginRun(); err == nil {
+		err = fill(im)
+		err = errors.Join(err, im.commit(), im.losses.close()) // what was read is kept, even after an interrupt
+		site.EndRun(im.report(err))
+	}
+	return im.summary, errors.Join(err, site.Close(ctx), ctx.Err())
+}
+
+func (im *importer) report(err error) archive.Run {
+	s, run := im.summary, im.site.LastReport().Run
+	run.Discovered, run.Downloaded, run.Revisits = s.Added+s.Known, s.Added-s.Revisits, s.Revisits
+	run.Failed, run.BytesWritten = s.Damaged, s.Written
+	run.Complete, run.FinishedAt = err == nil && s.Damaged == 0, time.Now().UTC().Truncate(time.Second)
+	if err != nil {
+		run.Error = err.Error()
+	}
+	return run
+}
+
+// add takes over an entry, and commits when enough have gathered.
+func (im *importer) add(p pending) error {
+	im.batch, im.batchBytes = append(im.batch, p), im.batchBytes+p.Receipt().Bytes
+	if len(im.batch) < maxBatch && im.batchBytes < maxBatchBytes {
+		return nil
+	}
+	return im.commit()
+}
+
+func (im *importer) commit() error {
+	batch := im.batch
+	if im.batch, im.batchBytes = nil, 0; len(batch) == 0 {
+		return nil
+	}
+	entries := make([]*archive.Entry, len(batch))
+	for i, p := range batch {
+		entries[i] = p.Entry
+	}
+	err := im.site.Commit(entries, nil)
+	for _, p := range batch {
+		if err == nil {
+			im.count(p)
+		}
+		_ = p.Close() // the temporary folder is emptied anyway
+	}
+	return err
+}
+
+// maxOrphansNamed keeps a crawl that was deduplicated against another from filling the screen.
+const maxOrphansNamed = 20
+
+func (im *importer) count(p pending) {
+	s, receipt := &im.summary, p.Receipt()
+	s.Written += receipt.Bytes
+	switch {
+	case !p.capture:
+	case receipt.Duplicate:
+		s.Known++
+	default:
+		s.Added++
+		s.Collections[p.Collection()]++
+		if p.revisit {
+			s.Revisits++
+		}
+		if p.orphan != "" {
+			if s.Orphans++; s.Orphans <= maxOrphansNamed {
+				im.observer.Notice(p.orphan)
+			}
+		}
+	}
+}

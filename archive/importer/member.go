@@ -1,0 +1,122 @@
+package importer
+
+import (
+	"bufio"
+	"io"
+	"slices"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/cdxj"
+	"sitewarc/resume"
+)
+
+// facts are what decides where a record goes.
+type facts struct {
+	resume.Record
+	header record.Fields
+	arc    bool
+	length int64              // of the block
+	own    archive.Collection // where its own content would put it
+}
+
+// held is a record out of its file.
+type held = record.Copy[facts]
+
+func look(r *record.Record) (f facts, err error) {
+	f = facts{header: r.Header, arc: r.Version == record.ARC, length: r.Length}
+	if f.own, err = archive.RouteRecord(r); err != nil {
+		return f, err
+	}
+	if err := r.Check(nil); err != nil {
+		return f, err
+	}
+	f.Record, err = archive.DescribeRecord(r)
+	return f, err
+}
+
+func (f facts) isCapture() bool {
+	return f.Type == "response" || f.Type == "resource" || f.Type == "revisit"
+}
+
+// links returns the IDs of the records that this one belongs with.
+func (f facts) links() []string {
+	links := slices.Concat(f.header.Values("WARC-Concurrent-To"), f.header.Values("WARC-Segment-Origin-ID"))
+	if f.Type != "revisit" {
+		links = append(links, f.header.Values("WARC-Refers-To")...)
+	}
+	return links
+}
+
+// timestamp is set even for a record that has no index line.
+func (f facts) timestamp() string {
+	date, _ := f.header.Time("WARC-Date") // one without a date is before all others
+	return cdxj.Timestamp(date)
+}
+
+// member is a record as one gzip member, ready to append.
+type member struct {
+	facts
+	source *held
+	made   *record.Spool // nil if the source's own member will do
+	err    error
+}
+
+func newMember(rec *held, tempDir string) *member {
+	m := &member{facts: rec.Value, source: rec}
+	if rec.Damage != nil || !m.arc && rec.Member() != nil {
+		return m
+	}
+	if m.made = record.NewSpool(tempDir); m.arc {
+		m.err = m.convertARC()
+	} else {
+		m.err = record.Compress(m.made, rec.Bytes.Reader())
+	}
+	return m
+}
+
+// convertARC puts an ARC record's block under a WARC header, since a WARC can
+// hold nothing else.
+func (m *member) convertARC() error {
+	block := func() io.Reader {
+		text := bufio.NewReader(m.source.Bytes.Reader())
+		_, _ = text.ReadString('\n') // the ARC header; reading on repeats any error
+		return io.LimitReader(text, m.length)
+	}
+	digester := record.NewDigester()
+	if _, err := io.Copy(digester, block()); err != nil {
+		return err
+	}
+	header := slices.Clone(m.header)
+	header.Add("WARC-Record-ID", m.RecordID)
+	header.Add("WARC-Block-Digest", digester.Digest())
+	if m.Type == "warcinfo" {
+		header.Set("WARC-Filename", strings.TrimPrefix(m.URL, "filedesc://"))
+		header.Del("WARC-Target-URI")
+		header.Del("WARC-IP-Address")
+		m.URL, m.URLKey = "", ""
+	} else {
+		header.Set("WARC-Target-URI", m.URL)
+		header.Add("WARC-Payload-Digest", m.Digest)
+	}
+	return record.Write(m.made, header, block())
+}
+
+func (m *member) writeTo(w io.Writer) (err error) {
+	if m.made != nil {
+		_, err = io.Copy(w, m.made.Reader())
+	} else if stored := m.source.Member(); stored != nil {
+		_, err = io.Copy(w, stored)
+	} else { // the source could be read a moment ago
+		err = record.Compress(w, m.source.Bytes.Reader())
+	}
+	return err
+}
+
+func (m *member) close() {
+	_ = m.source.Close() // the temporary folder is emptied anyway
+	if m.made != nil {
+		_ = m.made.Close()
+	}
+}

@@ -1,0 +1,213 @@
+package recompress
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+
+	"sitewarc/archive"
+	"sitewarc/archive/disk"
+)
+
+// maxSolid bounds the solid files made at once. Each keeps one core busy, and its
+// window in memory.
+const maxSolid = 4
+
+func (r *run) copyAll(ctx context.Context, paths []string, inputs archive.Inputs) error {
+	batches, err := r.plan(paths, inputs)
+	for _, b := range batches {
+		if err == nil {
+			err = r.copyBatch(ctx, b)
+		}
+		if err == nil && r.To == Gzip && b.site != "" && filepath.Dir(absolute(b.dir)) == absolute(r.Output) {
+			err = archive.WriteRootConfig(r.FS, r.Output)
+		}
+	}
+	return err
+}
+
+// copier fills one folder.
+type copier struct {
+	*run
+	*batch
+	tempDir string
+	sums    *sums
+}
+
+func (r *run) copyBatch(ctx context.Context, b *batch) error {
+	c := &copier{run: r, batch: b, tempDir: filepath.Join(b.dir, ".sitewarc-tmp")}
+	release, err := c.lock()
+	if err != nil {
+		return err
+	}
+	defer release()
+	if c.sums, err = readSums(b.dir); err != nil {
+		return err
+	}
+	// The tombstones come first, so that no part of a copy is without them.
+	if b.site != "" {
+		if err := c.copyManifests(); err != nil {
+			return err
+		}
+	}
+	err = c.copyFiles(ctx)
+	if r.To != Gzip {
+		return errors.Join(err, c.sums.write(r.FS))
+	}
+	if err == nil && b.site != "" {
+		err = archive.WriteSiteConfig(r.FS, b.dir)
+	}
+	return err
+}
+
+// lock keeps a second run out of the folder, and provides for temporary files.
+func (c *copier) lock() (release func(), err error) {
+	if err := c.FS.MkdirAll(c.tempDir); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(c.tempDir, "lock"))
+	if taken, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !taken {
+		return nil, fmt.Errorf("%s: %w", c.dir, archive.ErrLocked)
+	}
+	return func() {
+		_ = lock.Unlock()           // it ends with the process too
+		_ = os.RemoveAll(c.tempDir) // or the next run does
+	}, nil
+}
+
+func (c *copier) copyFiles(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	if group.SetLimit(1); c.To == Solid {
+		group.SetLimit(min(runtime.GOMAXPROCS(0), maxSolid))
+	}
+	for _, src := range c.sources {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			sizes, err := c.copyFile(ctx, src)
+			return c.settle(src, sizes, err)
+		})
+	}
+	return group.Wait()
+}
+
+// copyFile returns no sizes if an earlier run made the copy.
+func (c *copier) copyFile(ctx context.Context, src *source) (sizes Sizes, err error) {
+	if src.collection != "" && strings.HasSuffix(src.path, archive.OpenSuffix) {
+		return sizes, refuse("%s is not finished, so the copy lacks it; let its run end, or run that command again, and then this one", src.path)
+	}
+	outdated, err := c.findEarlierCopy(src)
+	if err != nil {
+		return sizes, err
+	}
+	if exists(src.target) {
+		err = c.confirm(ctx, src)
+	} else {
+		sizes, err = c.write(ctx, src)
+	}
+	for _, path := range outdated {
+		if err == nil {
+			c.observer.Notice(fmt.Sprintf("%s replaces %s, which held captures that have since been removed", src.target, filepath.Base(path)))
+			err = c.delete(path, src.collection)
+		}
+	}
+	return sizes, err
+}
+
+// findEarlierCopy looks for other editions of a site's WARC among the copies. One
+// with the same records becomes src's target; those from before a takedown are returned.
+func (c *copier) findEarlierCopy(src *source) (outdated []string, err error) {
+	edition, ours := archive.EditionOf(src.path)
+	if !ours || src.collection == "" {
+		return nil, nil
+	}
+	copies, _, err := archive.CollectionFiles(c.dir, src.collection)
+	for _, path := range copies {
+		switch copied, _ := archive.EditionOf(path); {
+		case copied.Stem != edition.Stem:
+		case copied.Cuts >= edition.Cuts:
+			src.target = path
+		case copied.Salvages != edition.Salvages:
+			return nil, refuse("%s holds captures that have since been removed, but also records that the site has lost; import it, "+
+				"repeat the removal, delete it, and run this again", path)
+		default:
+			outdated = append(outdated, path)
+		}
+	}
+	return outdated, err
+}
+
+// delete takes the file last, so that nothing ever names a missing one.
+func (c *copier) delete(path string, collection archive.Collection) error {
+	sidecar := c.sidecarOf(path, collection)
+	if err := c.unlist(path, sidecar); err != nil {
+		return err
+	}
+	if err := c.FS.Remove(sidecar); err != nil {
+		return err
+	}
+	return c.FS.Remove(path)
+}
+
+// unlist takes files out of SHA256SUMS at once, if they are in it.
+func (c *copier) unlist(paths ...string) error {
+	if !c.sums.forget(paths...) {
+		return nil
+	}
+	return c.sums.write(c.FS)
+}
+
+// copyManifests leaves alone those that are up to date.
+func (c *copier) copyManifests() error {
+	from, to := filepath.Dir(archive.Layout(c.site).Report()), filepath.Dir(archive.Layout(c.dir).Report())
+	entries, err := os.ReadDir(from)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !e.Type().IsRegular() || filepath.Ext(e.Name()) == disk.TempSuffix })
+	for _, entry := range entries {
+		if err := c.copyManifest(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *copier) copyManifest(from, to string) error {
+	c.sums.renew(to)
+	want, err := sumOf(from)
+	if have, _ := sumOf(to); err != nil || bytes.Equal(have, want) { // a copy that cannot be read is replaced
+		return err
+	}
+	file, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := c.FS.MkdirAll(filepath.Dir(to)); err != nil {
+		return err
+	}
+	return c.FS.Replace(to, func(w io.Writer) error {
+		_, err := io.Copy(w, file)
+		return err
+	})
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,88 @@
+package recompress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/resume"
+)
+
+// inPlace replaces the sites' own WARCs by their best gzip.
+func (r *run) inPlace(ctx context.Context, inputs archive.Inputs) error {
+	sites := map[string][]string{} // the names to work on, or nil for all
+	for _, path := range inputs.Files {
+		site, ok := siteOf(path)
+		if !ok {
+			return fmt.Errorf("%s is not one of a site directory's own WARCs, so it is never changed; make a copy with --output DIR", path)
+		}
+		sites[site] = append(sites[site], filepath.Base(path))
+	}
+	for _, site := range inputs.Sites {
+		sites[site] = nil
+	}
+	for _, dir := range slices.Sorted(maps.Keys(sites)) {
+		site, err := archive.Open(ctx, dir, archive.Options{FS: r.FS})
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(r.tightenSite(ctx, site, sites[dir]), site.Close(ctx)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// siteOf returns the site directory of one of our WARCs, if it is in one.
+func siteOf(path string) (site string, ok bool) {
+	dir, err := filepath.Abs(filepath.Dir(path))
+	site = filepath.Join(dir, "..", "..", "..")
+	inPlace := func(c archive.Collection) bool { return archive.Layout(site).Archive(c) == dir }
+	return site, err == nil && archive.IsOurName(filepath.Base(path)) && slices.ContainsFunc(archive.Collections(), inPlace)
+}
+
+func (r *run) tightenSite(ctx context.Context, site *archive.Site, names []string) error {
+	warcs, err := site.State().WARCs()
+	if err != nil {
+		return err
+	}
+	warcs = slices.DeleteFunc(warcs, func(w resume.WARC) bool {
+		return !r.wants(archive.Collection(w.Collection)) || names != nil && !slices.Contains(names, w.Name)
+	})
+	sources := make([]*source, len(warcs))
+	for i, w := range warcs {
+		if sources[i], err = r.newSource(site.PathOf(w), archive.Collection(w.Collection)); err != nil {
+			return err
+		}
+	}
+	for i, w := range warcs {
+		sizes, err := r.tighten(ctx, site, w, sources[i])
+		if err := r.settle(sources[i], sizes, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) tighten(ctx context.Context, site *archive.Site, w resume.WARC, src *source) (sizes Sizes, err error) {
+	edition, ours := archive.EditionOf(w.Name)
+	if !ours {
+		return sizes, refuse("another tool wrote %s, so it is never changed; make a copy with --output DIR", src.path)
+	}
+	if edition.Best {
+		return sizes, nil
+	}
+	edition.Best = true
+	w, err = site.Replace(ctx, w, edition, func(out io.Writer) (all record.Fingerprint, err error) {
+		all, sizes, err = r.convert(ctx, src, out, site.Temp())
+		return all, err
+	})
+	sizes.After = w.Size
+	return sizes, err
+}

@@ -1,0 +1,241 @@
+package remove
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/resume"
+)
+
+// fate is what becomes of a record.
+type fate int
+
+const (
+	keep fate = iota
+	drop
+	makeWhole // a revisit whose original goes
+)
+
+func (r *removal) readURLs(urls []string) error {
+	r.matched = map[string]bool{}
+	for _, url := range urls {
+		if url = strings.TrimSpace(url); !strings.Contains(url, "://") {
+			url = "http://" + url
+		}
+		if _, ok := archive.SplitURL(url); !ok {
+			return fmt.Errorf("%q is not a URL; give it as `sitewarc ls` prints it", url)
+		}
+		r.urls = append(r.urls, url)
+		for _, key := range keysOf(url) {
+			r.matched[key] = false
+		}
+	}
+	return nil
+}
+
+// keysOf returns a URL's key as we would record it, and as other tools do, which
+// leave text beyond ASCII unescaped.
+func keysOf(url string) []string { return []string{archive.KeysOf(url).Key, archive.URLKey(url)} }
+
+func (r *removal) selects(urlKey, collection string) bool {
+	_, named := r.matched[urlKey]
+	return (named || len(r.urls) == 0) && (len(r.collections) == 0 || slices.Contains(r.collections, archive.Collection(collection)))
+}
+
+// fateOfSelected covers a capture's request and metadata too, which name its URL.
+func (r *removal) fateOfSelected(rec resume.Record) (fate, error) {
+	if rec.Type != "warcinfo" && r.selects(rec.URLKey, rec.Collection) {
+		return drop, nil
+	}
+	return keep, nil
+}
+
+// fateOfDependent judges a revisit that is not selected itself. One that was imported
+// before its original is in content, but counts as in the original's collection.
+func (r *removal) fateOfDependent(rec resume.Record) (fate, error) {
+	if rec.Type != "revisit" || rec.Serial == 0 || r.selects(rec.URLKey, rec.Collection) {
+		return keep, nil
+	}
+	if possible, err := r.mayDepend(rec); !possible {
+		return keep, err
+	}
+	var original archive.Capture
+	err := r.site.Read(rec, func(resp *archive.Response) error { original = resp.Original; return nil })
+	switch {
+	case errors.Is(err, archive.ErrNoOriginal):
+		return keep, nil
+	case err != nil, !r.selects(archive.URLKey(original.URL), string(original.Collection)):
+		return keep, err
+	case r.selects(rec.URLKey, string(original.Collection)):
+		return drop, nil
+	}
+	return makeWhole, nil
+}
+
+// mayDepend spares reading our own revisits, which spell their original's digest exactly.
+func (r *removal) mayDepend(rec resume.Record) (bool, error) {
+	if rec.Source == "" {
+		return true, nil
+	}
+	for holder, err := range r.site.State().Holders(rec.Digest) {
+		if err != nil || r.selects(holder.URLKey, holder.Collection) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// verdict is a record that does not stay as it is.
+type verdict struct {
+	resume.Record
+	fate      fate
+	dependent bool
+}
+
+// verdicts streams those of the whole site, in the order of writing.
+func (r *removal) verdicts(ctx context.Context) iter.Seq2[verdict, error] {
+	return func(yield func(verdict, error) bool) {
+		for rec, err := range r.site.State().Records() {
+			v := verdict{Record: rec}
+			if err = errors.Join(err, ctx.Err()); err == nil {
+				v.fate, err = r.fateOfSelected(rec)
+			}
+			if v.dependent = v.fate == keep; v.dependent && err == nil {
+				v.fate, err = r.fateOfDependent(rec)
+			}
+			if (v.fate != keep || err != nil) && !yield(v, err) {
+				return
+			}
+		}
+	}
+}
+
+// survey lists what the request affects, and changes nothing.
+func (r *removal) survey(ctx context.Context) error {
+	dependent, selected := map[int64]bool{}, map[int64]bool{}
+	for v, err := range r.verdicts(ctx) {
+		if err != nil {
+			return err
+		}
+		if v.dependent {
+			dependent[v.WARC] = true
+		} else {
+			selected[v.WARC] = true
+		}
+		r.count(v)
+	}
+	if err := r.chooseWARCs(dependent, selected); err != nil {
+		return err
+	}
+	for _, url := range r.urls {
+		if err := r.checkURL(url); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *removal) count(v verdict) {
+	if v.Serial > 0 {
+		r.observer.Found(Capture{v.URL, v.Timestamp, v.Collection, v.fate == makeWhole})
+	}
+	if v.fate == makeWhole {
+		r.summary.Kept++
+		return
+	}
+	r.summary.Bytes += v.Length
+	if v.Serial > 0 {
+		r.summary.Captures++
+	}
+	if len(r.urls) > 0 {
+		r.matched[v.URLKey] = true
+	}
+}
+
+func (r *removal) chooseWARCs(dependent, selected map[int64]bool) error {
+	warcs, err := r.site.State().WARCs()
+	for _, w := range warcs {
+		if !dependent[w.ID] && !selected[w.ID] {
+			continue
+		}
+		if !archive.IsOurName(w.Name) {
+			return fmt.Errorf("%s would have to change, but another tool wrote it; move it out of the site, run `sitewarc repair`, import it, and try again", r.site.PathOf(w))
+		}
+		r.summary.WARCs++
+		if dependent[w.ID] {
+			r.dependent, r.total = append(r.dependent, w.ID), r.total+w.Size
+		}
+		if selected[w.ID] {
+			r.selected, r.total = append(r.selected, w.ID), r.total+w.Size
+		}
+	}
+	return err
+}
+
+// checkURL tells of a URL that matches nothing, which may be mistyped, and of other
+// spellings that replay would show in its place.
+func (r *removal) checkURL(url string) error {
+	state := r.site.State()
+	earlier, err := state.WasRemoved(archive.KeysOf(url).Key)
+	if err != nil {
+		return err
+	}
+	if !earlier && !slices.ContainsFunc(keysOf(url), func(key string) bool { return r.matched[key] }) {
+		where := "the site"
+		if len(r.collections) > 0 {
+			where = "those collections"
+		}
+		r.fail(url, fmt.Errorf("there is no capture of %s in %s; give the URL as `sitewarc ls` prints it", url, where))
+	}
+	spellings, err := state.Spellings(archive.KeysOf(url).SURT)
+	for _, other := range spellings {
+		if _, named := r.matched[other.URLKey]; !named {
+			r.observer.Notice(fmt.Sprintf("%s stays, and replay takes it for %s; name it too if it should go", other.URL, url))
+		}
+	}
+	return err
+}
+
+// tombstones bar a URL altogether, unless it keeps captures in another collection:
+// then they bar only the dates that go.
+func (r *removal) tombstones(ctx context.Context) iter.Seq2[archive.Tombstone, error] {
+	return func(yield func(archive.Tombstone, error) bool) {
+		if len(r.collections) == 0 {
+			for _, url := range r.urls {
+				if !yield(archive.Tombstone{URL: url}, nil) {
+					return
+				}
+			}
+			return
+		}
+		for v, err := range r.verdicts(ctx) {
+			if err == nil && (v.fate != drop || v.Serial == 0) {
+				continue
+			}
+			t := archive.Tombstone{URL: v.URL}
+			if err == nil {
+				t.Timestamp, err = r.dateToBar(v.Record)
+			}
+			if !yield(t, err) {
+				return
+			}
+		}
+	}
+}
+
+func (r *removal) dateToBar(rec resume.Record) (string, error) {
+	for _, c := range archive.Collections() {
+		if slices.Contains(r.collections, c) {
+			continue
+		}
+		if kept, err := r.site.State().HoldsIn(resume.URL{SURT: rec.SURT, Key: rec.URLKey}, string(c)); kept || err != nil {
+			return rec.Timestamp, err
+		}
+	}
+	return "", nil
+}

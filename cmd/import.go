@@ -1,0 +1,74 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"sitewarc/archive"
+	"sitewarc/archive/importer"
+	"sitewarc/cdxj"
+)
+
+type importCmd struct {
+	Sources []string  `arg:"" name:"source" help:"WARC or ARC files of any tool, folders of them, or sites. With --as, plain files and folders."`
+	Into    string    `required:"" placeholder:"SITE" help:"Site directory to add to; it is made if need be."`
+	As      string    `placeholder:"URL" help:"Take the sources as plain files, whose folder is at this URL."`
+	Date    period    `placeholder:"DATE" help:"With --as, the date that the files get (default: now)."`
+	Site    siteFlags `embed:""`
+}
+
+func (*importCmd) Help() string {
+	return `Examples:
+
+	sitewarc import crawl.warc.gz --into out/example.com
+	sitewarc import ./images --as http://example.com/images/ --into out/example.com
+
+Importing twice adds nothing. Of a damaged file every intact record is taken, and the exit code is 2.`
+}
+
+func (c *importCmd) Run(ctx context.Context, a *app) error {
+	observer := &fileObserver{console: a.console}
+	stop := observer.show(a.console)
+	summary, err := c.run(ctx, c.Site.options(a), observer)
+	if stop(); err != nil {
+		return err
+	}
+	a.summary("summary", summary, importLines(summary)...)
+	if summary.Damaged > 0 {
+		return errSomeFailed
+	}
+	return nil
+}
+
+func (c *importCmd) run(ctx context.Context, opts archive.Options, observer importer.Observer) (_ importer.Summary, err error) {
+	plain := importer.Plain{Paths: c.Sources, URL: c.As}
+	switch {
+	case c.Into == "":
+		return importer.Summary{}, errors.New("name the site directory with --into SITE")
+	case c.As == "" && c.Date.first != "":
+		return importer.Summary{}, errors.New("--date goes with --as; the records of a WARC keep their own dates")
+	case c.As == "":
+		return importer.WARCs(ctx, c.Sources, c.Into, opts, observer)
+	case c.Date.first != "":
+		if plain.Date, err = cdxj.ParseTimestamp(c.Date.first); err != nil {
+			return importer.Summary{}, fmt.Errorf("--date: %w", err)
+		}
+	}
+	return importer.Files(ctx, plain, c.Into, opts, observer)
+}
+
+func importLines(s importer.Summary) []string {
+	lines := []string{fmt.Sprintf("%s: %s added from %s (%d content, %d media, %d style); %s written", s.Site, count(s.Added, "capture"), count(s.Files, "file"),
+		s.Collections[archive.Content], s.Collections[archive.Media], s.Collections[archive.Style], size(s.Written))}
+	if s.Known > 0 {
+		lines = append(lines, "  The site already had "+count(s.Known, "capture")+".")
+	}
+	if s.Orphans > 0 {
+		lines = append(lines, "  "+count(s.Orphans, "revisit")+" with no original went to content, and will replay once that is imported too.")
+	}
+	if s.Damaged > 0 {
+		lines = append(lines, fmt.Sprintf("  Left out %s in %s, listed in %s.", count(s.BytesLost, "byte"), count(s.Damaged, "damaged range"), archive.Layout(s.Site).Damage()))
+	}
+	return lines
+}
