@@ -96,7 +96,7 @@ func (s *Status) countWork(state *resume.DB) error {
 			s.Failures = append(s.Failures, FailureKind{tally.Reason, tally.Count})
 		}
 	}
-	s.Queued, s.Failed, s.Missing, s.Shadowed = sums[resume.Queued], sums[resume.Failed], sums[resume.Missing], sums[resume.Shadowed]
+	s.Queued, s.Failed, s.Missing, s.Shadowed = sums[resume.Queued]+sums[resume.Parked], sums[resume.Failed], sums[resume.Missing], sums[resume.Shadowed]
 	s.Complete = !s.Running && s.UnfinishedListings+s.Queued+s.Failed == 0
 	return err
 }

@@ -2,6 +2,8 @@ package cmd
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -29,6 +31,7 @@ func reportLines(site archive.Layout, r archive.Report) []string {
 	}
 	note(r.Totals.Captures > 0, "The site holds %s from %s to %s, in %s.",
 		count(r.Totals.Captures, "capture"), day(r.Totals.First), day(r.Totals.Last), size(r.Totals.Bytes))
+	note(len(r.Cut) > 0, "Links cut: %s.", cuts(r.Cut))
 	note(r.Failed > 0, "Failures are listed in %s; --retry-failed tries them again.", site.Failures())
 	note(r.Missing > 0, "Requisites that are not to be had are listed in %s.", site.Missing())
 	note(r.Ignored > 0, "Rows of the listing that make no sense are listed in %s.", site.Ignored())
@@ -47,6 +50,14 @@ func outcomes(r archive.Run) string {
 		if rare.n > 0 {
 			parts = append(parts, humanize.Comma(int64(rare.n))+" "+rare.name)
 		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func cuts(counts map[string]int) string {
+	var parts []string
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, strings.ReplaceAll(kind, "_", " ")+" "+humanize.Comma(int64(counts[kind])))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"sitewarc/resume"
@@ -105,6 +106,9 @@ func (p *pass[P]) commit(group []*outcome[P]) error {
 		added.addTo(progress)
 		for _, o := range group {
 			o.addTo(progress)
+			for _, text := range o.Notices {
+				p.Observer.Notice(text)
+			}
 			if o.State == resume.Failed {
 				p.Observer.Failure(o.ended())
 			}
@@ -127,22 +131,36 @@ func (o *outcome[P]) addTo(progress *Progress) {
 		progress.Ignored++
 	case resume.Skipped:
 		progress.Skipped++
-	case resume.Done, resume.Queued:
+	case resume.Done, resume.Queued, resume.Parked, resume.Waiting:
+	}
+	if len(o.Cut) > 0 {
+		cut := maps.Clone(o.Cut) // an observer may still hold the last map
+		for kind, n := range progress.Cut {
+			cut[kind] += n
+		}
+		progress.Cut = cut
 	}
 	for _, product := range o.Products {
 		progress.Count(product.Receipt())
 	}
 }
 
-// settleFailures gives failed items the benefit of what was stored after them,
-// such as their payload under another date.
+// settleFailures gives failed and waiting items the benefit of what was stored
+// after them, such as their payload under another date.
 func (p *pass[P]) settleFailures() error {
 	settler, ok := p.source.(Settler[P])
 	if !ok {
 		return nil
 	}
+	if err := p.settle(settler, resume.Failed); err != nil {
+		return err
+	}
+	return p.settle(settler, resume.Waiting)
+}
+
+func (p *pass[P]) settle(settler Settler[P], state resume.State) error {
 	for after := int64(0); ; {
-		items, err := p.Sink.State().Next(p.listing.ID, resume.Failed, "", after, readSize)
+		items, err := p.Sink.State().Next(p.listing.ID, state, "", after, readSize)
 		if len(items) == 0 {
 			return err
 		}

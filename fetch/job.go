@@ -17,7 +17,7 @@ type Job struct {
 	Attempt Attempt
 
 	crew    *crew
-	slots   chan struct{}
+	lane    *lane
 	hasSlot bool
 	claimed []string
 }
@@ -47,7 +47,9 @@ func (j *Job) Claim(ctx context.Context, key string) (bool, error) {
 		return true, nil
 	}
 	j.freeSlot()
-	if err := await(ctx, held); err != nil {
+	j.lane.count(-1)
+	err := await(ctx, held)
+	if j.lane.count(+1); err != nil {
 		return false, err
 	}
 	return false, j.takeSlot(ctx)
@@ -67,7 +69,7 @@ func (j *Job) takeSlot(ctx context.Context) error {
 	if j.hasSlot {
 		return nil
 	}
-	if err := acquire(ctx, j.slots); err != nil {
+	if err := acquire(ctx, j.lane.slots); err != nil {
 		return err
 	}
 	j.hasSlot = true
@@ -80,7 +82,7 @@ func (j *Job) freeSlot() {
 		return
 	}
 	j.hasSlot = false
-	<-j.slots
+	<-j.lane.slots
 	if j.crew.busy.Add(-1) == 0 {
 		select {
 		case j.crew.idle <- struct{}{}:

@@ -3,7 +3,6 @@ package fetch
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"sitewarc/resume"
 )
@@ -83,33 +82,40 @@ func (p *pass[P]) runLane(ctx context.Context, host string) {
 	if host != "" {
 		workers = min(workers, otherWorkers)
 	}
-	slots, room := make(chan struct{}, workers), make(chan struct{}, max(window, workers))
+	l := &lane{slots: make(chan struct{}, workers), room: make(chan struct{}, max(window, workers)), quiet: make(chan struct{}, 1)}
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
-	var unfinished atomic.Int64
 
 	for after := int64(0); ctx.Err() == nil; {
-		changed, idle := p.changed.wait(), unfinished.Load() == 0
+		changed, idle, stuck := p.changed.wait(), len(l.room) == 0, l.isStuck()
 		items, err := p.Sink.State().Next(p.listing.ID, resume.Queued, host, after, readSize)
 		if err != nil {
 			p.stop(err)
 		}
-		if len(items) == 0 && (idle || await(ctx, changed) != nil) {
-			return
+		if len(items) == 0 {
+			if idle {
+				return
+			}
+			if stuck {
+				l.wakeOldest()
+			}
+			select {
+			case <-changed:
+			case <-l.quiet:
+			case <-ctx.Done():
+			}
 		}
 		for _, item := range items {
-			job := &Job{Item: item, crew: &p.crew, slots: slots}
-			if acquire(ctx, room) != nil || job.takeSlot(ctx) != nil {
+			job := &Job{Item: item, crew: &p.crew, lane: l}
+			if l.makeRoom(ctx) != nil || job.takeSlot(ctx) != nil {
 				return
 			}
 			after = item.ID
-			unfinished.Add(1)
+			l.count(+1)
 			jobs.Go(func() {
 				p.work(ctx, job)
-				<-room
-				if unfinished.Add(-1) == 0 {
-					p.changed.fire()
-				}
+				<-l.room
+				l.count(-1)
 			})
 		}
 	}

@@ -69,7 +69,7 @@ func (l *Loop[P]) begin(sources []Source[P]) ([]*resume.Listing, error) {
 		}
 		l.number = runs + 1
 		for _, source := range sources {
-			listing, err := l.prepare(tx, source.Scope())
+			listing, err := l.prepare(tx, source)
 			if err != nil {
 				return err
 			}
@@ -83,7 +83,8 @@ func (l *Loop[P]) begin(sources []Source[P]) ([]*resume.Listing, error) {
 	return listings, l.countQueue(listings)
 }
 
-func (l *Loop[P]) prepare(tx *resume.Tx, scope Scope) (*resume.Listing, error) {
+func (l *Loop[P]) prepare(tx *resume.Tx, source Source[P]) (*resume.Listing, error) {
+	scope := source.Scope()
 	listing, err := tx.Listing(scope.Key)
 	if err != nil {
 		return nil, err
@@ -93,6 +94,12 @@ func (l *Loop[P]) prepare(tx *resume.Tx, scope Scope) (*resume.Listing, error) {
 		err = tx.Restart(listing)
 	case l.RetryFailed:
 		err = tx.RetryFailed(listing.ID)
+	}
+	if preparer, ok := source.(Preparer); ok && err == nil {
+		err = preparer.Prepare(tx, listing)
+	}
+	if err == nil {
+		err = tx.Fit(listing, scope.Limit)
 	}
 	if err != nil {
 		return nil, err
@@ -111,7 +118,8 @@ func (l *Loop[P]) count(listings []*resume.Listing) (err error) {
 
 func (l *Loop[P]) countQueue(listings []*resume.Listing) error {
 	run := &l.progress.Run
-	for state, sum := range map[resume.State]*int{resume.Queued: &run.Queued, resume.Failed: &run.Failed, resume.Missing: &run.Missing} {
+	var parked int
+	for state, sum := range map[resume.State]*int{resume.Queued: &run.Queued, resume.Failed: &run.Failed, resume.Missing: &run.Missing, resume.Parked: &parked} {
 		*sum = 0
 		for _, listing := range listings {
 			n, err := l.Sink.State().Count(listing.ID, state)
@@ -121,6 +129,7 @@ func (l *Loop[P]) countQueue(listings []*resume.Listing) error {
 			*sum += n
 		}
 	}
+	run.Capped = run.Capped || parked > 0
 	return nil
 }
 

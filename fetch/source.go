@@ -26,9 +26,15 @@ type Source[P Product] interface {
 }
 
 // Settler is a Source that can settle some items from what is stored, with no
-// request. Failed items get this chance again once the others are done.
+// request. Failed and waiting items get this chance again once the others are done.
 type Settler[P Product] interface {
 	Settle(item resume.Item) (result Result[P], settled bool, err error)
+}
+
+// Preparer is a Source that changes its listing before a run takes anything from
+// the queue. The loop saves the listing.
+type Preparer interface {
+	Prepare(tx *resume.Tx, listing *resume.Listing) error
 }
 
 // Scope describes what a source lists.
@@ -59,6 +65,8 @@ type Result[P Product] struct {
 	Held     string // the WARC-Record-ID of a stored capture that settles the item
 	Products []P
 	Next     []resume.Item
+	Cut      map[string]int // adds to [archive.Run.Cut]
+	Notices  []string
 }
 
 // Close discards the products.

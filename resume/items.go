@@ -14,6 +14,8 @@ const (
 	Shadowed State = "shadowed" // the archive serves its twin in its place
 	Ignored  State = "ignored"  // a row of a listing that makes no sense
 	Skipped  State = "skipped"  // it turned out not to be wanted
+	Parked   State = "parked"   // the cap leaves no room for it
+	Waiting  State = "waiting"  // it needs a capture that is not stored yet
 )
 
 // Item is one thing to fetch.
@@ -26,11 +28,12 @@ type Item struct {
 	Timestamp  string
 	Referrer   string // the page that led to it
 	Incidental bool   // not part of the scope itself, as a requisite is; no cap counts it
+	Depth      int    // listing it less deep queues it again
 	Data       string // the source's own
 }
 
 func (i *Item) columns() []any {
-	return []any{&i.ID, &i.Key, &i.Version, &i.Host, &i.URL, &i.Timestamp, &i.Referrer, &i.Incidental, &i.Data}
+	return []any{&i.ID, &i.Key, &i.Version, &i.Host, &i.URL, &i.Timestamp, &i.Referrer, &i.Incidental, &i.Depth, &i.Data}
 }
 
 // Outcome is how an item ended.
@@ -49,41 +52,48 @@ const (
 	Repeated Listed = iota // this run had listed it already
 	Known                  // an earlier run had
 	Added                  // it is queued now, and was not before
-	OverCap                // it is new, and there is no room
+	OverCap                // there is no room, so it is parked
 )
 
 type sighting struct {
 	id, run int64
 	version string
+	depth   int
 	state   State
 }
 
-func (s *sighting) columns() []any { return []any{&s.id, &s.run, &s.version, &s.state} }
+func (s *sighting) columns() []any { return []any{&s.id, &s.run, &s.version, &s.depth, &s.state} }
 
 // Enqueue notes that a run listed item, and queues it if it is new or changed.
 // A limit above 0 caps l.Size, which the caller must save.
 func (tx *Tx) Enqueue(l *Listing, run int64, item Item, limit int) (Listed, error) {
-	seen, err := first[sighting](tx.Queries, `SELECT id, run, version, state FROM items WHERE key = ? AND listing = ?`, item.Key, l.ID)
+	seen, err := first[sighting](tx.Queries, `SELECT id, run, version, depth, state FROM items WHERE key = ? AND listing = ?`, item.Key, l.ID)
 	switch {
 	case err != nil:
 		return Repeated, err
 	case seen == nil:
-		if !item.Incidental {
-			if limit > 0 && l.Size >= limit {
-				return OverCap, nil
-			}
+		listed, state := Added, Queued
+		switch {
+		case item.Incidental:
+		case limit > 0 && l.Size >= limit:
+			listed, state = OverCap, Parked
+		default:
 			l.Size++
 		}
-		return Added, tx.exec(`INSERT INTO items (listing, key, version, host, url, timestamp, referrer, incidental, data, run)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			l.ID, item.Key, item.Version, item.Host, item.URL, item.Timestamp, item.Referrer, item.Incidental, item.Data, run)
-	case seen.version != item.Version:
-		listed := Added
+		return listed, tx.exec(`INSERT INTO items (listing, key, version, host, url, timestamp, referrer, incidental, depth, data, run, state)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			l.ID, item.Key, item.Version, item.Host, item.URL, item.Timestamp, item.Referrer, item.Incidental, item.Depth, item.Data, run, string(state))
+	case seen.version != item.Version, item.Depth < seen.depth:
+		listed, state := Added, Queued
 		if seen.state == Queued {
 			listed = Known
+		} else if seen.state == Parked {
+			listed, state = OverCap, Parked
 		}
-		return listed, tx.exec(`UPDATE items SET version = ?, url = ?, timestamp = ?, data = ?, run = ?,
-			state = 'queued', attempts = 0, reason = '' WHERE id = ?`, item.Version, item.URL, item.Timestamp, item.Data, run, seen.id)
+		return listed, tx.exec(`UPDATE items SET version = ?, url = ?, timestamp = ?, depth = ?, data = ?, run = ?,
+			state = ?, attempts = 0, reason = '' WHERE id = ?`, item.Version, item.URL, item.Timestamp, item.Depth, item.Data, run, string(state), seen.id)
+	case seen.state == Parked:
+		return OverCap, nil
 	case seen.run != run:
 		return Known, tx.exec(`UPDATE items SET run = ? WHERE id = ?`, run, seen.id)
 	}
@@ -92,14 +102,14 @@ func (tx *Tx) Enqueue(l *Listing, run int64, item Item, limit int) (Listed, erro
 
 // Finish records how item ended, unless it has been listed anew since it was read.
 func (tx *Tx) Finish(item Item, o Outcome) error {
-	return tx.exec(`UPDATE items SET state = ?, attempts = ?, reason = ?, record_id = ? WHERE id = ? AND version = ?`,
-		string(o.State), o.Attempts, o.Reason, o.RecordID, item.ID, item.Version)
+	return tx.exec(`UPDATE items SET state = ?, attempts = ?, reason = ?, record_id = ? WHERE id = ? AND version = ? AND depth = ?`,
+		string(o.State), o.Attempts, o.Reason, o.RecordID, item.ID, item.Version, item.Depth)
 }
 
 // "state <> 'done'" lets SQLite use the partial index.
 const (
 	inState     = `FROM items WHERE state <> 'done' AND state = ?`
-	itemColumns = `id, key, version, host, url, timestamp, referrer, incidental, data`
+	itemColumns = `id, key, version, host, url, timestamp, referrer, incidental, depth, data`
 )
 
 // Next returns up to limit of a host's items in a state other than Done, in the
@@ -126,12 +136,37 @@ func (q Queries) IsListed(listing int64, key string) (bool, error) {
 
 // Discovered returns how many wanted items a run listed, incidental ones aside.
 func (q Queries) Discovered(run int64) (int, error) {
-	return scalar[int](q, `SELECT count(DISTINCT key) FROM items WHERE run = ? AND NOT incidental AND state <> 'skipped'`, run)
+	return scalar[int](q, `SELECT count(DISTINCT key) FROM items WHERE run = ? AND NOT incidental AND state NOT IN ('skipped', 'parked')`, run)
 }
 
 // RetryFailed queues a listing's failed and missing items again.
 func (tx *Tx) RetryFailed(listing int64) error {
 	return tx.exec(`UPDATE items SET state = 'queued' WHERE state <> 'done' AND state IN ('failed', 'missing') AND listing = ?`, listing)
+}
+
+// Requeue queues all of a listing's items again, but for those that are parked.
+func (tx *Tx) Requeue(listing int64) error {
+	return tx.exec(`UPDATE items SET state = 'queued', attempts = 0, reason = '' WHERE listing = ? AND state NOT IN ('queued', 'parked')`, listing)
+}
+
+// Fit makes a listing's queue fit a cap, 0 meaning none: it queues the oldest parked
+// items, or parks the newest queued ones. The caller must save l.
+func (tx *Tx) Fit(l *Listing, limit int) error {
+	from, to, order, step, n := Parked, Queued, "ASC", 1, limit-l.Size
+	switch {
+	case limit == 0:
+		n = -1 // all
+	case n < 0:
+		from, to, order, step, n = Queued, Parked, "DESC", -1, -n
+	}
+	result, err := tx.result(`UPDATE items SET state = ? WHERE id IN
+		(SELECT id `+inState+` AND listing = ? AND NOT incidental ORDER BY id `+order+` LIMIT ?)`, string(to), string(from), l.ID, n)
+	if err != nil {
+		return err
+	}
+	moved, err := result.RowsAffected()
+	l.Size += step * int(moved)
+	return err
 }
 
 // ResolveFailed clears the failures that another listing has since fetched.

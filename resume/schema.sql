@@ -70,6 +70,7 @@ CREATE TABLE items (
     timestamp TEXT NOT NULL,
     referrer  TEXT NOT NULL,
     incidental INTEGER NOT NULL,
+    depth     INTEGER NOT NULL,
     data      TEXT NOT NULL,
     run       INTEGER NOT NULL,         -- the last run that listed it
     state     TEXT NOT NULL DEFAULT 'queued',
