@@ -17,7 +17,7 @@ type Edition struct {
 	Stem     string // from [NewName]
 	Salvages int    // how often a repair has taken damage out of it
 	Cuts     int    // how often a takedown has changed its records
-	Best     bool   // it is compressed as tightly as gzip allows
+	Best     bool   // it has been recompressed
 }
 
 const (

@@ -27,7 +27,7 @@ type encoder interface {
 func (r *run) convert(ctx context.Context, src *source, out io.Writer, tempDir string) (all record.Fingerprint, sizes Sizes, err error) {
 	f, err := record.Open(src.path)
 	if err != nil {
-		return all, sizes, err
+		return all, sizes, refusal{err}
 	}
 	defer f.Close()
 	enc, err := r.newEncoder(ctx, f, out, tempDir)

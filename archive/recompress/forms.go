@@ -20,10 +20,14 @@ type members struct {
 	writers sync.Pool
 }
 
+// memberLevel gives the sizes of `gzip -9`. This library's own level 9 goes
+// further, and takes twice the time for very little.
+const memberLevel = 8
+
 func (m *members) prepare(rec *held) (*record.Spool, error) {
 	zw, ok := m.writers.Get().(*gzip.Writer)
 	if !ok {
-		zw, _ = gzip.NewWriterLevel(nil, gzip.BestCompression) // the level is valid
+		zw, _ = gzip.NewWriterLevel(nil, memberLevel) // the level is valid
 	}
 	defer m.writers.Put(zw)
 	member := record.NewSpool(m.tempDir)

@@ -16,7 +16,6 @@ import (
 
 	"sitewarc/archive"
 	"sitewarc/archive/disk"
-	"sitewarc/archive/record"
 )
 
 // Form is how a file's records are compressed.
@@ -137,9 +136,8 @@ func (r *run) settle(src *source, sizes Sizes, err error) error {
 	r.advance(src, src.size)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	_, refused := errors.AsType[refusal](err)
-	switch {
-	case refused, errors.Is(err, record.ErrNotArchive):
+	switch _, refused := errors.AsType[refusal](err); {
+	case refused:
 		r.summary.Failed++
 		r.observer.Failed(src.path, err)
 	case err != nil:
