@@ -123,14 +123,17 @@ func (m *member) fill(ctx context.Context, r *archive.Reader, c archive.Capture)
 var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 // copyRecord writes a record as one gzip member. It keeps its bytes unless
-// ReplayWeb.page could not read it: an ARC record, or a revisit that is a 304
-// or does not name its original's exact URL and second.
+// ReplayWeb.page could not read it: an ARC record, one whose URL lacks escapes,
+// or a revisit that is a 304 or does not name its original's exact URL and second.
 func copyRecord(w io.Writer, rec *record.Record, original archive.Capture) error {
 	head, err := rec.HTTP()
 	if err != nil {
 		return err
 	}
 	header, notModified := slices.Clone(rec.Header), false
+	if url := rec.TargetURI(); url != strings.Trim(header.Get("WARC-Target-URI"), "<>") {
+		header.Set("WARC-Target-URI", url)
+	}
 	if rec.Type() == "revisit" && !original.IsRevisit() {
 		header.Set("WARC-Refers-To-Target-URI", original.URL)
 		header.Set("WARC-Refers-To-Date", original.Time().Format(time.RFC3339))

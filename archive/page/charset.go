@@ -37,7 +37,7 @@ func LookupCharset(label string) (Charset, error) {
 	}
 	e, name := charset.Lookup(name)
 	switch name {
-	case "", "replacement":
+	case "", "replacement", "x-user-defined":
 		return Charset{}, fmt.Errorf("unknown encoding %q: use a name such as utf-8, gbk, big5, shift_jis or windows-1252", label)
 	case "gbk":
 		e, name = charset.Lookup("gb18030")

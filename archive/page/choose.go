@@ -27,7 +27,7 @@ func chooseCharset(text []byte, contentType string, format Format) Charset {
 		return header
 	}
 	asUTF8 := utf8Charset().tally(text)
-	if asUTF8.invalid == 0 && (asUTF8.valid >= proofOfUTF8 || header.isUTF8()) {
+	if asUTF8.valid >= proofOfUTF8*(1+asUTF8.invalid) || asUTF8.invalid == 0 && header.isUTF8() {
 		return utf8Charset()
 	}
 	var latin1 Charset

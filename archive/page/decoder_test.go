@@ -70,6 +70,7 @@ func TestDecoder(t *testing.T) {
 		{"stray byte in UTF-8", "text/plain; charset=utf-8", long + "\xA0\uFFFD", long + "\uFFFD\uFFFD", 1, false},
 		{"stray byte in little UTF-8", "text/plain; charset=utf-8", "café \xA0", "café \uFFFD", 1, true},
 		{"stray byte in unlabelled UTF-8", "text/plain", long + "\xA0", long + "\uFFFD", 1, false},
+		{"stray byte in UTF-8 labelled otherwise", "text/plain; charset=koi8-r", long + "\xA0", long + "\uFFFD", 1, false},
 		{"GBK cut in half", "text/plain; charset=gbk", in("gbk", long) + "\xD6...", long + "\uFFFD...", 1, false},
 		{"binary", "text/html", "\x89PNG\r\n\x1a\n\x00\xD6", "\x89PNG\r\n\x1a\n\x00\xD6", 0, false},
 		{"HTML", "text/html", in("gbk", `<?xml version="1.0" encoding="GBK"?><meta content="text/html;charset=gb2312" http-equiv=content-type><meta charset=gbk/>charset=gbk 中`),
