@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"sitewarc/archive/disk"
 	"sitewarc/fetch/wiki"
@@ -27,13 +28,18 @@ type Member struct {
 	Domain string
 }
 
+// pagePath matches the part of a path that names a page, in MediaWiki's usual layouts.
+var pagePath = regexp.MustCompile(`/(wiki/[^.]*|index\.php.*)$`)
+
 // Members names each site after its host, and drops repeats. Sites that share a host
 // are told apart by port and path.
 func Members(sites []mediawiki.Site) []Member {
 	var members []Member
 	seen, onHost := map[string]bool{}, map[string]int{}
 	for _, site := range sites {
-		if id := mediawiki.SiteID(site.Seed.URL); !seen[id] {
+		root := site.Seed.URL
+		root.Path = pagePath.ReplaceAllString(root.Path, "")
+		if id := mediawiki.SiteID(root); !seen[id] {
 			seen[id] = true
 			onHost[site.Seed.Host]++
 			members = append(members, Member{site, id})
@@ -119,7 +125,7 @@ func unpack(ctx context.Context, fsys disk.FS, archive, table string) (unpacked 
 	if err := removeTable(fsys, table); err != nil {
 		return false, err
 	}
-	err = fsys.Replace(table, func(w io.Writer) error { return decompress(ctx, w, packed) })
+	err = fsys.Replace(table, func(w io.Writer) error { return decompress(ctx, w, packed, info.Size()) })
 	if _, local := errors.AsType[*fs.PathError](err); err != nil && !local {
 		err = fmt.Errorf("%s cannot be unpacked: %w; restore it, or move it away to dump the wiki anew", archive, err)
 	}

@@ -25,6 +25,7 @@ const (
 
 	headerMagic = "\xfd7zXZ\x00"
 	footerMagic = "YZ"
+	footerSize  = 12
 	streamFlags = "\x00\x01" // each block ends in a CRC32
 	sizesFollow = 0xc0       // a block's flags: one filter, and both sizes, so that it can be decoded in parallel
 	filterLZMA2 = 0x21
@@ -106,8 +107,16 @@ func padded(b []byte) []byte { return append(b, make([]byte, -len(b)&3)...) }
 func checked(b []byte) []byte { return le.AppendUint32(b, crc32.ChecksumIEEE(b)) }
 
 // decompress writes what any xz file holds.
-func decompress(ctx context.Context, w io.Writer, r io.Reader) error {
-	plain, err := xz.NewReader(bufio.NewReaderSize(r, 1<<20))
+func decompress(ctx context.Context, w io.Writer, r io.ReaderAt, size int64) error {
+	// The library takes a file that is cut between two blocks for whole.
+	footer := make([]byte, footerSize)
+	if _, err := r.ReadAt(footer, max(0, size-footerSize)); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if !bytes.HasSuffix(footer, []byte(footerMagic)) || le.Uint32(footer) != crc32.ChecksumIEEE(footer[4:10]) {
+		return errors.New("it is cut short, or is no xz file")
+	}
+	plain, err := xz.NewReader(bufio.NewReaderSize(io.NewSectionReader(r, 0, size), 1<<20))
 	if err == nil {
 		_, err = io.Copy(w, archive.Interruptible(ctx, plain))
 	}

@@ -57,7 +57,7 @@ func (c *Client) Open(ctx context.Context, seed fetch.Seed, opts Options) (*Wiki
 			return w, err
 		}
 	}
-	return nil, fetch.Failf("%s does not look like a MediaWiki site: no API answers at %s; name its api.php with --api-url",
+	return nil, fetch.Failf("%s does not look like a MediaWiki site: no API answers at %s; name its api.php instead",
 		seed.String(), strings.Join(candidates, " or "))
 }
 
