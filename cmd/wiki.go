@@ -114,6 +114,8 @@ func (c *wikiCmd) checkOutputs() error {
 		return fmt.Errorf("--domain %q cannot name a folder; write it as en.wikipedia.org", c.Domain)
 	case c.Prune && c.SaveDir+c.DB == "":
 		return errors.New("--prune needs --save-dir or --db: nothing is ever removed from --output")
+	case c.Output != "" && c.SaveDir != "" && filepath.Clean(c.Output) == filepath.Clean(c.SaveDir):
+		return errors.New("--save-dir and --output need a folder each")
 	case c.Output != "":
 		return checkOutput(c.Output)
 	}

@@ -93,10 +93,7 @@ func (c *wikiFarmCmd) sites(ctx context.Context, a *app, client *mediawiki.Clien
 
 // update returns nil only if the member's archive is up to date.
 func (c *wikiFarmCmd) update(ctx context.Context, a *app, client *mediawiki.Client, f *farm.Farm, member farm.Member) error {
-	if member.Private {
-		return mediawiki.ErrPrivate
-	}
-	w, err := client.Open(ctx, member.Seed, c.Fetch.access(a))
+	w, err := client.OpenSite(ctx, member.Site, c.Fetch.access(a))
 	if err != nil {
 		return err
 	}

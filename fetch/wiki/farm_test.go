@@ -3,7 +3,9 @@ package wiki_test
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,7 +17,10 @@ import (
 	"sitewarc/fixtures/miniwiki"
 )
 
-const folders = " --work-dir work --dump-dir dumps "
+const (
+	folders    = " --work-dir work --dump-dir dumps "
+	anyAddress = " --allow-private " // and so no name is looked up
+)
 
 func archiveOf(domain string) string {
 	return filepath.Join("dumps", domain+".articles.ns0.sqlite3.xz")
@@ -31,7 +36,7 @@ func (w *world) inArchive(domain string) texts {
 }
 
 func TestAFarmReplacesOnlyWithCompleteDumps(t *testing.T) {
-	const farm = "wiki-farm --api-url http://wiki.example/w/api.php" + folders
+	const farm = "wiki-farm --api-url http://wiki.example/w/api.php" + anyAddress + folders
 	inWorld(t, miniwiki.New("A", "B", "Talk:A"), func(w *world) {
 		secret := miniwiki.New("S")
 		w.farm["other.example"], w.farm["secret.example"] = miniwiki.New("X"), secret
@@ -72,18 +77,76 @@ func TestAFarmReplacesOnlyWithCompleteDumps(t *testing.T) {
 	})
 }
 
+func TestAFarmGoesOnOnlyFromItsArchive(t *testing.T) {
+	const farm = "wiki-farm --wikis-file wikis.txt" + folders
+	inWorld(t, miniwiki.New("A", "B", "Deleted"), func(w *world) {
+		w.write("wikis.txt", host)
+		w.run(0, farm)
+		w.Delete("Deleted")
+		w.check(os.Rename(archiveOf(host), "away.xz"))
+		w.on("/revision/2/", always, status(http.StatusNotFound))
+		w.run(2, farm)
+		w.expectFiles("dumps/*")
+
+		w.Intercept = nil
+		w.check(os.Rename("away.xz", archiveOf(host)))
+		w.run(0, farm, "1 gone")
+		w.expect("the archive", w.inArchive(host), about("A", "B", "Deleted"))
+	})
+}
+
+// Each step that touches the disk is made the first of a run to fail, in turn.
+func TestAFarmsArchiveIsAlwaysAWholeDump(t *testing.T) {
+	const farm = "wiki-farm --wikis-file wikis.txt" + folders
+	for n, reached := int64(1), true; reached; n++ {
+		inWorld(t, miniwiki.New("A", "B"), func(w *world) {
+			w.write("wikis.txt", host)
+			w.run(0, farm)
+			w.Edit("A", "Edited")
+			w.Edit("B", "Edited")
+			want := texts{"A": "Edited", "B": "Edited"}
+			if reached = w.fillDiskAt(n, farm); !maps.Equal(w.inArchive(host), want) {
+				w.expect("the archive", w.inArchive(host), about("A", "B"))
+			}
+			w.run(0, farm)
+			w.expect("the archive", w.inArchive(host), want)
+			w.expectFiles("dumps/*", archiveOf(host))
+			w.expectFiles("work/*")
+		})
+	}
+}
+
+func TestAMatrixLeadsToNoPrivateAddress(t *testing.T) {
+	const farm = "wiki-farm --api-url http://wiki.example/w/api.php" + folders
+	inWorld(t, miniwiki.New("A"), func(w *world) {
+		w.farm["10.0.0.1"], w.farm["192.0.2.1"] = miniwiki.New("Internal"), miniwiki.New("Public")
+		w.Matrix = []miniwiki.Site{{URL: "http://10.0.0.1"}, {URL: "http://192.0.2.1"}, {URL: "http://wiki.example"}}
+		w.run(2, farm, "--allow-private")
+		w.expectFiles("dumps/*", archiveOf("192.0.2.1"), archiveOf(host))
+		w.run(0, farm+"--allow-private", "3 wikis up to date")
+	})
+}
+
 func TestAFarmFromAFile(t *testing.T) {
 	inWorld(t, miniwiki.New("A"), func(w *world) {
 		w.farm["secret.example"], w.farm["two.example"], w.farm["two.example:8080"] = miniwiki.New(), miniwiki.New("B"), miniwiki.New()
 		w.farm["secret.example"].Private = true
-		w.write("wikis.txt", "\ufeff# Ours\r\nwiki.example\r\nhttp://wiki.example/w/api.php\r\nwiki.example/wiki/A\r\n\r\nsecret.example\r\nblog.example\r\ntwo.example\r\ntwo.example:8080")
+		w.write("wikis.txt", "\ufeff# Ours\r\nwiki.example\r\nhttp://wiki.example/w/api.php\r\nwiki.example/\r\n\r\nsecret.example\r\nblog.example\r\ntwo.example\r\ntwo.example:8080")
 		w.run(2, "wiki-farm --wikis-file wikis.txt --workDir dumps --dumpDir dumps -v", "3 wikis up to date, 1 incomplete, 1 private", "saved: A")
 		w.expectFiles("dumps/*", archiveOf("two.example"), archiveOf("two.example_8080"), archiveOf(host))
 	})
 }
 
+func TestWikisOnOneHostAreAllKept(t *testing.T) {
+	inWorld(t, miniwiki.New("A"), func(w *world) {
+		w.write("wikis.txt", "wiki.example/wiki/de\nwiki.example/wiki/en")
+		w.run(0, "wiki-farm --wikis-file wikis.txt"+folders)
+		w.expectFiles("dumps/*", archiveOf("wiki.example_wiki_de"), archiveOf("wiki.example_wiki_en"))
+	})
+}
+
 func TestWikimediasLimitsHoldAcrossItsWikis(t *testing.T) {
-	const farm = "wiki-farm --api-url http://meta.wikimedia.org/w/api.php --rate 0 -c 50" + folders
+	const farm = "wiki-farm --api-url http://meta.wikimedia.org/w/api.php --rate 0 -c 50" + anyAddress + folders
 	inWorld(t, miniwiki.New(), func(w *world) {
 		w.farm["meta.wikimedia.org"] = w.Wiki
 		for _, domain := range []string{"de.wikipedia.org", "en.wiktionary.org"} {
@@ -142,7 +205,7 @@ func TestWikimediasMediaLimits(t *testing.T) {
 			w.Edit(fmt.Sprint(i), fmt.Sprintf(`<img src="//upload.wikimedia.org/images/%d.png">`, i))
 			upload.Upload(fmt.Sprint(i, ".png"), strings.Repeat(fmt.Sprint(i), size))
 		}
-		const line = dump + site + "--no-tree --allow-private " // and so no name is looked up
+		const line = dump + site + "--no-tree" + anyAddress
 		w.run(0, line, "6 missing")
 		w.run(0, line+"--contact ann@example.org", "6 downloaded")
 		requests := upload.TakeRequests()

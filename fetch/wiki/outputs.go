@@ -56,7 +56,7 @@ func (o *outputs) open() (err error) {
 		o.closers = append(o.closers, o.table.Close)
 	}
 	if o.opts.Folder != "" {
-		if o.folder, err = folder.Open(o.opts.FS, o.opts.Folder); err != nil {
+		if o.folder, err = folder.Open(o.opts.FS, o.opts.Folder, o.wiki.ID); err != nil {
 			return err
 		}
 		o.closers = append(o.closers, o.folder.Close)

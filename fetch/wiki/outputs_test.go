@@ -7,12 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
-	"sitewarc/archive/disk"
 	"sitewarc/fetch/wiki"
 	"sitewarc/fixtures/miniwiki"
 )
@@ -22,7 +19,7 @@ func TestLaterRunsFetchOnlyWhatChanged(t *testing.T) {
 		w.run(0, dump+all, "4 pages listed, 4 fetched")
 		w.expectEverywhere(about("A", "AC/DC", "B b", "C"))
 		w.expectFiles("*", "out", "tree", "wiki.db")
-		w.expectFiles("tree/*", filepath.Join("tree", host))
+		w.expectFiles("tree/*", filepath.Join("tree", host), filepath.Join("tree", host+".wiki-id"))
 		row := w.query("wiki.db", `SELECT concat_ws('|', title, revision, tid, typeof(body), page_id, namespace, timestamp, comment, user_name, user_id) FROM data WHERE revision = 3`)
 		if want := "B_b|3|render-3|text|1003|0|1999-01-01T00:00:03Z|An edit|Ann|7"; row != want {
 			w.Errorf("the row is %s, want %s", row, want)
@@ -65,21 +62,10 @@ func TestTheNextRunMendsAnyFailedWrite(t *testing.T) {
 			w.run(0, dump+folder+table)
 			w.Edit("A", "Edited")
 			w.Rerender("B", "Rendered anew")
-			var steps atomic.Int64
-			w.fs.Hook = func(disk.Op, string) error {
-				if steps.Add(1) >= n {
-					return syscall.ENOSPC
-				}
-				return nil
-			}
-			code, output := w.try(dump + folder + table)
-			if reached = steps.Load() >= n; reached && (code != 1 || !strings.Contains(output, "the disk is full")) {
-				w.Fatalf("step %d: exit code %d\n%s", n, code, output)
-			}
+			reached = w.fillDiskAt(n, dump+folder+table)
 			if kept := w.inFolder(); kept["A"] == "" || kept["B"] == "" {
 				w.Fatalf("step %d: the folder has lost a page: %q", n, kept)
 			}
-			w.fs.Hook = nil
 			w.run(0, dump+folder+table)
 			want := texts{"A": "Edited", "B": "Rendered anew"}
 			w.expect("the folder", w.inFolder(), want)
@@ -108,16 +94,19 @@ func TestAnInterruptedRunKeepsWhatItFetched(t *testing.T) {
 
 func TestHtmldumpersOutputsAreContinued(t *testing.T) {
 	inWorld(t, miniwiki.New("Kept", "Outdated", "Torn"), func(w *world) {
+		const kept = `<!DOCTYPE html><html about="/wiki/Special:Redirect/revision/1">Old</html>`
+		w.Edit("Redirect", "#REDIRECT Kept") // which htmldumper followed
+		w.write("tree/"+host+"/Redirect/4", kept)
 		w.query("wiki.db", `CREATE TABLE data(title TEXT, revision INTEGER, tid TEXT, body TEXT, page_id INTEGER, namespace INTEGER,
 			timestamp TEXT, comment TEXT, user_name TEXT, user_id INTEGER, PRIMARY KEY(title ASC, revision DESC));
-			INSERT INTO data (title, revision, body) VALUES ('Kept', 1, 'Old'), ('Outdated', 2, 'Old'), ('Torn', 3, '')`)
-		w.write("tree/"+host+"/Kept/1", "<!DOCTYPE html>\n<html>Old</html>")
+			INSERT INTO data (title, revision, body) VALUES ('Kept', 1, '`+kept+`'), ('Outdated', 2, 'Old'), ('Torn', 3, ''), ('Redirect', 4, '`+kept+`')`)
+		w.write("tree/"+host+"/Kept/1", kept)
 		w.write("tree/"+host+"/Outdated/2", "<!DOCTYPE html>\n<html>Old</html>")
 		w.write("tree/"+host+"/Torn/3", "<!DOCTYPE html>\n<html>O")
 		w.Edit("Outdated", "New")
 
-		w.run(0, "wiki --apiURL http://wiki.example/w/api.php --ns 0 --saveDir tree --dataBase wiki.db", "2 fetched, 1 unchanged")
-		want := texts{"Kept": "Old", "Outdated": "New", "Torn": "About Torn"}
+		w.run(0, "wiki --apiURL http://wiki.example/w/api.php --ns 0 --saveDir tree --dataBase wiki.db", "3 fetched, 1 unchanged")
+		want := texts{"Kept": "Old", "Outdated": "New", "Torn": "About Torn", "Redirect": "#REDIRECT Kept"}
 		w.expect("the folder", w.inFolder(), want)
 		w.expect("the table", w.inTable("wiki.db"), want)
 		if n := w.query("wiki.db", `SELECT count(*) FROM data WHERE tid || page_id || namespace || timestamp || comment || user_name || user_id IS NULL`); n != "0" {
@@ -134,7 +123,7 @@ func TestATableIsForOneWiki(t *testing.T) {
 		w.query("early.db", `CREATE TABLE data(title TEXT, revision INTEGER, body BLOB); INSERT INTO data VALUES ('A', 1, 'Old')`)
 		w.run(0, dump+"--db early.db", "1 unchanged")
 		w.ID = "another"
-		w.run(1, dump+"--db early.db --prune", `early.db: it holds the wiki "miniwiki", not "another"`)
+		w.run(1, dump+"--db early.db --prune", `early.db: it holds the wiki "miniwiki at wiki.example/w", not "another at wiki.example/w"`)
 
 		w.query("other.db", `CREATE TABLE data(x)`)
 		w.write("text.db", strings.Repeat("not a database\n", 100))
@@ -145,6 +134,30 @@ func TestATableIsForOneWiki(t *testing.T) {
 			}
 		}
 		w.expectFiles("*", "early.db", "other.db", "text.db")
+	})
+}
+
+func TestWikisOfOneNameShareNoOutput(t *testing.T) {
+	const other = "wiki --api-url http://wiki.example:8080/w/api.php --prune "
+	inWorld(t, miniwiki.New("A", "B"), func(w *world) {
+		w.farm[host+":8080"] = miniwiki.New("X", "A")
+		w.run(0, dump+folder+table)
+		w.run(1, other+folder, `not "miniwiki at wiki.example:8080/w"`, "--domain")
+		w.run(1, other+table, `not "miniwiki at wiki.example:8080/w"`)
+		w.expect("the folder", w.inFolder(), about("A", "B"))
+		w.expect("the table", w.inTable("wiki.db"), about("A", "B"))
+
+		w.check(os.RemoveAll("tree/" + host)) // its label counts for nothing then
+		w.run(0, other+folder)
+		w.check(os.Remove("tree/" + host + ".wiki-id"))
+		w.run(0, dump+folder, "1 gone")
+	})
+}
+
+func TestTheFolderIsNoSiteDirectory(t *testing.T) {
+	inWorld(t, miniwiki.New("A"), func(w *world) {
+		w.run(1, dump+"--save-dir ./out/ "+site, "--save-dir and --output need a folder each")
+		w.expectFiles("*")
 	})
 }
 
@@ -186,7 +199,7 @@ func TestGoneTitlesStayUntilPruned(t *testing.T) {
 		want["E"] = "New"
 		w.expect("the folder", w.inFolder(), want)
 		w.expect("the table", w.inTable("wiki.db"), want)
-		w.expectFiles("tree/*", filepath.Join("tree", host))
+		w.expectFiles("tree/*", filepath.Join("tree", host), filepath.Join("tree", host+".wiki-id"))
 		if n := len(w.inSite()); n != 7 {
 			w.Errorf("the site has %d titles", n)
 		}

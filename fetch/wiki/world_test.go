@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -75,6 +77,25 @@ func (w *world) run(exitCode int, line string, wanted ...string) string {
 		}
 	}
 	return output
+}
+
+// fillDiskAt runs a command whose nth step on disk finds that full, as do all later
+// ones, and reports whether it got so far.
+func (w *world) fillDiskAt(n int64, line string) (reached bool) {
+	w.Helper()
+	var steps atomic.Int64
+	w.fs.Hook = func(disk.Op, string) error {
+		if steps.Add(1) >= n {
+			return syscall.ENOSPC
+		}
+		return nil
+	}
+	code, output := w.try(line)
+	w.fs.Hook = nil
+	if reached = steps.Load() >= n; reached && (code != 1 || !strings.Contains(output, "the disk is full")) {
+		w.Fatalf("step %d: exit code %d\n%s", n, code, output)
+	}
+	return reached
 }
 
 func (w *world) check(err error) {

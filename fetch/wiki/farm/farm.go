@@ -10,7 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+	"time"
 
 	"sitewarc/archive/disk"
 	"sitewarc/fetch/wiki"
@@ -20,6 +20,8 @@ import (
 const (
 	tableSuffix   = ".articles.ns0.sqlite3"
 	archiveSuffix = tableSuffix + ".xz"
+	// originSuffix follows a table's name in that of a file which says what archive it came from.
+	originSuffix = ".origin"
 )
 
 // Member is a wiki, and what its files are called.
@@ -28,18 +30,13 @@ type Member struct {
 	Domain string
 }
 
-// pagePath matches the part of a path that names a page, in MediaWiki's usual layouts.
-var pagePath = regexp.MustCompile(`/(wiki/[^.]*|index\.php.*)$`)
-
 // Members names each site after its host, and drops repeats. Sites that share a host
 // are told apart by port and path.
 func Members(sites []mediawiki.Site) []Member {
 	var members []Member
 	seen, onHost := map[string]bool{}, map[string]int{}
 	for _, site := range sites {
-		root := site.Seed.URL
-		root.Path = pagePath.ReplaceAllString(root.Path, "")
-		if id := mediawiki.SiteID(root); !seen[id] {
+		if id := mediawiki.SiteID(site.Seed.URL); !seen[id] {
 			seen[id] = true
 			onHost[site.Seed.Host]++
 			members = append(members, Member{site, id})
@@ -105,11 +102,11 @@ func (f *Farm) Update(ctx context.Context, w *mediawiki.Wiki, domain string) (Re
 }
 
 // unpack makes the table from the archive, unless there is none, or an unfinished run
-// has left a table that is newer.
+// has done so. Any other table may lack pages that only the archive still has.
 func unpack(ctx context.Context, fsys disk.FS, archive, table string) (unpacked bool, err error) {
 	packed, err := os.Open(archive)
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return false, fsys.Remove(table + originSuffix)
 	}
 	if err != nil {
 		return false, err
@@ -119,7 +116,9 @@ func unpack(ctx context.Context, fsys disk.FS, archive, table string) (unpacked 
 	if err != nil {
 		return false, err
 	}
-	if left, err := os.Stat(table); err == nil && left.ModTime().After(info.ModTime()) {
+	origin := fmt.Sprintln(info.Size(), info.ModTime().UTC().Format(time.RFC3339Nano))
+	noted, _ := os.ReadFile(table + originSuffix) // without it, the table is made anew
+	if _, err := os.Stat(table); err == nil && string(noted) == origin {
 		return false, nil
 	}
 	if err := removeTable(fsys, table); err != nil {
@@ -129,7 +128,13 @@ func unpack(ctx context.Context, fsys disk.FS, archive, table string) (unpacked 
 	if _, local := errors.AsType[*fs.PathError](err); err != nil && !local {
 		err = fmt.Errorf("%s cannot be unpacked: %w; restore it, or move it away to dump the wiki anew", archive, err)
 	}
-	return err == nil, err
+	if err != nil {
+		return false, err
+	}
+	return true, fsys.Replace(table+originSuffix, func(w io.Writer) error {
+		_, err := io.WriteString(w, origin)
+		return err
+	})
 }
 
 // publish compresses inside the dump folder, which may be on another file system.
@@ -151,7 +156,7 @@ func publish(ctx context.Context, fsys disk.FS, table, archive string) error {
 
 // removeTable also removes SQLite's logs, which would spoil another database of that name.
 func removeTable(fsys disk.FS, table string) error {
-	for _, suffix := range []string{"", "-wal", "-shm", "-journal"} {
+	for _, suffix := range []string{originSuffix, "", "-wal", "-shm", "-journal"} {
 		if err := fsys.Remove(table + suffix); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ package folder
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"iter"
@@ -32,9 +33,10 @@ type Folder struct {
 	names  names
 }
 
-// Open opens a folder, and makes it if need be.
-func Open(fsys disk.FS, dir string) (*Folder, error) {
-	if err := fsys.MkdirAll(dir); err != nil {
+// Open opens a folder, and makes it if need be. It refuses one that holds the pages of
+// a wiki with another ID.
+func Open(fsys disk.FS, dir, wikiID string) (*Folder, error) {
+	if err := claimFor(fsys, filepath.Clean(dir), wikiID); err != nil {
 		return nil, err
 	}
 	l, err := probeLimits(dir)
@@ -42,6 +44,34 @@ func Open(fsys disk.FS, dir string) (*Folder, error) {
 		return nil, err
 	}
 	return open(fsys, dir, l)
+}
+
+// claimFor makes a folder, and keeps one wiki's pages from replacing or pruning
+// another's. Two wikis on one host would otherwise share it.
+func claimFor(fsys disk.FS, dir, wikiID string) error {
+	label := dir + ".wiki-id"
+	text, err := os.ReadFile(label)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	owner := strings.TrimSpace(string(text))
+	if _, err := os.Stat(dir); err == nil && owner != "" {
+		if owner != wikiID {
+			return fmt.Errorf("%s holds the wiki %q, not %q; name another folder with --domain or, if the wiki has only moved, delete %s", dir, owner, wikiID, label)
+		}
+		return nil
+	}
+	if err := fsys.MkdirAll(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	err = fsys.Replace(label, func(w io.Writer) error {
+		_, err := fmt.Fprintln(w, wikiID)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return fsys.MkdirAll(dir)
 }
 
 func open(fsys disk.FS, dir string, l limits) (f *Folder, err error) {
@@ -101,11 +131,11 @@ func (f *Folder) Holds(p mediawiki.Page) (bool, error) {
 	case info.ModTime().Equal(p.Touched):
 		return info.Size() > 0, nil
 	}
-	return isWhole(path, info.Size())
+	return fits(p, path, info.Size())
 }
 
-// isWhole checks a file that may be htmldumper's, which writes them in place.
-func isWhole(path string, size int64) (bool, error) {
+// fits checks a file that may be htmldumper's.
+func fits(p mediawiki.Page, path string, size int64) (bool, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return false, err
@@ -116,7 +146,7 @@ func isWhole(path string, size int64) (bool, error) {
 	if _, err = file.ReadAt(first, 0); err == nil {
 		_, err = file.ReadAt(last, size-n)
 	}
-	return !mediawiki.IsCutShort(first, last), err
+	return p.FitsEdges(first, last), err
 }
 
 // Save writes a page, durably, and only then removes its other revisions.

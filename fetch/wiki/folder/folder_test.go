@@ -70,7 +70,7 @@ func TestNames(t *testing.T) {
 
 		// Moved to another file system, and with a torn manifest, it still has every page.
 		check(t, os.WriteFile(dir+".manifest.jsonl", []byte(`{"title":"Red`), 0o666))
-		f, err := Open(disk.FS{}, dir)
+		f, err := Open(disk.FS{}, dir, "wiki")
 		check(t, err)
 		for _, title := range titles {
 			if held, err := f.Holds(mediawiki.Page{Title: title, Revision: 7}); !held {
@@ -86,7 +86,7 @@ func TestNames(t *testing.T) {
 
 func TestAUsersFilesStay(t *testing.T) {
 	dir := t.TempDir()
-	f, err := Open(disk.FS{}, filepath.Join(dir, "wiki"))
+	f, err := Open(disk.FS{}, filepath.Join(dir, "wiki"), "wiki")
 	check(t, err)
 	check(t, f.Save(mediawiki.Page{Title: "A", Revision: 1}, strings.NewReader("text")))
 	for _, name := range []string{"README", "A/notes.txt"} {

@@ -53,7 +53,7 @@ func (s session) request(service, url string) (fetch.Request, error) {
 		if !seed.Owns(target) {
 			continue
 		}
-		req.PublicOnly = false
+		req.PublicOnly = req.PublicOnly && s.opts.hearsay
 		if seed.Credentials != nil && (target.Scheme == "https" || seed.Scheme == "http") {
 			req.Header.Set("Authorization", wire.BasicAuth(seed.Credentials))
 		}

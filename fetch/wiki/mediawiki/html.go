@@ -106,17 +106,24 @@ func (r *reply) identify(p Page, body edges, vouchedFor bool) (tid string, err e
 		return "", refuse(http.StatusOK, "the reply is not the page's HTML: %s from %s", mediaType, r.request.URL)
 	case revision != "" && revision != strconv.FormatInt(p.Revision, 10):
 		return "", refuse(http.StatusOK, "the reply is another revision: %.20s, not %d", revision, p.Revision)
-	case len(body.first) == 0, r.Length == wire.UntilClose && IsCutShort(body.first, body.last):
+	case len(body.first) == 0, r.Length == wire.UntilClose && isCutShort(body.first, body.last):
 		return "", fetch.Retryf("reply cut short: the document does not end")
 	}
 	return tid, nil
 }
 
-// EdgeSize is how much of each end of a document [IsCutShort] wants.
+// EdgeSize is how much of each end of a document [Page.FitsEdges] wants.
 const EdgeSize = 2 << 10
 
-// IsCutShort reports whether the first and last bytes of a document show that its end is lost.
-func IsCutShort(first, last []byte) bool {
+// FitsEdges reports whether a document with these first and last bytes may be all of
+// p's revision. htmldumper leaves torn files, and stores a redirect's target as the
+// redirect.
+func (p Page) FitsEdges(first, last []byte) bool {
+	m := about.FindSubmatch(first)
+	return !isCutShort(first, last) && (m == nil || string(m[1]) == strconv.FormatInt(p.Revision, 10))
+}
+
+func isCutShort(first, last []byte) bool {
 	return len(first) == 0 || bytes.HasPrefix(first, []byte("<!DOCTYPE html")) && !bytes.Contains(last, []byte("</html>"))
 }
 

@@ -17,6 +17,18 @@ import (
 type Site struct {
 	Seed    fetch.Seed // its API, or any of its pages
 	Private bool
+	// hearsay is set if the operator named neither this host nor one on this machine.
+	hearsay bool
+}
+
+// OpenSite is [Client.Open] for a wiki of a farm. A site matrix cannot lead it into a
+// private network.
+func (c *Client) OpenSite(ctx context.Context, site Site, opts Options) (*Wiki, error) {
+	if site.Private {
+		return nil, ErrPrivate
+	}
+	opts.hearsay = site.hearsay
+	return c.Open(ctx, site.Seed, opts)
 }
 
 type matrixSite struct {
@@ -75,6 +87,7 @@ func (c *Client) Sites(ctx context.Context, seed fetch.Seed, opts Options) ([]Si
 		if origin(resolved) == origin(a.url) {
 			site.Seed.Credentials = seed.Credentials
 		}
+		site.hearsay = site.Seed.Host != seed.Host && !fetch.IsLoopback(a.url)
 		sites = append(sites, site)
 	}
 	return sites, nil

@@ -30,11 +30,15 @@ type Options struct {
 	AllowPrivate bool
 	// Notice, if set, is told what the user should know.
 	Notice func(string)
+
+	hearsay bool // the seed is not the operator's, and so must be public too
 }
 
 // Wiki is one MediaWiki site. It is safe for concurrent use.
 type Wiki struct {
-	ID string // the name that it gives itself, such as "enwiki"; may be empty
+	// ID is the name and the address that it gives itself, such as "enwiki at
+	// en.wikipedia.org/w". The name alone is too often the installer's "my_wiki".
+	ID string
 
 	api
 	beforeTitle, afterTitle string         // in an article's URL
@@ -87,7 +91,7 @@ func (c *Client) open(ctx context.Context, apiURL string, seed fetch.Seed, opts 
 func (w *Wiki) readSiteInfo(ctx context.Context) error {
 	var result struct {
 		Query struct {
-			General    struct{ Server, ArticlePath, WikiID string }
+			General    struct{ Server, ScriptPath, ArticlePath, WikiID string }
 			Namespaces map[int]struct {
 				Name text `json:"*"`
 			}
@@ -101,7 +105,9 @@ func (w *Wiki) readSiteInfo(ctx context.Context) error {
 		return err
 	}
 	general := result.Query.General
-	w.url, w.ID, w.namespaces = withoutQuery(e.url), general.WikiID, map[int]string{}
+	w.url, w.namespaces = withoutQuery(e.url), map[int]string{}
+	_, server, _ := strings.Cut(general.Server, "//")
+	w.ID = cmp.Or(general.WikiID, "wiki") + " at " + strings.TrimPrefix(server, "www.") + general.ScriptPath
 	for id, namespace := range result.Query.Namespaces {
 		switch {
 		case id == 0:

@@ -85,16 +85,13 @@ func (tx Tx) migrate() error {
 
 // claimFor keeps one wiki's pages from replacing or pruning another's.
 func (tx Tx) claimFor(wikiID string) error {
-	if wikiID == "" {
-		return nil
-	}
 	var owner string
 	err := tx.tx.QueryRow(`SELECT id FROM sitewarc_wiki`).Scan(&owner)
 	if errors.Is(err, sql.ErrNoRows) {
 		return tx.exec(`INSERT INTO sitewarc_wiki VALUES (?)`, wikiID)
 	}
 	if err == nil && owner != wikiID {
-		err = fmt.Errorf("it holds the wiki %q, not %q; name another file or, if the wiki was only renamed, empty its table sitewarc_wiki", owner, wikiID)
+		err = fmt.Errorf("it holds the wiki %q, not %q; name another file or, if the wiki has only moved, empty its table sitewarc_wiki", owner, wikiID)
 	}
 	return err
 }

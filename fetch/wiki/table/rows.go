@@ -22,24 +22,31 @@ const (
 	Current
 )
 
-// selectStanding reads a row of data itself only if it is not one of ours.
-const selectStanding = `SELECT touched, CASE WHEN touched IS NULL THEN (SELECT coalesce(octet_length(body), 0) FROM data WHERE rowid = d.rowid) ELSE 1 END
-	FROM data d LEFT JOIN sitewarc_touched USING (title, revision) WHERE d.title = ? AND d.revision = ?`
+const (
+	// selectStanding reads no row of data itself, only its index.
+	selectStanding = `SELECT touched FROM data LEFT JOIN sitewarc_touched USING (title, revision) WHERE title = ? AND revision = ?`
+	selectEdges    = `SELECT substr(CAST(body AS BLOB), 1, ?3), substr(CAST(body AS BLOB), -?3) FROM data WHERE title = ?1 AND revision = ?2`
+)
 
 // Standing returns what the table has of p.
 func (t *Table) Standing(p mediawiki.Page) (Standing, error) {
 	var touched sql.NullInt64
-	var size int64
-	err := t.standing.QueryRow(p.Title, p.Revision).Scan(&touched, &size)
+	var first, last []byte
+	err := t.standing.QueryRow(p.Title, p.Revision).Scan(&touched)
+	if err == nil && !touched.Valid {
+		err = t.db.QueryRow(selectEdges, p.Title, p.Revision, mediawiki.EdgeSize).Scan(&first, &last)
+	}
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return Outdated, nil
-	case err != nil, size == 0, touched.Valid && touched.Int64 < p.Touched.Unix():
+	case err != nil:
 		return Outdated, t.located(err)
-	case !touched.Valid:
+	case touched.Valid && touched.Int64 >= p.Touched.Unix():
+		return Current, nil
+	case !touched.Valid && p.FitsEdges(first, last):
 		return Bare, nil
 	}
-	return Current, nil
+	return Outdated, nil
 }
 
 // Save makes html the one row of p's title.
