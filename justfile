@@ -16,6 +16,18 @@ build:
 test *flags:
     go test {{ flags }} ./...
 
+# Kill a dump this many times, and fail the disk at every one of its steps
+soak kills="1000":
+    SITEWARC_KILLS={{ kills }} go test -count=1 -timeout=2h ./fixtures/survival -run 'Kills|EachStep|InterruptedRepair'
+
+# Fuzz each parser for this long
+fuzz time="1m":
+    #!/usr/bin/env bash
+    set -euo pipefail
+    git grep -E '^func Fuzz' -- '*_test.go' | sed -E 's|^(.*)/[^/]*:func (\w+).*|\1 \2|' | while read -r package name; do
+        go test "./$package" -run '^$' -fuzz "^$name\$" -fuzztime {{ time }} -fuzzminimizetime 5x
+    done
+
 # Check formatting, vet for three systems, and lint
 lint:
     ! gofmt -l $(go list -tags interop -f '{{{{.Dir}}' ./...) | sort -u | grep .

@@ -61,6 +61,8 @@ func Route(url string, status int, contentType string, firstBytes []byte) Collec
 	}
 	named := routeExtension(url)
 	switch {
+	case path.Ext(urlPath(url)) == ".svg" && bytes.Contains(firstBytes, []byte("<svg")):
+		return Media
 	case recognised && (found == Content || isBinary(firstBytes)):
 		return found
 	case len(firstBytes) == 0:
@@ -68,8 +70,6 @@ func Route(url string, status int, contentType string, firstBytes []byte) Collec
 	case named == Style:
 		return Style
 	case sniffed == "application/octet-stream" && (looksRandom(firstBytes) || record.MediaType(contentType) != "text/plain"):
-		return Media
-	case path.Ext(urlPath(url)) == ".svg":
 		return Media
 	}
 	return Content

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -107,10 +108,7 @@ func newParser(root *cli, env Env, exit func(int)) *kong.Kong {
 
 // printHelp follows the list of commands with the default command's flags.
 func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
-	if ctx.Selected() != nil && len(ctx.Args) > 0 && ctx.Args[0] == ctx.Selected().Name {
-		return kong.DefaultHelpPrinter(options, ctx)
-	}
-	if selected := ctx.Selected(); selected != nil && selected != ctx.Model.DefaultCmd {
+	if selected := ctx.Selected(); selected != nil && slices.Contains(ctx.Args, selected.Name) {
 		return kong.DefaultHelpPrinter(options, ctx)
 	}
 	overview := &kong.Context{Kong: ctx.Kong, Path: ctx.Path[:1]}
@@ -122,5 +120,6 @@ func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 	if err != nil {
 		return err
 	}
+	ctx.Model.Flags = nil // the overview has shown them
 	return kong.DefaultHelpPrinter(options, dump)
 }

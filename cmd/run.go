@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"sitewarc/archive"
+	"sitewarc/archive/disk"
 	"sitewarc/fetch"
 )
 
@@ -28,7 +29,7 @@ func newRunner(a *app, flags *fetchFlags) *runner {
 	return &runner{app: a, flags: flags, client: flags.client(a)}
 }
 
-// checkOutput refuses an output root before anything is changed.
+// checkOutput makes an output root, or refuses it with nothing changed.
 func checkOutput(root string) error {
 	if root == "" {
 		return errors.New("name the folder to write to with --output PATH")
@@ -36,7 +37,13 @@ func checkOutput(root string) error {
 	if info, err := os.Stat(root); err == nil && !info.IsDir() {
 		return fmt.Errorf("--output %s is a file; name a folder", root)
 	}
-	return archive.CheckRoot(root)
+	if err := archive.CheckRoot(root); err != nil {
+		return err
+	}
+	if err := (disk.FS{}).MkdirAll(root); err != nil {
+		return fmt.Errorf("cannot write to --output: %w", err)
+	}
+	return nil
 }
 
 // runLoop runs sources into a sink, and shows their progress.

@@ -124,8 +124,12 @@ func (q Queries) NextHost(listing int64, after string) (string, error) {
 	return scalar[string](q, `SELECT host `+inState+` AND listing = ? AND host > ? ORDER BY host LIMIT 1`, string(Queued), listing, after)
 }
 
-// Count returns how many of a listing's items are in a state other than Done.
+// Count returns how many of a listing's items are in a state other than Done. A
+// requisite that is missing for the pages of several years counts once.
 func (q Queries) Count(listing int64, state State) (int, error) {
+	if state == Missing {
+		return scalar[int](q, `SELECT count(DISTINCT url) `+inState+` AND listing = ?`, string(state), listing)
+	}
 	return scalar[int](q, `SELECT count(*) `+inState+` AND listing = ?`, string(state), listing)
 }
 

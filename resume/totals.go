@@ -66,5 +66,5 @@ func (t *Tally) columns() []any { return []any{&t.State, &t.Reason, &t.Count} }
 // colon in a reason is detail, which does not set items apart.
 func (q Queries) Tallies() ([]Tally, error) {
 	return list[Tally](q, `SELECT state, iif(state = 'queued', '', substr(reason, 1, instr(reason || ': ', ': ') - 1)) AS kind,
-		count(DISTINCT key) AS n FROM items WHERE state <> 'done' GROUP BY state, kind ORDER BY n DESC, kind`)
+		count(DISTINCT iif(state = 'missing', url, key)) AS n FROM items WHERE state <> 'done' GROUP BY state, kind ORDER BY n DESC, kind`)
 }

@@ -19,6 +19,9 @@ import (
 func prefixQuery(o Options) url.Values {
 	seed := o.Filter.Seed
 	query := url.Values{"url": {seed.Authority() + cmp.Or(strings.TrimRight(seed.Path, "/"), "/")}, "matchType": {"prefix"}}
+	if seed.Port != "" {
+		query.Set("url", seed.Scheme+"://"+query.Get("url")) // or the host would pass for a scheme
+	}
 	if o.Filter.Subdomains {
 		query = url.Values{"url": {fetch.Site(seed.URL)}, "matchType": {"domain"}}
 	}

@@ -1,0 +1,46 @@
+package resume
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestOpenKeepsItsSettingsAndItsPath(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a #b %41.sqlite")
+	db, err := Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// SQLite ignores a pragma that it does not know, so read them back.
+	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "busy_timeout": "30000", "user_version": "1"} {
+		if got, err := scalar[string](db.tx.Queries, "PRAGMA "+pragma); got != want {
+			t.Errorf("%s is %q, %v; want %q", pragma, got, err, want)
+		}
+	}
+	if err := db.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if entries, _ := os.ReadDir(filepath.Dir(path)); len(entries) != 1 || entries[0].Name() != filepath.Base(path) {
+		t.Errorf("files: %v", entries)
+	}
+}
+
+func TestOtherFormatsAreRefused(t *testing.T) {
+	for change, want := range map[string]error{"PRAGMA user_version = 2": ErrNewer, "PRAGMA application_id = 0": ErrForeign} {
+		path := filepath.Join(t.TempDir(), "state.sqlite")
+		db, err := Open(path)
+		if err == nil {
+			err = errors.Join(db.Update(func(tx *Tx) error { return tx.exec(change) }), db.Close())
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, open := range []func(string) (*DB, error){Open, OpenReadOnly} {
+			if _, err := open(path); !errors.Is(err, want) {
+				t.Errorf("after %s: %v", change, err)
+			}
+		}
+	}
+}
