@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -57,6 +58,28 @@ func (e Edition) name() string {
 
 // Replaces reports whether e was made to take the place of older.
 func (e Edition) Replaces(older Edition) bool { return e.sameLine(older) && e.compare(older) > 0 }
+
+// Successor returns the one of paths that was made to take the place of the WARC
+// at path, or "". The two are side by side only if a replacement was cut off.
+func Successor(path string, paths []string) string {
+	if edition, ours := EditionOf(path); ours {
+		for _, other := range paths {
+			if !strings.HasPrefix(filepath.Base(other), edition.Stem) {
+				continue // which spares parsing thousands of names for each
+			}
+			if later, _ := EditionOf(other); later.Replaces(edition) {
+				return other
+			}
+		}
+	}
+	return ""
+}
+
+// CurrentWARCs returns the paths of a collection's WARCs that have no [Successor].
+func (l Layout) CurrentWARCs(c Collection) ([]string, error) {
+	all, _, err := CollectionFiles(string(l), c)
+	return slices.DeleteFunc(slices.Clone(all), func(path string) bool { return Successor(path, all) != "" }), err
+}
 
 // sameLine leaves salvaged files apart, as repair itself retires their originals.
 func (e Edition) sameLine(other Edition) bool {

@@ -67,6 +67,9 @@ func importLines(s importer.Summary) []string {
 	if s.Orphans > 0 {
 		lines = append(lines, "  "+count(s.Orphans, "revisit")+" with no original went to content, and will replay once that is imported too.")
 	}
+	if s.TakenDown > 0 {
+		lines = append(lines, "  Added at URLs that had been taken down: "+count(s.TakenDown, "capture")+". Run `sitewarc remove` again if they must stay out.")
+	}
 	if s.Damaged > 0 {
 		lines = append(lines, fmt.Sprintf("  Left out %s in %s, listed in %s.", count(s.BytesLost, "byte"), count(s.Damaged, "damaged range"), archive.Layout(s.Site).Damage()))
 	}

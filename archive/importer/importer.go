@@ -34,9 +34,10 @@ type Summary struct {
 	Added       int                        `json:"added"` // captures, revisits included
 	Collections map[archive.Collection]int `json:"collections"`
 	Revisits    int                        `json:"revisits"`
-	Known       int                        `json:"known"`   // captures that the site had already
-	Orphans     int                        `json:"orphans"` // revisits added without their original
-	Damaged     int                        `json:"damaged"` // ranges that could not be taken
+	Known       int                        `json:"known"`      // captures that the site had already
+	Orphans     int                        `json:"orphans"`    // revisits added without their original
+	TakenDown   int                        `json:"taken_down"` // captures added from WARCs although a tombstone covers them
+	Damaged     int                        `json:"damaged"`    // ranges that could not be taken
 	BytesLost   int64                      `json:"bytes_lost"`
 	Written     int64                      `json:"bytes_written"`
 }
@@ -55,8 +56,8 @@ type importer struct {
 // pending is an entry that waits to be committed.
 type pending struct {
 	*archive.Entry
-	capture, revisit bool
-	orphan           string // describes a revisit that has no original
+	capture, revisit, takenDown bool
+	orphan                      string // describes a revisit that has no original
 }
 
 // into opens a site, lets fill add to it, and leaves a report of the run.
@@ -129,6 +130,9 @@ func (im *importer) count(p pending) {
 		s.Collections[p.Collection()]++
 		if p.revisit {
 			s.Revisits++
+		}
+		if p.takenDown {
+			s.TakenDown++
 		}
 		if p.orphan != "" {
 			if s.Orphans++; s.Orphans <= maxOrphansNamed {

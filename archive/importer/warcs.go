@@ -25,9 +25,15 @@ func WARCs(ctx context.Context, sources []string, dir string, opts archive.Optio
 	}
 	// A folder that holds the site would lead to its own files.
 	inputs.Sites = slices.DeleteFunc(inputs.Sites, func(site string) bool { return disk.IsSame(site, dir) })
-	paths, err := inputs.WARCs()
-	if err != nil {
-		return Summary{}, err
+	paths := inputs.Files
+	for _, site := range inputs.Sites {
+		for _, c := range archive.Collections() {
+			warcs, err := archive.Layout(site).CurrentWARCs(c) // an older edition may hold what was taken down
+			if err != nil {
+				return Summary{}, err
+			}
+			paths = append(paths, warcs...)
+		}
 	}
 	starts, err := measure(paths)
 	if err != nil {
@@ -156,6 +162,9 @@ func (im *importer) store(g group) error {
 	if capture := g.capture(); capture != nil && capture.SURT != "" {
 		if p.capture, p.revisit = true, capture.Type == "revisit"; orphan {
 			p.orphan = fmt.Sprintf("the original of the revisit of %s at %s is not in these files or the site", capture.URL, capture.Timestamp)
+		}
+		if p.takenDown, err = archive.IsRemoved(im.site.State().Queries, capture.URL, capture.Timestamp); err != nil {
+			return errors.Join(err, p.Close())
 		}
 	}
 	return im.add(p)

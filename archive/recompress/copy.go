@@ -1,23 +1,18 @@
 package recompress
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"sitewarc/archive"
-	"sitewarc/archive/disk"
 )
 
 // maxSolid bounds the solid files made at once. Each keeps one core busy, and its
@@ -55,18 +50,13 @@ func (r *run) copyBatch(ctx context.Context, b *batch) error {
 	if c.sums, err = readSums(b.dir); err != nil {
 		return err
 	}
-	// The tombstones come first, so that no part of a copy is without them.
-	if b.site != "" {
-		if err := c.copyManifests(); err != nil {
-			return err
-		}
+	if b.site == "" {
+		err = c.copyFiles(ctx)
+	} else {
+		err = c.copySite(ctx)
 	}
-	err = c.copyFiles(ctx)
 	if r.To != Gzip {
-		return errors.Join(err, c.sums.write(r.FS))
-	}
-	if err == nil && b.site != "" {
-		err = archive.WriteSiteConfig(r.FS, b.dir)
+		err = errors.Join(err, c.sums.write(r.FS))
 	}
 	return err
 }
@@ -139,6 +129,8 @@ func (c *copier) findEarlierCopy(src *source) (outdated []string, err error) {
 	for _, path := range copies {
 		switch copied, _ := archive.EditionOf(path); {
 		case copied.Stem != edition.Stem:
+		case copied.Salvages > edition.Salvages:
+			return nil, refuse("%s was copied from a repaired site, and may lack records that %s has; move it away, and run this again", path, src.path)
 		case copied.Cuts >= edition.Cuts:
 			src.target = path
 		case copied.Salvages != edition.Salvages:
@@ -169,42 +161,6 @@ func (c *copier) unlist(paths ...string) error {
 		return nil
 	}
 	return c.sums.write(c.FS)
-}
-
-// copyManifests leaves alone those that are up to date.
-func (c *copier) copyManifests() error {
-	from, to := filepath.Dir(archive.Layout(c.site).Report()), filepath.Dir(archive.Layout(c.dir).Report())
-	entries, err := os.ReadDir(from)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !e.Type().IsRegular() || filepath.Ext(e.Name()) == disk.TempSuffix })
-	for _, entry := range entries {
-		if err := c.copyManifest(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *copier) copyManifest(from, to string) error {
-	c.sums.renew(to)
-	want, err := sumOf(from)
-	if have, _ := sumOf(to); err != nil || bytes.Equal(have, want) { // a copy that cannot be read is replaced
-		return err
-	}
-	file, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := c.FS.MkdirAll(filepath.Dir(to)); err != nil {
-		return err
-	}
-	return c.FS.Replace(to, func(w io.Writer) error {
-		_, err := io.Copy(w, file)
-		return err
-	})
 }
 
 func exists(path string) bool {

@@ -3,6 +3,7 @@ package recompress
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,11 +55,15 @@ func (r *run) plan(paths []string, inputs archive.Inputs) ([]*batch, error) {
 	if len(loose.sources) > 0 {
 		batches = append(batches, loose)
 	}
-	return batches, checkBatches(batches)
+	if err := checkBatches(batches); err != nil {
+		return nil, err
+	}
+	return batches, r.checkOutput(batches)
 }
 
 func (r *run) planSite(site, dir string) (*batch, error) {
 	b := &batch{site: site, dir: dir}
+	copies, related := 0, false
 	for _, c := range archive.Collections() {
 		there, _, err := archive.CollectionFiles(dir, c)
 		if err != nil {
@@ -67,12 +72,20 @@ func (r *run) planSite(site, dir string) (*batch, error) {
 		if i := slices.IndexFunc(there, func(path string) bool { return filepath.Ext(path) != r.To.ending() }); i >= 0 {
 			return nil, otherForm(there[i], r.To)
 		}
-		if !r.wants(c) {
-			continue
+		copied := map[string]archive.Edition{} // the least cut of each stem
+		for _, path := range there {
+			if e, ours := archive.EditionOf(path); ours && (copied[e.Stem].Stem == "" || e.Cuts < copied[e.Stem].Cuts) {
+				copied[e.Stem] = e
+			}
 		}
-		warcs, _, err := archive.CollectionFiles(site, c)
+		copies += len(copied)
+		warcs, err := archive.Layout(site).CurrentWARCs(c)
 		for _, path := range warcs {
-			if err == nil && !isReplaced(path, warcs) {
+			edition, _ := archive.EditionOf(path)
+			earlier, isCopied := copied[edition.Stem]
+			related = related || isCopied
+			// A takedown reaches the copy whichever collections are asked for.
+			if err == nil && (r.wants(c) || isCopied && earlier.Cuts < edition.Cuts) {
 				err = r.addSource(b, path, c, filepath.Join(archive.Layout(dir).Archive(c), filepath.Base(path)))
 			}
 		}
@@ -80,16 +93,30 @@ func (r *run) planSite(site, dir string) (*batch, error) {
 			return nil, err
 		}
 	}
+	if copies > 0 && !related {
+		return nil, fmt.Errorf("%s is a copy of another site than %s; give each site a folder of its own", dir, site)
+	}
 	return b, nil
 }
 
-// isReplaced reports whether a later edition of a WARC, left by a crash, is among all.
-func isReplaced(path string, all []string) bool {
-	edition, ours := archive.EditionOf(path)
-	return ours && slices.ContainsFunc(all, func(other string) bool {
-		later, _ := archive.EditionOf(other)
-		return later.Replaces(edition)
-	})
+// checkOutput keeps sites from hiding each other: no command looks for one inside another.
+func (r *run) checkOutput(batches []*batch) error {
+	there, err := archive.FindInputs(r.Output)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, archive.ErrNoInputs) {
+		return nil
+	} else if err != nil || len(there.Sites) == 0 {
+		return err
+	}
+	isSite := disk.IsSame(there.Sites[0], r.Output)
+	for _, b := range batches {
+		switch becomesSite := b.site != "" && absolute(b.dir) == absolute(r.Output); {
+		case becomesSite && !isSite:
+			return fmt.Errorf("%s holds sites, so it cannot become one; use --output %s", r.Output, filepath.Join(r.Output, filepath.Base(absolute(b.site))))
+		case isSite && !becomesSite:
+			return fmt.Errorf("%s is the directory of one site, so it cannot hold other sites or loose files; name another folder", r.Output)
+		}
+	}
+	return nil
 }
 
 func (r *run) addSource(b *batch, path string, c archive.Collection, target string) error {

@@ -78,12 +78,6 @@ func (s *sums) forget(paths ...string) bool {
 	return len(s.byName) < before
 }
 
-// renew lists a file that may have changed.
-func (s *sums) renew(path string) {
-	s.forget(path)
-	s.add(path)
-}
-
 func (s *sums) write(fsys disk.FS) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

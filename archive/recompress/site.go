@@ -1,0 +1,96 @@
+package recompress
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/archive/disk"
+)
+
+// copySite copies the tombstones first, so that no part of a copy is without them,
+// and the other manifests last, since they vouch for the WARCs.
+func (c *copier) copySite(ctx context.Context) error {
+	from, to := archive.Layout(c.site), archive.Layout(c.dir)
+	if err := c.removeUnfinished(); err != nil {
+		return err
+	}
+	if err := c.copyManifest(from.Removed(), to.Removed()); err != nil {
+		return err
+	}
+	failed := c.summary.Failed
+	if err := c.copyFiles(ctx); err != nil {
+		return err
+	}
+	if c.To == Gzip {
+		if err := archive.WriteSiteConfig(c.FS, c.dir); err != nil {
+			return err
+		}
+	}
+	if c.summary.Failed > failed {
+		return nil
+	}
+	if err := c.copyManifest(from.URLIndex(), to.URLIndex()); err != nil {
+		return err
+	}
+	return c.copyManifest(from.Report(), to.Report())
+}
+
+// removeUnfinished deletes what a killed run was writing. After a takedown, no
+// file of that name is written again.
+func (c *copier) removeUnfinished() error {
+	for _, collection := range archive.Collections() {
+		for _, dir := range []string{archive.Layout(c.dir).Archive(collection), archive.Layout(c.dir).Indexes(collection)} {
+			entries, _ := os.ReadDir(dir) // it need not exist yet
+			for _, entry := range entries {
+				if name := entry.Name(); archive.IsOurName(name) && strings.HasSuffix(name, disk.TempSuffix) {
+					if err := c.FS.Remove(filepath.Join(dir, name)); err != nil {
+						return err
+					}
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// copyManifest leaves alone one that is up to date, or that the site lacks.
+func (c *copier) copyManifest(from, to string) error {
+	want, err := sumOf(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if have, _ := sumOf(to); !bytes.Equal(have, want) { // a copy that cannot be read is replaced
+		if err := c.unlist(to); err != nil {
+			return err
+		}
+		if err := c.copyPlain(from, to); err != nil {
+			return err
+		}
+	}
+	c.sums.add(to)
+	return nil
+}
+
+func (c *copier) copyPlain(from, to string) error {
+	file, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := c.FS.MkdirAll(filepath.Dir(to)); err != nil {
+		return err
+	}
+	return c.FS.Replace(to, func(w io.Writer) error {
+		_, err := io.Copy(w, file)
+		return err
+	})
+}
