@@ -21,7 +21,7 @@ func (c Capture) HasContent() bool {
 // PageOf returns what tells apart the pages that share a SURT key: the path and
 // query, as spelled. A site that moves to https or to "www" keeps its pages.
 func PageOf(url string) string {
-	u, _ := SplitURL(TargetURI(withScheme(url)))
+	u, _ := SplitURL(TargetURI(WithScheme(url)))
 	return u.Path + u.Query
 }
 

@@ -11,7 +11,7 @@ import (
 // a scheme stands for both. Without any, the cause is [ErrNoCapture].
 func (r *Reader) Latest(url, timestamp string) (Capture, error) {
 	spellings := []string{url}
-	if withScheme(url) != url {
+	if WithScheme(url) != url {
 		spellings = append(spellings, "https://"+url)
 	}
 	var best Capture

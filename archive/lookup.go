@@ -34,7 +34,7 @@ func (c Capture) Time() time.Time {
 
 // Is reports whether c is of this very URL, not one that only shares its key.
 func (c Capture) Is(url string) bool {
-	return c.URL == url || NormalURL(TargetURI(c.URL)) == NormalURL(TargetURI(withScheme(url)))
+	return c.URL == url || NormalURL(TargetURI(c.URL)) == NormalURL(TargetURI(WithScheme(url)))
 }
 
 // PayloadKey spells a digest so that equal payloads have equal keys, whichever
@@ -53,8 +53,8 @@ func (c Capture) PayloadID() string {
 	return c.Timestamp + " " + c.URL
 }
 
-// withScheme completes a URL as a user types it.
-func withScheme(url string) string {
+// WithScheme completes a URL as a user types it.
+func WithScheme(url string) string {
 	if scheme, _, found := strings.Cut(url, "://"); found && !strings.ContainsAny(scheme, "/?#") {
 		return url
 	}
@@ -66,7 +66,7 @@ func (r *Reader) All() Captures { return r.Keys("", "") }
 
 // Versions returns the captures of url and of the URLs that share its key,
 // oldest first. [Capture.Is] tells them apart.
-func (r *Reader) Versions(url string) Captures { return r.Keys(cdxj.Key(withScheme(url))+" ", "") }
+func (r *Reader) Versions(url string) Captures { return r.Keys(cdxj.Key(WithScheme(url))+" ", "") }
 
 // Keys returns the captures whose index line starts with prefix, from the
 // first whose line does not sort before start. A capture that is stored more
@@ -123,7 +123,7 @@ func (r *Reader) Prefix(prefix string) Captures {
 	if prefix == "" {
 		return r.All()
 	}
-	base, query, hasQuery := strings.Cut(TargetURI(withScheme(prefix)), "?")
+	base, query, hasQuery := strings.Cut(TargetURI(WithScheme(prefix)), "?")
 	key := cdxj.Key(base)
 	// A key loses its trailing slash and sorts its query, so these need a second look.
 	folder := strings.HasSuffix(base, "/") && !strings.HasSuffix(key, "/")

@@ -21,7 +21,12 @@ import (
 type Tombstone struct {
 	URL       string `json:"url"`
 	Timestamp string `json:"timestamp,omitempty"` // "" for every date, past and future
+	// Collection takes no capture of the URL at any other date either. Only a
+	// download shows whether one belongs there.
+	Collection Collection `json:"collection,omitempty"`
 }
+
+func tombstoneKey(url string) string { return URLKey(TargetURI(WithScheme(url))) }
 
 // Removed returns the path of the list of what was taken down.
 func (l Layout) Removed() string { return l.join("manifests", "removed.jsonl") }
@@ -55,7 +60,7 @@ func (l Layout) Tombstones() iter.Seq2[Tombstone, error] {
 // IsRemoved reports whether a tombstone covers a URL at a date. With no date, it
 // asks about all of them.
 func IsRemoved(q resume.Queries, url, timestamp string) (bool, error) {
-	return q.IsRemoved(URLKey(TargetURI(url)), timestamp)
+	return q.IsRemoved(tombstoneKey(url), timestamp, "")
 }
 
 // WithoutRemoved returns the items that no tombstone covers. Only they may be queued.
@@ -120,7 +125,7 @@ func (s *Site) loadTombstones() error {
 		}
 		for t, err := range s.Tombstones() {
 			if err == nil {
-				err = tx.AddRemoved(URLKey(TargetURI(withScheme(t.URL))), t.Timestamp)
+				err = tx.AddRemoved(tombstoneKey(t.URL), t.Timestamp, string(t.Collection))
 			}
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,8 @@ import (
 )
 
 // Replace puts a later edition in the place of one of the site's own sealed WARCs.
-// Fill writes the same records in the same order, except that it may leave some
-// out, and may turn a revisit into a whole capture with the same ID.
+// Fill writes the same records in the same order, except that a cut may leave out
+// what tombstones cover, and may turn a revisit into a whole capture with the same ID.
 //
 // The new file is verified, and then gets its name. From that moment any start of
 // the site finishes the job, even without the state: it moves the records' rows to
@@ -68,9 +69,14 @@ func (s *Site) switchTo(ctx context.Context, old resume.WARC, path string) (resu
 	}
 	rows, stop := iter.Pull2(s.state.RecordsOf(old.ID))
 	defer stop()
+	was, _ := EditionOf(old.Name)
+	now, _ := EditionOf(w.Name)
 	return w, s.state.Update(func(tx *resume.Tx) error {
-		m := &move{Site: s, tx: tx, to: &w, rows: rows}
-		if err := (record.Scanner[resume.Record]{Visit: DescribeRecord, Emit: m.take}).Scan(ctx, file, 0); err != nil {
+		m := &move{Site: s, tx: tx, to: &w, rows: rows, cut: now.Cuts > was.Cuts}
+		err := record.Scanner[resume.Record]{Visit: DescribeRecord, Emit: m.take}.Scan(ctx, file, 0)
+		if _, damaged := errors.AsType[*record.DamageError](err); damaged {
+			return s.needsRepair(err)
+		} else if err != nil {
 			return err
 		}
 		return m.finish()
@@ -83,6 +89,7 @@ type move struct {
 	tx      *resume.Tx
 	to      *resume.WARC
 	rows    func() (resume.Record, error, bool)
+	cut     bool // the replacement comes from a takedown
 	cutTree bool
 }
 
@@ -94,7 +101,7 @@ func (m *move) take(rec resume.Record, span record.Span) error {
 		return err
 	}
 	if row == nil {
-		return fmt.Errorf("%s is named as the replacement of %s, but holds other records; move it away", m.PathOf(*m.to), m.to.Replaces)
+		return m.impostor()
 	}
 	if row.Type != rec.Type {
 		if err := m.rewindTree(m.tx, row.ID); err != nil {
@@ -105,7 +112,7 @@ func (m *move) take(rec resume.Record, span record.Span) error {
 	return register(m.tx, m.to, &rec)
 }
 
-// dropUntil forgets rows, and their files in the tree, until it finds one to keep.
+// dropUntil forgets rows, and their files in the tree, up to one to keep.
 func (m *move) dropUntil(keep func(resume.Record) bool) (*resume.Record, error) {
 	for {
 		row, err, ok := m.rows()
@@ -115,14 +122,32 @@ func (m *move) dropUntil(keep func(resume.Record) bool) (*resume.Record, error) 
 		if keep(row) {
 			return &row, nil
 		}
-		if row.Serial > 0 {
-			m.cutTree = true
-			err = m.Tree(m.opts.FS).Remove(TreeName(row))
-		}
-		if err = errors.Join(err, m.tx.ForgetRecord(row.ID)); err != nil {
+		if err := m.drop(row); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// drop trusts no name. A replacement that was cut short between two records, as
+// by an interrupted copy of the site, must not pass for a takedown.
+func (m *move) drop(row resume.Record) error {
+	if !m.cut || row.Type == "warcinfo" {
+		return m.impostor()
+	}
+	if row.Serial > 0 {
+		if removed, err := IsRemoved(m.tx.Queries, row.URL, row.Timestamp); !removed {
+			return cmp.Or(err, m.impostor())
+		}
+		m.cutTree = true
+		if err := m.Tree(m.opts.FS).Remove(TreeName(row)); err != nil {
+			return err
+		}
+	}
+	return m.tx.ForgetRecord(row.ID)
+}
+
+func (m *move) impostor() error {
+	return fmt.Errorf("%s is named as the replacement of %s, but does not hold its records; move it out of the site", m.PathOf(*m.to), m.to.Replaces)
 }
 
 func (m *move) finish() error {

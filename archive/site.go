@@ -96,13 +96,14 @@ func (s *Site) startFollowing() {
 }
 
 func (s *Site) prepare(ctx context.Context) error {
+	// They come first, since they say what a replacement of a WARC may lack.
+	if err := s.loadTombstones(); err != nil {
+		return err
+	}
 	if err := s.recover(ctx); err != nil {
 		return err
 	}
 	if err := s.chooseTree(); err != nil {
-		return err
-	}
-	if err := s.loadTombstones(); err != nil {
 		return err
 	}
 	s.report, _ = ReadReport(s.Layout) // a lost report costs only the last run's counts

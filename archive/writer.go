@@ -100,7 +100,7 @@ func (s *Site) wanted(tx *resume.Tx, e *Entry) ([]bool, error) {
 		rec := &e.records[i]
 		// A source may end up at another URL than the one that was queued.
 		if !s.opts.Importing && isCapture(rec) {
-			if removed, err := tx.IsRemoved(rec.URLKey, rec.Timestamp); removed || err != nil {
+			if removed, err := tx.IsRemoved(rec.URLKey, rec.Timestamp, string(e.collection)); removed || err != nil {
 				e.receipt = Receipt{Duplicate: true}
 				return nil, err
 			}

@@ -5,9 +5,11 @@ func (q Queries) AnyRemoved() (bool, error) {
 	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM removed)`)
 }
 
-// IsRemoved reports whether a URL has been taken down, altogether or at one date.
-func (q Queries) IsRemoved(urlKey, timestamp string) (bool, error) {
-	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM removed WHERE url_key = ? AND timestamp IN ('', ?))`, urlKey, timestamp)
+// IsRemoved reports whether a URL has been taken down, altogether, at one date,
+// or in a collection, which is "" while it is not known.
+func (q Queries) IsRemoved(urlKey, timestamp, collection string) (bool, error) {
+	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM removed WHERE url_key = ? AND (timestamp IN ('', ?) OR collection = nullif(?, '')))`,
+		urlKey, timestamp, collection)
 }
 
 // WasRemoved reports whether any capture of a URL has been taken down.
@@ -16,8 +18,8 @@ func (q Queries) WasRemoved(urlKey string) (bool, error) {
 }
 
 // AddRemoved notes a takedown, of every date if timestamp is empty.
-func (tx *Tx) AddRemoved(urlKey, timestamp string) error {
-	return tx.exec(`INSERT OR IGNORE INTO removed VALUES (?, ?)`, urlKey, timestamp)
+func (tx *Tx) AddRemoved(urlKey, timestamp, collection string) error {
+	return tx.exec(`INSERT OR IGNORE INTO removed VALUES (?, ?, ?)`, urlKey, timestamp, collection)
 }
 
 // ForgetRemoved forgets every takedown.

@@ -45,9 +45,10 @@ CREATE INDEX records_by_digest ON records (digest, type, surt) WHERE serial > 0;
 -- What has been taken down: a mirror of manifests/removed.jsonl.
 
 CREATE TABLE removed (
-    url_key   TEXT NOT NULL,
-    timestamp TEXT NOT NULL, -- empty for every date
-    PRIMARY KEY (url_key, timestamp)
+    url_key    TEXT NOT NULL,
+    timestamp  TEXT NOT NULL, -- empty for every date
+    collection TEXT NOT NULL, -- if not empty, closed to the URL at every date
+    PRIMARY KEY (url_key, timestamp, collection)
 ) WITHOUT ROWID;
 
 -- What is to be done. Losing these two costs requests, never captures.

@@ -36,7 +36,7 @@ func (r *removal) rewrite(ctx context.Context, w resume.WARC, fateOf func(resume
 			}
 			r.observer.Progress(min(r.done+rec.Offset, r.total), r.total)
 		}
-		return c.all, nil
+		return c.all, c.expectAt(w.Size)
 	})
 	r.done += w.Size
 	if _, damaged := errors.AsType[*record.DamageError](err); damaged {
@@ -52,9 +52,22 @@ type cutter struct {
 	out    io.Writer
 	all    record.Fingerprint
 	gunzip gzip.Reader
+	end    int64 // of the last record taken
+}
+
+// expectAt makes sure that the state leaves out no part of the file, which would be lost.
+func (c *cutter) expectAt(offset int64) error {
+	if offset != c.end {
+		return &record.DamageError{Path: c.old.Name(), Offset: c.end, Cause: errors.New("the state knows of no record there")}
+	}
+	return nil
 }
 
 func (c *cutter) take(rec resume.Record, fateOf func(resume.Record) (fate, error)) error {
+	if err := c.expectAt(rec.Offset); err != nil {
+		return err
+	}
+	c.end += rec.Length
 	switch fate, err := fateOf(rec); {
 	case err != nil, fate == drop:
 		return err

@@ -24,11 +24,8 @@ const (
 func (r *removal) readURLs(urls []string) error {
 	r.matched = map[string]bool{}
 	for _, url := range urls {
-		if url = strings.TrimSpace(url); !strings.Contains(url, "://") {
-			url = "http://" + url
-		}
-		if _, ok := archive.SplitURL(url); !ok {
-			return fmt.Errorf("%q is not a URL; give it as `sitewarc ls` prints it", url)
+		if url = strings.TrimSpace(url); url == "" {
+			return errors.New("one of the URLs is empty; give each as `sitewarc ls` prints it")
 		}
 		r.urls = append(r.urls, url)
 		for _, key := range keysOf(url) {
@@ -38,9 +35,12 @@ func (r *removal) readURLs(urls []string) error {
 	return nil
 }
 
-// keysOf returns a URL's key as we would record it, and as other tools do, which
-// leave text beyond ASCII unescaped.
-func keysOf(url string) []string { return []string{archive.KeysOf(url).Key, archive.URLKey(url)} }
+// keysOf returns the key of a typed URL as we would record it; as other tools do,
+// which leave text beyond ASCII unescaped; and as it stands, for the likes of "dns:".
+func keysOf(typed string) []string {
+	url := archive.WithScheme(typed)
+	return []string{archive.KeysOf(url).Key, archive.URLKey(url), archive.URLKey(typed)}
+}
 
 func (r *removal) selects(urlKey, collection string) bool {
 	_, named := r.matched[urlKey]
@@ -179,13 +179,13 @@ func (r *removal) chooseWARCs(dependent, selected map[int64]bool) error {
 
 // checkURL tells of a URL that matches nothing, which may be mistyped, and of other
 // spellings that replay would show in its place.
-func (r *removal) checkURL(url string) error {
-	state := r.site.State()
+func (r *removal) checkURL(typed string) error {
+	state, url := r.site.State(), archive.WithScheme(typed)
 	earlier, err := state.WasRemoved(archive.KeysOf(url).Key)
 	if err != nil {
 		return err
 	}
-	if !earlier && !slices.ContainsFunc(keysOf(url), func(key string) bool { return r.matched[key] }) {
+	if !earlier && !slices.ContainsFunc(keysOf(typed), func(key string) bool { return r.matched[key] }) {
 		where := "the site"
 		if len(r.collections) > 0 {
 			where = "those collections"

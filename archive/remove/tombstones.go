@@ -13,7 +13,7 @@ import (
 const maxRemembered = 10_000
 
 // tombstones bar a URL altogether, unless it keeps captures in another collection:
-// then they bar only the dates that go.
+// then they bar the dates that go, and the collection that those were in.
 func (r *removal) tombstones(ctx context.Context) iter.Seq2[archive.Tombstone, error] {
 	if len(r.collections) == 0 {
 		return r.namedTombstones
@@ -31,6 +31,9 @@ func (r *removal) tombstones(ctx context.Context) iter.Seq2[archive.Tombstone, e
 			if stays {
 				t.Timestamp = v.Timestamp
 			}
+			if stays && !v.dependent {
+				t.Collection = archive.Collection(v.Collection)
+			}
 			if !yield(t, err) {
 				return
 			}
@@ -41,7 +44,7 @@ func (r *removal) tombstones(ctx context.Context) iter.Seq2[archive.Tombstone, e
 // namedTombstones include URLs that have not been fetched yet.
 func (r *removal) namedTombstones(yield func(archive.Tombstone, error) bool) {
 	for _, url := range r.urls {
-		if !yield(archive.Tombstone{URL: url}, nil) {
+		if !yield(archive.Tombstone{URL: archive.WithScheme(url)}, nil) {
 			return
 		}
 	}

@@ -23,6 +23,7 @@ type warc struct {
 	collection archive.Collection
 	size       int64
 	imported   bool
+	spare      bool          // all of it, since another edition has its records
 	drop       []record.Span // damage, and revisits whose original is lost
 	torn       []record.Span // what a crash left, which opening the site would cut off too
 }
@@ -42,11 +43,17 @@ func (m *mender) examine(ctx context.Context, state *resume.DB) ([]*warc, error)
 		if err != nil {
 			return nil, err
 		}
+		spare, err := spareEditions(ctx, paths)
+		if err != nil {
+			return nil, err
+		}
 		for _, path := range paths {
 			sealed := strings.TrimSuffix(path, archive.OpenSuffix)
-			f := &warc{path: path, collection: c, imported: archive.IsImported(path)}
-			if err := m.scan(ctx, f, len(files), written[sealed], payloads); err != nil {
-				return nil, err
+			f := &warc{path: path, collection: c, imported: archive.IsImported(path), spare: spare[path]}
+			if !f.spare {
+				if err := m.scan(ctx, f, len(files), written[sealed], payloads); err != nil {
+					return nil, err
+				}
 			}
 			delete(written, sealed)
 			files = append(files, f)

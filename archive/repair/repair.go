@@ -89,10 +89,14 @@ func (m *mender) mendWARCs(ctx context.Context) error {
 		return err
 	}
 	for _, f := range files {
-		if len(f.drop) > 0 {
-			if err := m.salvage(f, state); err != nil {
-				return err
-			}
+		if f.spare {
+			m.result.Salvaged++
+			err = m.setAside(f.path)
+		} else if len(f.drop) > 0 {
+			err = m.salvage(f, state)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return state.Update((*resume.Tx).ForgetWARCs)
