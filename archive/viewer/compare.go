@@ -100,8 +100,8 @@ var word = regexp.MustCompile(`(?s)[\p{Latin}\p{Cyrillic}\p{Greek}\p{Arabic}\p{H
 func (c *comparison) markWords(a, b string) (inA, inB []span) {
 	runs := c.align(word.FindAllString(a, -1), word.FindAllString(b, -1))
 	for n, run := range runs {
-		// A lone space that two changes happen to share would only cut them up.
-		marked := run.changed || n > 0 && n < len(runs)-1 && len(run.a) == 1 && run.a[0] == " "
+		// Spaces and stops that two changes happen to share would only cut them up.
+		marked := run.changed || n > 0 && n < len(runs)-1 && strings.Trim(strings.Join(run.a, ""), " .,") == ""
 		inA, inB = appendSpan(inA, strings.Join(run.a, ""), marked), appendSpan(inB, strings.Join(run.b, ""), marked)
 	}
 	return inA, inB

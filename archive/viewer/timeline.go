@@ -94,8 +94,9 @@ func (p *timelinePage) note(v archive.Version, lastChange string) moment {
 }
 
 func (m moment) described(r *archive.Reader) moment {
-	described, err := r.Describe(m.Capture)
-	m.Capture, m.Lost = described, err != nil
+	_, err := r.Original(m.Capture)
+	m.Lost = err != nil
+	m.Capture, _ = r.Describe(m.Capture) // it fails only if that did
 	return m
 }
 

@@ -1,0 +1,166 @@
+package cmd_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"sitewarc/cmd"
+	"sitewarc/fixtures/sample"
+	"sitewarc/fixtures/standin"
+)
+
+// A servedArchive is a `sitewarc serve` that runs until the test ends.
+type servedArchive struct {
+	t   *testing.T
+	url string
+}
+
+func startServe(t *testing.T, path string) servedArchive {
+	announced, stdout := io.Pipe()
+	exited := make(chan int)
+	go func() {
+		code := cmd.Run(t.Context(), []string{"serve", path, "--listen", "127.0.0.1:0", "--json"}, cmd.Env{Stdout: stdout, Stderr: t.Output()})
+		stdout.Close()
+		exited <- code
+	}()
+	t.Cleanup(func() {
+		if code := <-exited; code != 130 {
+			t.Errorf("serve exited with %d", code)
+		}
+	})
+	var listening struct{ URL string }
+	if err := json.NewDecoder(announced).Decode(&listening); err != nil {
+		t.Fatal(err)
+	}
+	return servedArchive{t, strings.TrimSuffix(listening.URL, "/")}
+}
+
+// shows asks for a page until it holds all the texts, since some come in the background.
+func (s servedArchive) shows(path string, texts ...string) {
+	s.t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		resp, err := http.Get(s.url + path)
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		page, _ := io.ReadAll(resp.Body)
+		resp.Body.Close()
+		lacking := ""
+		for _, text := range texts {
+			if !strings.Contains(string(page), text) {
+				lacking = text
+			}
+		}
+		if lacking == "" {
+			return
+		} else if time.Now().After(deadline) {
+			s.t.Fatalf("%s lacks %q:\n%s", path, lacking, page)
+		}
+	}
+}
+
+func runQuietly(ctx context.Context, args ...string) int {
+	return cmd.Run(ctx, args, cmd.Env{Stdout: io.Discard, Stderr: io.Discard})
+}
+
+// describeFiles returns a text that changes if anything below root does.
+func describeFiles(t *testing.T, root string) string {
+	var text strings.Builder
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			fmt.Fprintln(&text, path, info.Size(), info.ModTime())
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
+func TestServeShowsASiteAndChangesNothing(t *testing.T) {
+	archive := standin.New(append(sample.Captures(), standin.Capture{
+		URL: sample.Seed + "lost.html", Timestamp: "20100101000000", Status: http.StatusOK, Type: "text/html", Body: []byte(`<img src="lost.png">`),
+	})...)
+	source := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "robots.txt") {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		archive.ServeHTTP(w, r)
+	}))
+	defer source.Close()
+	out := t.TempDir()
+	if code := runQuietly(t.Context(), "--source", source.URL, "--seed", sample.Seed, "--requisites", "--no-tree", "--output", out); code != 2 {
+		t.Fatalf("dump exited with %d", code)
+	}
+	before, site := describeFiles(t, out), url.QueryEscape(filepath.Join(out, "lanternbay.example"))
+
+	s := startServe(t, out)
+	s.shows("/", "Incomplete", "2006–2018", "Saved by revisits", `Failed captures</a><td class="num bad">8`, `Missing requisites</a><td class="num warn">1`)
+	s.shows("/problems?site="+site, "robots.txt", "403")
+	s.shows("/problems?kind=missing&site="+site, "lost.png", "lost.html")
+	s.shows("/search?q="+url.QueryEscape("潮汐"), sample.GBKPage, "<mark>潮汐</mark>", "1 result")
+	s.shows("/search?q=AUTUMN+GALE", "Nothing was found")
+	s.shows("/search?q=AUTUMN+GALE&all=on", "An <mark>autumn gale</mark> took", "21 Sep 2006")
+	s.shows("/search?q=AUTUMN+GALE&all=on&case=on", "Nothing was found")
+	s.shows("/search?q=classL.st&regexp=on&source=on", "menu.js", "<mark>classList</mark>")
+	s.shows("/search?q=(&regexp=on", "the pattern is not valid")
+	s.shows("/search?q=lanternbay.example/about.html", "This URL is in the archive")
+	s.shows("/web/2010/"+sample.Seed, "A new guide to the rock pools", "/"+sample.Seed+"css/site.css")
+	s.shows("/web/2010/"+sample.Seed+"css/site.css", "/"+sample.Seed+"css/theme.css")
+	s.shows("/web/2010id_/"+sample.Seed+"img/tides.png", "\x89PNG")
+	if after := describeFiles(t, out); after != before {
+		t.Errorf("the files were\n%s\nand are now\n%s", before, after)
+	}
+}
+
+func TestServeFollowsARun(t *testing.T) {
+	page := func(url string) standin.Capture {
+		return standin.Capture{URL: url, Timestamp: "20100101000000", Status: http.StatusOK, Type: "text/html", Body: []byte("this is " + url)}
+	}
+	archive, goOn := standin.New(page("http://a.example/"), page("http://b.example/"), page("http://b.example/slow")), make(chan struct{})
+	source := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/slow") {
+			select {
+			case <-goOn:
+			case <-r.Context().Done():
+			}
+		}
+		archive.ServeHTTP(w, r)
+	}))
+	t.Cleanup(source.Close)
+	out := t.TempDir()
+	dump := func(seed string) int {
+		return runQuietly(t.Context(), "--source", source.URL, "--seed", seed, "--output", out)
+	}
+	if code := dump("a.example"); code != 0 {
+		t.Fatalf("dump exited with %d", code)
+	}
+	s := startServe(t, out)
+	s.shows("/web/http://b.example/slow", "Not in this archive")
+
+	exited := make(chan int, 1)
+	go func() { exited <- dump("b.example") }()
+	s.shows("/", "2 sites", "Run under way", "<b>50%</b> · 1 stored, 1 queued")
+	close(goOn)
+	if code := <-exited; code != 0 {
+		t.Fatalf("dump exited with %d", code)
+	}
+	s.shows("/web/http://b.example/slow", "this is http://b.example/slow")
+	s.shows("/", "of 2 URLs", `b.example</h2><span class="badge good">Complete`)
+}
