@@ -140,6 +140,9 @@ func (ref Reference) choose(revisit Capture, candidates Captures) (best Capture,
 				rank++
 			}
 		}
+		if rank == 0b111 && c.Timestamp == ref.Timestamp {
+			return c, true, nil // no other index can hold a likelier one
+		}
 		if rank > bestRank || rank == bestRank && best.Timestamp < c.Timestamp && c.Timestamp <= revisit.Timestamp {
 			best, bestRank = c, rank
 		}

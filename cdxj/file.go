@@ -6,17 +6,26 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"sync/atomic"
 )
 
-// searchBlock is the size of one probe of the binary search, and the stretch
-// below which reading on is cheaper than probing.
-const searchBlock = 2 << 10
+const (
+	searchBlock = 2 << 10 // the stretch below which reading on is cheaper than probing
+	probeText   = 384     // bytes in which a probe looks for a line's end, and then reads on
+	ways        = 4       // pieces that are remembered for each step of a search
+)
 
 // File is a sorted index on disk. Opening it reads nothing, and it is safe
 // for concurrent use.
 type File struct {
 	file *os.File
 	size int64
+
+	// What the latest searches read, some tens of kilobytes. Those who look up
+	// many lines do so nearly in order, and then seldom need the disk.
+	probes    [24][ways]atomic.Pointer[piece] // by depth
+	stretches [ways]atomic.Pointer[piece]
 }
 
 // Open opens the index at path. The caller must close it.
@@ -29,7 +38,7 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &File{file, info.Size()}, nil
+	return &File{file: file, size: info.Size()}, nil
 }
 
 // Path returns the path given to [Open].
@@ -58,59 +67,98 @@ func (f *File) Prefix(prefix string) Lines {
 // binary search. From("") is every line.
 func (f *File) From(start string) Lines {
 	return func(yield func([]byte, error) bool) {
-		offset, err := f.search(start)
+		reached := false
+		pass := func(line []byte) bool {
+			reached = reached || string(line) >= start
+			return !reached || len(line) == 0 || yield(line, nil)
+		}
+		near, err := f.search(start)
 		if err != nil {
-			yield(nil, err)
+			yield(nil, fmt.Errorf("index %s: %w", f.Path(), err))
 			return
 		}
-		reached := false
-		for line, err := range read(io.NewSectionReader(f.file, offset, f.size-offset), 4*searchBlock) {
-			if err != nil {
-				yield(nil, fmt.Errorf("index %s: %w", f.file.Name(), err))
+		for line := range bytes.Lines(near.text) {
+			if !pass(slices.Clip(bytes.TrimSuffix(line[:len(line)-1], []byte("\r")))) {
 				return
 			}
-			if reached = reached || string(line) >= start; reached && !yield(line, nil) {
+		}
+		rest := near.offset + int64(len(near.text))
+		for line, err := range read(io.NewSectionReader(f.file, rest, f.size-rest), 4*searchBlock) {
+			if err != nil {
+				yield(nil, fmt.Errorf("index %s: %w", f.Path(), err))
+				return
+			}
+			if !pass(line) {
 				return
 			}
 		}
 	}
 }
 
-// search returns the offset of a line shortly before the first that sorts at
+// search returns some whole lines, from shortly before the first that sorts at
 // or after start.
-func (f *File) search(start string) (int64, error) {
-	if start == "" {
-		return 0, nil
-	}
-	block := make([]byte, searchBlock+len(start))
+func (f *File) search(start string) (*piece, error) {
 	low, high := int64(0), f.size
-	for high-low > searchBlock {
+	turns := uint(0) // a bit for each step, so that neighbours have different slots
+	for depth := 0; start != "" && high-low > searchBlock; depth++ {
 		middle := low + (high-low)/2
-		offset, text, err := f.lineAfter(middle, block)
+		probe, err := remembered(&f.probes[depth%len(f.probes)][turns%ways], middle, max(len(start), probeText), f.lineAfter)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		if offset < high && string(text) < start {
-			low = offset
+		if turns *= 2; probe.offset < high && string(probe.text) < start {
+			low, turns = probe.offset, turns+1
 		} else {
 			high = middle
 		}
 	}
-	return low, nil
+	return remembered(&f.stretches[turns%ways], low, 2*searchBlock, f.linesAt)
 }
 
-// lineAfter returns the offset and text of the first line that starts after
-// offset. A long line may be cut, but not below len(block)-searchBlock bytes.
-func (f *File) lineAfter(offset int64, block []byte) (int64, []byte, error) {
-	for ; offset < f.size; offset += searchBlock {
+// A piece is text from the file, which is never changed.
+type piece struct {
+	at     int64 // where it was asked for
+	limit  int   // how many bytes were
+	offset int64 // where text starts
+	text   []byte
+}
+
+// remembered returns what read does, from slot if that holds it.
+func remembered(slot *atomic.Pointer[piece], at int64, limit int, read func(int64, int) (int64, []byte, error)) (*piece, error) {
+	if p := slot.Load(); p != nil && p.at == at && p.limit >= limit {
+		return p, nil
+	}
+	offset, text, err := read(at, limit)
+	if err != nil {
+		return nil, err
+	}
+	p := &piece{at, limit, offset, text}
+	slot.Store(p)
+	return p, nil
+}
+
+// lineAfter returns the offset of the first line that starts after offset, and
+// up to limit bytes of it.
+func (f *File) lineAfter(offset int64, limit int) (int64, []byte, error) {
+	for block := make([]byte, probeText+limit); offset < f.size; offset += probeText {
 		n, err := f.file.ReadAt(block, offset)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return 0, nil, err
 		}
-		if i := bytes.IndexByte(block[:min(n, searchBlock)], '\n'); i >= 0 {
-			text, _, _ := bytes.Cut(block[i+1:n], []byte("\n"))
+		if i := bytes.IndexByte(block[:min(n, probeText)], '\n'); i >= 0 {
+			text, _, _ := bytes.Cut(block[i+1:min(n, i+1+limit)], []byte("\n"))
 			return offset + int64(i+1), text, nil
 		}
 	}
 	return f.size, nil, nil
+}
+
+// linesAt returns the whole lines within limit bytes of offset, where one starts.
+func (f *File) linesAt(offset int64, limit int) (int64, []byte, error) {
+	block := make([]byte, min(int64(limit), f.size-offset))
+	n, err := f.file.ReadAt(block, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return 0, nil, err
+	}
+	return offset, block[:bytes.LastIndexByte(block[:n], '\n')+1], nil
 }
