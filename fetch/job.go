@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -36,14 +37,8 @@ type crew struct {
 // claim, Claim waits for that to end and returns false: what the caller wanted
 // may be stored by now. Either way, the caller then looks at the state again.
 func (j *Job) Claim(ctx context.Context, key string) (bool, error) {
-	j.crew.mu.Lock()
-	held, taken := j.crew.claims[key]
-	if !taken {
-		j.crew.claims[key] = make(chan struct{})
-		j.claimed = append(j.claimed, key)
-	}
-	j.crew.mu.Unlock()
-	if !taken {
+	held := j.tryClaim(key)
+	if held == nil {
 		return true, nil
 	}
 	j.freeSlot()
@@ -53,6 +48,21 @@ func (j *Job) Claim(ctx context.Context, key string) (bool, error) {
 		return false, err
 	}
 	return false, j.takeSlot(ctx)
+}
+
+// tryClaim returns nil if the job has the claim now, and else the end of another's.
+func (j *Job) tryClaim(key string) <-chan struct{} {
+	if key == "" || slices.Contains(j.claimed, key) {
+		return nil
+	}
+	j.crew.mu.Lock()
+	defer j.crew.mu.Unlock()
+	held := j.crew.claims[key]
+	if held == nil {
+		j.crew.claims[key] = make(chan struct{})
+		j.claimed = append(j.claimed, key)
+	}
+	return held
 }
 
 func (j *Job) freeClaims() {

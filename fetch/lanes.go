@@ -110,6 +110,9 @@ func (p *pass[P]) runLane(ctx context.Context, host string) {
 			if l.makeRoom(ctx) != nil || job.takeSlot(ctx) != nil {
 				return
 			}
+			if claimer, ok := p.source.(Claimer); ok {
+				job.tryClaim(claimer.ClaimOf(item))
+			}
 			after = item.ID
 			l.count(+1)
 			jobs.Go(func() {

@@ -31,6 +31,13 @@ type Settler[P Product] interface {
 	Settle(item resume.Item) (result Result[P], settled bool, err error)
 }
 
+// Claimer is a Source that knows from an item alone what its job would
+// [Job.Claim], or "". The loop offers those claims in the order of listing, so
+// that the first item gets one, and not the quickest.
+type Claimer interface {
+	ClaimOf(item resume.Item) string
+}
+
 // Preparer is a Source that changes its listing before a run takes anything from
 // the queue. The loop saves the listing.
 type Preparer interface {

@@ -94,6 +94,14 @@ func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	return d.download(ctx, l, job.Attempt)
 }
 
+// ClaimOf implements [fetch.Claimer], so that a payload's first capture holds it.
+func (d *Dump) ClaimOf(item resume.Item) string {
+	if l, err := listedOf(item); err == nil && d.shareable(l.row) {
+		return l.Digest
+	}
+	return ""
+}
+
 // Settle implements [fetch.Settler].
 func (d *Dump) Settle(item resume.Item) (result, bool, error) {
 	l, err := listedOf(item)
