@@ -56,7 +56,7 @@ func (c *dumpCmd) Run(ctx context.Context, a *app) error {
 	if c.DryRun {
 		return c.dryRun(ctx, r, source, groups)
 	}
-	if err := checkOutput(c.Output); err != nil {
+	if err := makeOutput(c.Output); err != nil {
 		return err
 	}
 	for _, group := range groups {

@@ -29,7 +29,7 @@ func newRunner(a *app, flags *fetchFlags) *runner {
 	return &runner{app: a, flags: flags, client: flags.client(a)}
 }
 
-// checkOutput makes an output root, or refuses it with nothing changed.
+// checkOutput refuses an output root before anything is changed.
 func checkOutput(root string) error {
 	if root == "" {
 		return errors.New("name the folder to write to with --output PATH")
@@ -37,7 +37,12 @@ func checkOutput(root string) error {
 	if info, err := os.Stat(root); err == nil && !info.IsDir() {
 		return fmt.Errorf("--output %s is a file; name a folder", root)
 	}
-	if err := archive.CheckRoot(root); err != nil {
+	return archive.CheckRoot(root)
+}
+
+// makeOutput is [checkOutput] for a run of many sites, which would each fail alike.
+func makeOutput(root string) error {
+	if err := checkOutput(root); err != nil {
 		return err
 	}
 	if err := (disk.FS{}).MkdirAll(root); err != nil {
