@@ -64,3 +64,28 @@ peers:
         npm pack --silent --pack-destination "$app" replaywebpage@{{ replaywebpage_version }}
         tar -xzf "$app/$packed" -C "$app" --strip-components=1 package/ui.js package/sw.js
     fi
+
+# Race ./sitewarc against its peers; `just bench -h` lists the flags, and -serve is for profiling
+[positional-arguments]
+bench *flags: build bench-peers
+    @go run ./fixtures/bench "$@"
+
+# Measure time and memory at 100,000 and 1,000,000 captures, and with one 2 GB body
+[positional-arguments]
+scale *flags: build bench-peers
+    @go run ./fixtures/bench -scale "$@"
+
+# Install the benchmark's Python programs, each in a venv of its own because their pins conflict
+bench-peers:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    for pin in $(<fixtures/bench/peers.txt); do
+        venv=$SITEWARC_TOOLS/bench/${pin%==*}
+        [[ ! -e $venv/$pin ]] || continue
+        python3 -m venv --clear "$venv"
+        if "$venv/bin/pip" install --quiet --disable-pip-version-check "$pin" >&2; then
+            touch "$venv/$pin"
+        else
+            echo "$pin cannot be installed, so its rows will not be measured" >&2
+        fi
+    done
