@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strconv"
 
 	"sitewarc/archive"
 	"sitewarc/archive/page"
@@ -12,11 +11,8 @@ import (
 	"sitewarc/resume"
 )
 
-const (
-	pagesAtOnce = 500
-	// framed, as an item's data, says that a page shows it as a page of its own.
-	framed = "frame"
-)
+// framed, as an item's data, says that a page shows it as a page of its own.
+const framed = "frame"
 
 // Requisites is the source of what a dump's pages need to render. It lists from
 // the stored pages, so it serves a site that was dumped without it just as well.
@@ -31,33 +27,25 @@ func (q Requisites) Scope() fetch.Scope {
 	return fetch.Scope{Name: "requisites of " + scope.Name, Key: "requisites " + scope.Key}
 }
 
-// List implements [fetch.Source]. The cursor is the ID of the last record read.
+// List implements [fetch.Source].
 func (q Requisites) List(ctx context.Context, cursor string, emit func(fetch.Page) error) error {
-	after, _ := strconv.ParseInt(cursor, 10, 64) // "" is the start
-	for ctx.Err() == nil {
-		records, err := q.dump.site.State().CapturesAfter(after, pagesAtOnce)
-		if len(records) == 0 {
-			return err
+	return fetch.ListStored(ctx, q.dump.site.State(), cursor, emit, q.neededBy)
+}
+
+func (q Requisites) neededBy(records []resume.Record) (items []resume.Item, err error) {
+	seen := map[string]bool{}
+	for _, rec := range records {
+		if !q.isPage(rec) || once(seen, rec.URL+" "+rec.Timestamp[:4]+" "+rec.Digest) {
+			continue
 		}
-		var items []resume.Item
-		seen := map[string]bool{}
-		for _, rec := range records {
-			after = rec.ID
-			if !q.isPage(rec) || once(seen, rec.URL+" "+rec.Timestamp[:4]+" "+rec.Digest) {
-				continue
-			}
-			links, err := q.dump.site.Links(rec)
-			if err != nil {
-				return err
-			}
-			found := q.items(links, rec.URL, rec.Timestamp)
-			items = append(items, slices.DeleteFunc(found, func(item resume.Item) bool { return once(seen, item.Key) })...)
+		links, err := q.dump.site.Links(rec)
+		if err != nil {
+			return nil, err
 		}
-		if err := emit(fetch.Page{Items: items, Cursor: strconv.FormatInt(after, 10)}); err != nil {
-			return err
-		}
+		found := q.items(links, rec.URL, rec.Timestamp)
+		items = append(items, slices.DeleteFunc(found, func(item resume.Item) bool { return once(seen, item.Key) })...)
 	}
-	return context.Cause(ctx)
+	return items, nil
 }
 
 // once adds key to seen, and reports whether it was there.

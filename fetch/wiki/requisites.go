@@ -17,7 +17,6 @@ import (
 const (
 	// requisiteSource marks the records of images and styles.
 	requisiteSource = "wiki-requisite"
-	pagesAtOnce     = 100
 	// maxDepth bounds a chain of redirects and imported style sheets.
 	maxDepth = 10
 )
@@ -42,30 +41,23 @@ func (q requisites) Scope() fetch.Scope {
 	return fetch.Scope{Name: "images and styles of " + q.wiki.API().Authority(), Key: "wiki requisites"}
 }
 
-// List implements [fetch.Source]. The cursor is the ID of the last record read.
+// List implements [fetch.Source].
 func (q requisites) List(ctx context.Context, cursor string, emit func(fetch.Page) error) error {
-	after, _ := strconv.ParseInt(cursor, 10, 64) // "" is the start
-	for ctx.Err() == nil {
-		records, err := q.live.Site.State().CapturesAfter(after, pagesAtOnce)
-		if len(records) == 0 {
-			return err
+	return fetch.ListStored(ctx, q.live.Site.State(), cursor, emit, q.neededBy)
+}
+
+func (q requisites) neededBy(records []resume.Record) (items []resume.Item, err error) {
+	for _, rec := range records {
+		if rec.Source != pageSource {
+			continue
 		}
-		var items []resume.Item
-		for _, rec := range records {
-			if after = rec.ID; rec.Source != pageSource {
-				continue
-			}
-			links, err := q.live.Site.Links(rec)
-			if err != nil {
-				return err
-			}
-			items = append(items, q.items(links, resume.Item{URL: rec.URL, Timestamp: rec.Timestamp})...)
+		links, err := q.live.Site.Links(rec)
+		if err != nil {
+			return nil, err
 		}
-		if err := emit(fetch.Page{Items: items, Cursor: strconv.FormatInt(after, 10)}); err != nil {
-			return err
-		}
+		items = append(items, q.items(links, resume.Item{URL: rec.URL, Timestamp: rec.Timestamp})...)
 	}
-	return context.Cause(ctx)
+	return items, nil
 }
 
 // items returns the requisites among the links of a page or of another requisite.
