@@ -171,35 +171,50 @@ func (f *Folder) Save(p mediawiki.Page, html io.Reader) error {
 	}
 	// Where times cannot be set, the time of writing is nearly as good.
 	_ = os.Chtimes(path, p.Touched, p.Touched)
-	_, err = f.removeAllBut(name, fileOf(p))
-	return err
+	return f.removeAllBut(name, fileOf(p))
 }
 
-func (f *Folder) removeAllBut(name, kept string) (removed bool, err error) {
+func (f *Folder) removeAllBut(name, kept string) error {
 	files, err := f.revisionsIn(name)
 	for _, file := range files {
 		if file != kept && err == nil {
-			removed, err = true, f.fs.Remove(f.path(name, file))
+			err = f.fs.Remove(f.path(name, file))
 		}
 	}
-	return removed, err
+	return err
 }
 
 // Remove deletes a title's revisions, and its directory unless that holds anything
-// else. It reports whether there were any.
+// else. It reports whether the title was here.
 func (f *Folder) Remove(title string) (bool, error) {
 	name, err := f.nameOf(title)
 	if err != nil {
 		return false, err
 	}
-	removed, err := f.removeAllBut(name, "")
-	if removed {
-		_ = os.Remove(f.path(name)) // it fails if the user keeps files there
+	if here, err := f.isInUse(name); !here {
+		return false, err
 	}
-	return removed, err
+	if err := f.removeAllBut(name, ""); err != nil {
+		return false, err
+	}
+	_ = os.Remove(f.path(name)) // it fails if the user keeps files there
+	return true, nil
 }
 
-// Titles streams the titles that have a revision here, in no order.
+// isInUse reports whether a name is a directory with a revision, or an empty one such
+// as a crash may leave.
+func (f *Folder) isInUse(name string) (bool, error) {
+	info, err := os.Lstat(f.path(name))
+	inUse := err == nil && info.IsDir()
+	for file, err := range entriesOf(f.path(name)) {
+		if inUse = revisionFile.MatchString(file); inUse || err != nil {
+			return inUse, err
+		}
+	}
+	return inUse, nil
+}
+
+// Titles streams the titles that are here, in no order.
 func (f *Folder) Titles() iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		for name, err := range entriesOf(f.dir) {
@@ -207,11 +222,11 @@ func (f *Folder) Titles() iter.Seq2[string, error] {
 			if err == nil && strings.Contains(name, mark) {
 				title, err = f.names.titleOf(name)
 			}
-			var files []string
+			here := false
 			if err == nil && title != "" {
-				files, err = f.revisionsIn(name)
+				here, err = f.isInUse(name)
 			}
-			if (err != nil || len(files) > 0) && !yield(title, err) {
+			if (err != nil || here) && !yield(title, err) {
 				return
 			}
 		}

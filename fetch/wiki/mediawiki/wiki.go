@@ -42,7 +42,8 @@ type Wiki struct {
 
 	api
 	beforeTitle, afterTitle string         // in an article's URL
-	namespaces              map[int]string // the prefix of each, with its colon
+	namespaces              map[int]string // the name of each, with its colon
+	prefixes                map[string]int // those names and their aliases, with no colon
 	choice                  choice
 }
 
@@ -88,16 +89,20 @@ func (c *Client) open(ctx context.Context, apiURL string, seed fetch.Seed, opts 
 	return w, nil
 }
 
+type namespaceName struct {
+	ID   int
+	Name text `json:"*"`
+}
+
 func (w *Wiki) readSiteInfo(ctx context.Context) error {
 	var result struct {
 		Query struct {
-			General    struct{ Server, ScriptPath, ArticlePath, WikiID string }
-			Namespaces map[int]struct {
-				Name text `json:"*"`
-			}
+			General          struct{ Server, ScriptPath, ArticlePath, WikiID string }
+			Namespaces       map[int]namespaceName
+			NamespaceAliases []namespaceName
 		}
 	}
-	e, err := w.call(ctx, url.Values{"action": {"query"}, "meta": {"siteinfo"}, "siprop": {"general|namespaces"}}, &result)
+	e, err := w.call(ctx, url.Values{"action": {"query"}, "meta": {"siteinfo"}, "siprop": {"general|namespaces|namespacealiases"}}, &result)
 	if errors.Is(err, errNoAPI) || err == nil && len(result.Query.Namespaces) == 0 {
 		return refuse(http.StatusOK, "%v", cmp.Or(err, errNoAPI)) // here it is a wrong URL, not bad luck
 	}
@@ -105,7 +110,7 @@ func (w *Wiki) readSiteInfo(ctx context.Context) error {
 		return err
 	}
 	general := result.Query.General
-	w.url, w.namespaces = withoutQuery(e.url), map[int]string{}
+	w.url, w.namespaces, w.prefixes = withoutQuery(e.url), map[int]string{}, map[string]int{}
 	_, server, _ := strings.Cut(general.Server, "//")
 	w.ID = cmp.Or(general.WikiID, "wiki") + " at " + strings.TrimPrefix(server, "www.") + general.ScriptPath
 	for id, namespace := range result.Query.Namespaces {
@@ -113,8 +118,13 @@ func (w *Wiki) readSiteInfo(ctx context.Context) error {
 		case id == 0:
 			w.namespaces[id] = ""
 		case id > 0: // the others hold no pages
-			w.namespaces[id] = underscored(string(namespace.Name)) + ":"
+			name := underscored(string(namespace.Name))
+			w.namespaces[id], w.prefixes[name] = name+":", id
 		}
+	}
+	// Listings use some aliases, such as the German "Benutzerin:".
+	for _, alias := range result.Query.NamespaceAliases {
+		w.prefixes[underscored(string(alias.Name))] = alias.ID
 	}
 	articles, err := page.Resolve(w.url, general.Server+general.ArticlePath)
 	if err != nil || !strings.Contains(articles, "$1") {
@@ -166,10 +176,8 @@ func (w *Wiki) Namespaces() []int { return slices.Sorted(maps.Keys(w.namespaces)
 
 // NamespaceOf returns the namespace that a title is in.
 func (w *Wiki) NamespaceOf(title string) int {
-	for id, prefix := range w.namespaces {
-		if id != 0 && strings.HasPrefix(title, prefix) {
-			return id
-		}
+	if prefix, _, ok := strings.Cut(title, ":"); ok {
+		return w.prefixes[prefix]
 	}
 	return 0
 }
