@@ -23,6 +23,12 @@ type serveCmd struct {
 	AllowHost []string `placeholder:"NAME" help:"Also answer requests for this host name, such as a proxy's. Repeatable."`
 }
 
+func (*serveCmd) Help() string {
+	return `Shows what was saved and what is missing, and changes nothing. Example:
+
+	sitewarc serve ./out`
+}
+
 // Run serves until it is interrupted.
 func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	host, _, err := net.SplitHostPort(c.Listen)
