@@ -89,14 +89,14 @@ func (l *Loop[P]) prepare(tx *resume.Tx, source Source[P]) (*resume.Listing, err
 	if err != nil {
 		return nil, err
 	}
-	switch {
-	case l.Restart, scope.Afresh:
+	if l.Restart || scope.Afresh {
 		err = tx.Restart(listing)
-	case l.RetryFailed:
-		err = tx.RetryFailed(listing.ID)
 	}
 	if preparer, ok := source.(Preparer); ok && err == nil {
-		err = preparer.Prepare(tx, listing)
+		err = preparer.Prepare(tx, listing) // it sees the queue as the last run left it
+	}
+	if l.RetryFailed && err == nil {
+		err = tx.RetryFailed(listing.ID)
 	}
 	if err == nil {
 		err = tx.Fit(listing, scope.Limit)
