@@ -26,6 +26,7 @@ type cli struct {
 	Version kong.VersionFlag `help:"Print the version and exit."`
 
 	Dump     dumpCmd     `cmd:"" default:"withargs" group:"Save:" help:"Save a site's history from the Wayback Machine (the default command)."`
+	Crawl    crawlCmd    `cmd:"" group:"Save:" help:"Record a live site or forum, or refresh that record."`
 	Wiki     wikiCmd     `cmd:"" group:"Save:" help:"Save a MediaWiki site's pages, and later only what has changed."`
 	WikiFarm wikiFarmCmd `cmd:"" group:"Save:" help:"Keep a compressed database of articles for each wiki of a farm."`
 
@@ -50,7 +51,8 @@ type cli struct {
 type Env struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	Dial           wire.DialFunc // nil for the real network
+	Dial           wire.DialFunc    // nil for the real network
+	Resolve        wire.ResolveFunc // nil for the system's resolver
 	FS             disk.FS
 }
 

@@ -55,7 +55,7 @@ func (f *fetchFlags) client(a *app) *fetch.Client {
 		agent += " (" + f.Contact + ")"
 	}
 	return &fetch.Client{
-		Transport: &wire.Transport{Dial: a.Dial, Proxy: wire.ProxyFromEnv(os.Getenv)},
+		Transport: &wire.Transport{Dial: a.Dial, Resolve: a.Resolve, Proxy: wire.ProxyFromEnv(os.Getenv)},
 		UserAgent: cmp.Or(f.UserAgent, agent),
 		Timeout:   time.Duration(f.Timeout), Retries: f.Retries, Backoff: f.RetryBackoff,
 	}

@@ -1,0 +1,170 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/fetch"
+	"sitewarc/fetch/crawl"
+)
+
+type crawlCmd struct {
+	Output string `placeholder:"PATH" group:"What and where:" help:"Folder that gets a site directory for each seed."`
+
+	Scope    scopeFlags `embed:"" group:"What and where:"`
+	Depth    *whole     `placeholder:"N" group:"What and where:" help:"Only pages within N links of the seed; 0 is the seed alone."`
+	MaxPages positive   `placeholder:"N" group:"What and where:" help:"Stop at N pages for each seed, across runs."`
+
+	Refresh    bool `group:"Refreshing:" help:"Ask for all content again, and store what has changed."`
+	OlderThan  *age `placeholder:"AGE" group:"Refreshing:" help:"Refresh only what is older than this, such as 30d or 12h."`
+	RefreshAll bool `group:"Refreshing:" help:"Refresh stored media and style too."`
+
+	IgnoreRobots   bool  `group:"Guards:" help:"Disregard robots.txt and its Crawl-delay."`
+	NoSkipList     bool  `group:"Guards:" help:"Follow links that act or repeat: log out, reply, quote, print view, sort order."`
+	KeepSessionIDs bool  `name:"keep-session-ids" group:"Guards:" help:"Take a parameter such as sid= for part of a page's URL."`
+	MaxRepeats     whole `default:"3" placeholder:"N" group:"Guards:" help:"Cut a URL in which a segment occurs more than N times, or 0 for never (default: ${default})."`
+	MaxEmptyPages  whole `default:"36" placeholder:"N" group:"Guards:" help:"Cut a calendar or the like after N pages with nothing new, or 0 for never (default: ${default})."`
+	NoBlockCheck   bool  `group:"Guards:" help:"Store every reply, even if the site seems to block us."`
+
+	Header       []string `sep:"none" placeholder:"'NAME: VALUE'" group:"Access:" help:"Send this header to the seed's host only. Repeatable."`
+	Cookies      string   `placeholder:"FILE" group:"Access:" help:"Send the seed's host its cookies from a Netscape cookies.txt."`
+	AllowPrivate bool     `group:"Access:" help:"Let pages lead to loopback, private and link-local addresses."`
+	Insecure     bool     `group:"Access:" help:"Accept any TLS certificate."`
+
+	Site        siteFlags `embed:"" group:"Storing:"`
+	MaxBodySize byteSize  `default:"4GB" placeholder:"SIZE" group:"Storing:" help:"Cut a response at this size, and mark it as truncated (default: ${default})."`
+	NoDedup     bool      `group:"Storing:" help:"On a refresh, download and store every page whole, even if it is unchanged."`
+
+	Fetch fetchFlags `embed:"" group:"Fetching:"`
+}
+
+func (*crawlCmd) Help() string {
+	return `Example:
+
+	sitewarc crawl --seed https://forum.example/ --output ./out
+
+Run the same command again to resume, or later with --refresh to record what has changed.`
+}
+
+func (c *crawlCmd) Run(ctx context.Context, a *app) error {
+	groups, err := c.Scope.groups(a)
+	if err != nil {
+		return err
+	}
+	header, headerErr := parseHeader(c.Header)
+	cookies, cookiesErr := c.cookies(a, groups)
+	if err := cmp.Or(c.Fetch.check(), headerErr, cookiesErr, checkOutput(c.Output)); err != nil {
+		return err
+	}
+	r := newRunner(a, &c.Fetch)
+	r.client.Transport.TLS = &tls.Config{InsecureSkipVerify: c.Insecure}
+	for _, group := range groups {
+		if ctx.Err() != nil {
+			break
+		}
+		r.intoSite(ctx, c.Output, group.id, c.Site.options(a), func(site *archive.Site) (archive.Run, error) {
+			var sources []siteSource
+			for _, filter := range group.filters {
+				session := fetch.NewSession(filter.Seed, header, cookies)
+				if session.LoggedIn() {
+					a.notice("crawling " + filter.Seed.Authority() + " with credentials. They are kept out of the archive, " +
+						"but pages are stored as sent and may hold private text: look before you publish")
+				}
+				source := crawl.New(r.client, site, c.options(filter, session))
+				defer source.Close()
+				sources = append(sources, source)
+			}
+			return runLoop(ctx, r, site, sources...)
+		})
+	}
+	return r.end(ctx, c.Output)
+}
+
+func (c *crawlCmd) options(filter fetch.Filter, session *fetch.Session) crawl.Options {
+	opts := crawl.Options{
+		Filter: filter, Collections: c.Scope.Collections, Depth: (*int)(c.Depth), MaxPages: int(c.MaxPages),
+		IgnoreRobots: c.IgnoreRobots, NoSkipList: c.NoSkipList, KeepSessionIDs: c.KeepSessionIDs, NoBlockCheck: c.NoBlockCheck,
+		MaxRepeats: int(c.MaxRepeats), MaxEmpty: int(c.MaxEmptyPages), NoDedup: c.NoDedup,
+		Session: session, Rate: c.Fetch.Rate, AllowPrivate: c.AllowPrivate, MaxBodySize: int64(c.MaxBodySize),
+	}
+	if c.Refresh || c.RefreshAll || c.OlderThan != nil {
+		opts.Refresh = &crawl.Refresh{OlderThan: time.Duration(*cmp.Or(c.OlderThan, new(age))), All: c.RefreshAll}
+	}
+	return opts
+}
+
+// parseHeader never quotes its input, which may be a credential.
+func parseHeader(lines []string) (header record.Fields, err error) {
+	for _, line := range lines {
+		name, value, _ := strings.Cut(line, ":")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if value == "" || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, errors.New("--header: write it on one line, as 'Name: value'")
+		}
+		header.Add(name, value)
+	}
+	return header, nil
+}
+
+// cookies refuses a file that would leave the crawl logged out without a word.
+func (c *crawlCmd) cookies(a *app, groups []*seedGroup) ([]*http.Cookie, error) {
+	if c.Cookies == "" {
+		return nil, nil
+	}
+	file, err := a.openInput(c.Cookies)
+	if err != nil {
+		return nil, fmt.Errorf("--cookies: %w", err)
+	}
+	defer file.Close()
+	cookies, err := crawl.ReadCookies(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Cookies, err)
+	}
+	for _, group := range groups {
+		if slices.ContainsFunc(cookies, group.filters[0].Seed.Takes) {
+			return cookies, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no unexpired cookie for %s; log in there, and export the cookies again", c.Cookies, groups[0].filters[0].Seed.Host)
+}
+
+// whole is a whole number from 0.
+type whole int
+
+func (w *whole) UnmarshalText(text []byte) error {
+	n, err := strconv.Atoi(string(text))
+	if err != nil || n < 0 {
+		return fmt.Errorf("%q is not a whole number from 0", text)
+	}
+	*w = whole(n)
+	return nil
+}
+
+// age is a number with a unit. "m" is none, as it could be minutes or months.
+type age time.Duration
+
+var ageSyntax = regexp.MustCompile(`^(\d{1,5}(?:\.\d+)?)(s|min|h|d|w)$`)
+
+func (a *age) UnmarshalText(text []byte) error {
+	const day, century = 24 * time.Hour, 100 * 365 * 24 * time.Hour
+	units := map[string]time.Duration{"s": time.Second, "min": time.Minute, "h": time.Hour, "d": day, "w": 7 * day}
+	if m := ageSyntax.FindStringSubmatch(string(text)); m != nil {
+		n, _ := strconv.ParseFloat(m[1], 64) // the pattern has passed it
+		*a = age(min(n*float64(units[m[2]]), float64(century)))
+		return nil
+	}
+	return fmt.Errorf("%q is not an age; write it as 30d, 4w, 12h, 90min or 10s", text)
+}

@@ -1,0 +1,98 @@
+package crawl
+
+import (
+	"io"
+	"net/http"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/cdxj"
+	"sitewarc/fetch"
+	"sitewarc/resume"
+)
+
+// A page is requested without its session id, but replay does not take ?t=1&sid=…
+// for ?t=1. So each spelling that replay tells apart gets a record of its own,
+// without a request. It names the URL that was really fetched as its source.
+
+// aliasItem returns the item that makes a link replay as bare, if it needs one.
+func (c *Crawl) aliasItem(link, bare archive.URL, referrer string) (resume.Item, bool) {
+	link = withBlankSession(link)
+	key := cdxj.Key(link.String())
+	if key == cdxj.Key(bare.String()) {
+		return resume.Item{}, false
+	}
+	if c.opts.Session.LoggedIn() && hasLiveSession(link) {
+		return resume.Item{}, false // that id would let a reader of the archive in
+	}
+	item := c.item(link, trail{Role: asAlias, Of: bare.String()}, referrer)
+	item.Key = string(asAlias) + " " + key
+	return item, true
+}
+
+// Settle implements [fetch.Settler], for the aliases that came before their page.
+func (c *Crawl) Settle(item resume.Item) (result, bool, error) {
+	t, err := taskOf(item)
+	if err != nil || t.Role != asAlias {
+		return result{}, false, err
+	}
+	r, err := c.alias(t)
+	return r, r.State != resume.Waiting, err
+}
+
+func (c *Crawl) alias(t task) (result, error) {
+	target, err := c.live.Latest(t.Of)
+	if err != nil || !c.plan.isFresh(target, asPage) {
+		return result{State: resume.Waiting}, err
+	}
+	held, err := c.live.Latest(t.url.String())
+	if err != nil {
+		return result{}, err
+	}
+	if held != nil && (held.Timestamp > target.Timestamp || held.Digest == target.Digest && statusOf(held) == statusOf(target)) {
+		return result{Held: held.RecordID}, nil
+	}
+	entry, err := c.copyOf(target, t.url.String())
+	if err != nil {
+		return result{}, err
+	}
+	return result{Products: []*archive.Entry{entry}}, nil
+}
+
+// copyOf makes the entry that shows a capture under another URL.
+func (c *Crawl) copyOf(rec *resume.Record, url string) (*archive.Entry, error) {
+	date, err := cdxj.ParseTimestamp(rec.Timestamp)
+	if err != nil {
+		return nil, err
+	}
+	draft := archive.Draft{URL: url, Date: date, Source: sourceName, SourceURI: rec.URL}
+	if statusOf(rec) == http.StatusOK && rec.Digest != record.EmptyDigest {
+		original, err := c.live.Original(rec)
+		if err != nil {
+			return nil, err
+		}
+		if original != nil {
+			return c.site.Revisit(draft, archive.IdenticalPayload, original)
+		}
+	}
+	whole := fetch.Capture{Payload: c.site.NewPayload()}
+	defer whole.Close()
+	err = c.site.Read(*rec, func(resp *archive.Response) error {
+		stored, _ := resp.Encoded()
+		whole.Head, draft.Truncated = resp.Head, resp.Header.Get("WARC-Truncated")
+		_, err := io.Copy(whole.Payload, stored)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.site.Response(draft, whole.Head, whole.Payload)
+}
+
+// statusOf returns the status that one of our captures replays with.
+func statusOf(rec *resume.Record) int {
+	if rec.Type == "revisit" {
+		return http.StatusOK
+	}
+	return rec.Status
+}

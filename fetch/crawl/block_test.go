@@ -1,0 +1,137 @@
+package crawl_test
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// blocks are the ways in which a site turns a crawler away.
+func blocks() map[string]http.HandlerFunc {
+	return map[string]http.HandlerFunc{
+		"401": status(http.StatusUnauthorized),
+		"403": status(http.StatusForbidden),
+		"404": func(w http.ResponseWriter, r *http.Request) { http.NotFound(w, r) },
+		"redirect": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/denied?from="+r.URL.Path, http.StatusFound)
+		},
+		"same text": func(w http.ResponseWriter, r *http.Request) {
+			html(w, "Denied: %s at %s. Request 7%s", r.URL, time.Now().Format(time.RFC3339), rand.Text())
+		},
+		"plain text": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "Denied") },
+	}
+}
+
+// topics returns a site whose first page links to n topics, and to a picture after every fifth.
+func topics(n int) pages {
+	board := pages{}
+	for i := range n {
+		topic := fmt.Sprintf("/topic/%02d", i)
+		board["/"] += links(topic)
+		if board[topic] = "A good page"; i%5 == 4 {
+			board["/"] += links(topic + ".png")
+			board[topic+".png"] = picture + topic
+		}
+	}
+	return board
+}
+
+// blockAfter serves a board until the crawl has made n requests. Pictures always get through.
+func (w *world) blockAfter(n int, board pages, block http.Handler) {
+	w.serve(host, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if len(w.requests("")) > n && !strings.HasSuffix(r.URL.Path, ".png") {
+			block.ServeHTTP(out, r)
+		} else {
+			board.ServeHTTP(out, r)
+		}
+	}))
+}
+
+func (w *world) expectOnlyGoodPages(n int) {
+	w.Helper()
+	good := strings.Count(w.run(0, "grep -l --collections content A~good~page out"), "/topic/")
+	all := slices.DeleteFunc(w.captures(host+"/topic/"), func(c string) bool { return strings.HasSuffix(c, ".png") })
+	if len(all) != good || good != n {
+		w.Fatalf("%d captures are good, want %d and no others: %q", good, n, all)
+	}
+}
+
+func TestBlockStopsTheCrawl(t *testing.T) {
+	for name, block := range blocks() {
+		// The second site runs out of pages before the streak is long.
+		for _, n := range []int{60, 20} {
+			t.Run(fmt.Sprint(name, n), func(t *testing.T) {
+				board := topics(n)
+				inWorld(t, board, func(w *world) {
+					w.blockAfter(6, board, block)
+					w.run(1, crawl, "forum.example is blocking us or has closed", "still queued")
+					if report := w.report(); report.Complete || report.Failed > 0 || len(w.requests("")) > 60 {
+						w.Errorf("after %d requests, the report is %+v", len(w.requests("")), report.Run)
+					}
+					w.run(1, crawl, "is blocking us")
+					w.serve(host, board)
+					w.run(0, crawl)
+					w.expectOnlyGoodPages(n)
+				})
+			})
+		}
+	}
+}
+
+func TestClosedSiteDoesNotReplaceItsCopy(t *testing.T) {
+	for name, block := range blocks() {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, topics(12), func(w *world) {
+				w.run(0, crawl)
+				w.serve(host, block)
+				w.run(1, crawl+"--refresh", "is blocking us or has closed")
+				w.expectOnlyGoodPages(12)
+			})
+		})
+	}
+}
+
+func TestClosedSectionIsNoBlock(t *testing.T) {
+	for name, block := range blocks() {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, except(topics(40), "/topic/", block), func(w *world) {
+				w.run(0, crawl+"--exclude png")
+				if got := w.captures(host + "/topic/"); len(got) != 40 {
+					w.Errorf("the captures are %q", got)
+				}
+			})
+		})
+	}
+}
+
+func TestRefusedSeed(t *testing.T) {
+	inWorld(t, status(http.StatusForbidden), func(w *world) {
+		w.run(1, crawl, "the seed gives HTTP 403", "--no-block-check")
+		w.expectCaptures("")
+		w.run(0, crawl+"--no-block-check")
+		w.expectCaptures("", "403 /", "403 /robots.txt")
+	})
+}
+
+func TestMoveToWWWIsNoBlock(t *testing.T) {
+	board := pages{}
+	for i := range 40 {
+		board["/"] += links(fmt.Sprint("/?t=", i))
+		board[fmt.Sprint("/?t=", i)] = ""
+	}
+	inWorld(t, board, func(w *world) {
+		w.run(0, crawl)
+		w.serve("www."+host, board)
+		w.serve(host, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			http.Redirect(out, r, "http://www."+host+r.RequestURI, http.StatusMovedPermanently)
+		}))
+		w.run(0, crawl+"--refresh")
+		if n := len(w.requests("http://www." + host + "/?t=")); n != 40 {
+			w.Errorf("%d topics were asked for at the new place", n)
+		}
+	})
+}

@@ -1,0 +1,87 @@
+package crawl
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"sitewarc/archive"
+	"sitewarc/cdxj"
+	"sitewarc/resume"
+)
+
+// Refresh says which stored captures to ask for again.
+type Refresh struct {
+	OlderThan time.Duration `json:"older_than"`
+	All       bool          `json:"all"` // media and style too
+}
+
+// plan is what the queue was made for. It is kept as the listing's cursor.
+type plan struct {
+	Rules  string `json:"rules"`  // the settings that decide what is wanted
+	Depths bool   `json:"depths"` // items know how deep they are
+
+	// The last refresh. It holds until the next, so that a retry of its failures is a request.
+	Refresh    Refresh `json:"refresh"`
+	Since      string  `json:"since"`      // captures before this timestamp are stale; "" if none is
+	Refreshing bool    `json:"refreshing"` // the queue was not seen empty since
+
+	notice string
+}
+
+// Prepare implements [fetch.Preparer]. New settings and a new refresh both queue
+// every item again, and each is then judged by what is stored.
+func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
+	var old plan
+	_ = json.Unmarshal([]byte(listing.Cursor), &old) // a new listing has none
+	queued, err := tx.Count(listing.ID, resume.Queued)
+	if err != nil {
+		return err
+	}
+	c.plan = plan{Rules: c.rules(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
+	again := c.plan.Rules != old.Rules
+	switch asked := c.opts.Refresh; {
+	case old.Refreshing && queued > 0 && (asked == nil || *asked == old.Refresh):
+		c.plan.Refreshing, c.plan.notice = true, "going on with the refresh that was left unfinished"
+	case asked != nil:
+		// Timestamps count seconds, so a refresh begins with one of its own.
+		start := time.Now().Truncate(time.Second).Add(time.Second)
+		time.Sleep(time.Until(start))
+		c.plan.Refresh, c.plan.Since = *asked, cdxj.Timestamp(start.Add(-asked.OlderThan))
+		c.plan.Refreshing, again = true, true
+	}
+
+	switch {
+	case c.plan.Depths && !old.Depths:
+		err = tx.Restart(listing)
+	case again:
+		err = tx.Requeue(listing.ID)
+	}
+	cursor, _ := json.Marshal(c.plan) // it has only plain fields
+	listing.Cursor = string(cursor)
+	return err
+}
+
+func (c *Crawl) rules() string {
+	o, depth := c.opts, -1
+	if o.Depth != nil {
+		depth = *o.Depth
+	}
+	return fmt.Sprintf("%s collections=%v depth=%d robots=%t skips=%t sessions=%t repeats=%d empty=%d private=%t",
+		o.Filter.Key(), slices.Compact(slices.Sorted(slices.Values(o.Collections))), depth,
+		!o.IgnoreRobots, !o.NoSkipList, o.KeepSessionIDs, o.MaxRepeats, o.MaxEmpty, o.AllowPrivate)
+}
+
+// isFresh reports whether a stored capture will do for an item of some role.
+func (p plan) isFresh(rec *resume.Record, as role) bool {
+	switch {
+	case rec == nil:
+		return false
+	case rec.Timestamp >= p.Since:
+		return true
+	case p.Refresh.All, as == asSitemap, as == asRobots:
+		return false
+	}
+	return rec.Collection != string(archive.Content) || as == asFile && isRedirect(rec.Status)
+}

@@ -1,0 +1,114 @@
+package crawl
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+
+	"sitewarc/archive"
+	"sitewarc/archive/page"
+	"sitewarc/archive/record"
+	"sitewarc/fetch"
+	"sitewarc/resume"
+)
+
+// reply is what a response means to the crawl, the same whether it is live or stored.
+type reply struct {
+	status    int
+	location  string // where it redirects, resolved
+	setCookie bool
+	digest    string
+
+	links     []page.Link
+	fragments int
+	sitemaps  []string
+	isHTML    bool
+	isFile    bool // a picture or a download
+	look      look
+	modules   *modules
+	unread    error // why its links could not all be found
+}
+
+func isRedirect(status int) bool {
+	return status >= http.StatusMultipleChoices && status < http.StatusBadRequest && status != http.StatusNotModified
+}
+
+func readCapture(c *fetch.Capture, t task) (reply, error) {
+	r := newReply(c.Head, c.Payload.Digest(), t)
+	body, err := c.Payload.Decoded(c.Head)
+	if err == nil {
+		defer body.Close()
+		err = r.read(body, c.Head.Fields.Get("Content-Type"), t)
+	}
+	return r.ended(err)
+}
+
+func (c *Crawl) readStored(rec *resume.Record, t task) (reply, error) {
+	r := reply{status: statusOf(rec), digest: rec.Digest}
+	if rec.Collection == string(archive.Media) && t.Role != asSitemap {
+		r.isFile = true
+		return r, nil
+	}
+	var bodyErr error
+	err := c.site.Read(*rec, func(resp *archive.Response) error {
+		r = newReply(resp.Head, rec.Digest, t)
+		bodyErr = r.read(resp, resp.ContentType(), t)
+		return nil
+	})
+	if err != nil {
+		return r, err
+	}
+	return r.ended(bodyErr)
+}
+
+func newReply(head *record.HTTPHead, digest string, t task) reply {
+	r := reply{status: head.Status, digest: digest, setCookie: head.Fields.Get("Set-Cookie") != ""}
+	if location := head.Fields.Get("Location"); isRedirect(r.status) && location != "" {
+		r.location, _ = page.Resolve(t.url.String(), location) // one that is not http leads nowhere
+	}
+	return r
+}
+
+// ended tells a fault of the body, which is the site's, from one of our own disk.
+func (r reply) ended(err error) (reply, error) {
+	_, damaged := errors.AsType[*record.DamageError](err)
+	if _, local := errors.AsType[*fs.PathError](err); local || damaged {
+		return r, err
+	}
+	r.unread = err
+	return r, nil
+}
+
+func (r *reply) read(decoded io.Reader, contentType string, t task) error {
+	if r.location != "" {
+		return nil
+	}
+	body := bufio.NewReaderSize(decoded, headSize)
+	start, _ := body.Peek(page.SniffSize) // the next read has the error too
+	switch format := page.FormatOf(t.url.String(), contentType, start); {
+	case r.status == http.StatusOK && t.Role == asRobots && format != page.HTML:
+		rules, err := parseRobots(body, "")
+		r.sitemaps = rules.sitemaps
+		return err
+	case r.status == http.StatusOK && t.Role == asSitemap && (format != page.HTML || isSitemap(start)):
+		return r.readSitemap(body)
+	case r.status == http.StatusOK && t.Modules != nil:
+		return r.readStartupScript(body, t)
+	case !format.HasLinks():
+		r.isFile = format == page.Binary || isAttachment(t.url)
+		return nil
+	}
+	start, _ = body.Peek(headSize)
+	r.modules = modulesOf(start)
+	p, err := page.Read(body, t.url.String(), contentType)
+	if err != nil {
+		return err
+	}
+	r.links, r.fragments = p.Links(), p.Fragments()
+	if r.isHTML = p.Format() == page.HTML; r.isHTML {
+		r.look = lookOf(p.Text(), r.links)
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package crawl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sitewarc/archive"
+	"sitewarc/fetch"
+	"sitewarc/fetch/wire"
+)
+
+const (
+	robotsLifetime  = 24 * time.Hour   // RFC 9309, section 2.4
+	failureLifetime = 10 * time.Minute // of a failure to get the file
+	robotsRedirects = 5
+	maxOrigins      = 4096
+)
+
+func robotsURL(u archive.URL) archive.URL {
+	u.Path, u.Query = "/robots.txt", ""
+	return u
+}
+
+// robotsCache gets each origin's rules before its first request, and again daily.
+type robotsCache struct {
+	crawl *Crawl
+	agent string
+
+	mu      sync.Mutex
+	origins map[string]*originRules
+	// ahead holds the replies from the seed's host until their items come to store them.
+	ahead map[archive.URL]*fetch.Capture
+}
+
+type originRules struct {
+	rules atomic.Pointer[robots] // nil until they are known
+
+	loading chan struct{} // a lock whose wait can be interrupted
+	expires time.Time
+	err     error
+}
+
+func newRobotsCache(c *Crawl, agent string) *robotsCache {
+	return &robotsCache{crawl: c, agent: agent, origins: map[string]*originRules{}, ahead: map[archive.URL]*fetch.Capture{}}
+}
+
+func (rc *robotsCache) of(u archive.URL) *originRules {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	o := rc.origins[origin(u)]
+	if o == nil {
+		if len(rc.origins) == maxOrigins {
+			clear(rc.origins)
+		}
+		o = &originRules{loading: make(chan struct{}, 1)}
+		rc.origins[origin(u)] = o
+	}
+	return o
+}
+
+// known returns u's rules if they are at hand, and otherwise allows everything.
+func (rc *robotsCache) known(u archive.URL) *robots {
+	if rules := rc.of(u).rules.Load(); rules != nil {
+		return rules
+	}
+	return &robots{}
+}
+
+// rulesFor returns u's rules. While a server cannot give them, the last ones hold;
+// if there are none, nothing there may be fetched.
+func (rc *robotsCache) rulesFor(ctx context.Context, u archive.URL) (*robots, error) {
+	if rc.crawl.opts.IgnoreRobots {
+		return &robots{}, nil
+	}
+	o := rc.of(u)
+	select {
+	case o.loading <- struct{}{}:
+		defer func() { <-o.loading }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if time.Now().After(o.expires) {
+		var rules *robots
+		_, err := rc.crawl.live.Client.Retry(ctx, func(fetch.Attempt) (err error) {
+			rules, err = rc.load(ctx, robotsURL(u))
+			return err
+		})
+		if o.err, o.expires = rc.explain(u, err), time.Now().Add(failureLifetime); err == nil {
+			o.rules.Store(rules)
+			o.expires = time.Now().Add(robotsLifetime)
+		}
+	}
+	if rules := o.rules.Load(); rules != nil {
+		return rules, nil
+	}
+	return nil, o.err
+}
+
+// explain adds the way out to an error that only the file's own status caused. On
+// the seed's origin, that is no item's failure, and the work stays queued.
+func (rc *robotsCache) explain(u archive.URL, err error) error {
+	status, answered := errors.AsType[*fetch.StatusError](err)
+	if !answered {
+		return err
+	}
+	text := fmt.Sprintf("robots.txt is unavailable, which forbids crawling: %s gives %v; try later, or pass --ignore-robots", robotsURL(u), status)
+	if _, failed := errors.AsType[*fetch.Failure](err); rc.crawl.seed.Owns(u) && (!failed || origin(u) == origin(rc.crawl.seed.URL)) {
+		return errors.New(text)
+	}
+	return fetch.Failf("%s", text)
+}
+
+func (rc *robotsCache) load(ctx context.Context, u archive.URL) (*robots, error) {
+	live := *rc.crawl.live
+	live.MaxBodySize = maxRobotsSize
+	for hop := range robotsRedirects + 1 {
+		capture, err := get(ctx, &live, fetch.Request{URL: u.String(), Service: rc.crawl.service(u, 0)}, nil)
+		if hop > 0 && errors.Is(err, wire.ErrNotPublic) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		rules, location := rc.read(capture), newReply(capture.Head, "", task{url: u}).location
+		if rc.keep(u, capture); location == "" {
+			return rules, nil
+		}
+		u, _ = archive.SplitURL(location)
+	}
+	return &robots{}, nil // it is unavailable, as if it gave a 404
+}
+
+func (rc *robotsCache) read(c *fetch.Capture) *robots {
+	body, err := c.Payload.Decoded(c.Head)
+	if err != nil {
+		return &robots{}
+	}
+	defer body.Close()
+	if c.Head.Status >= http.StatusMultipleChoices {
+		return &robots{}
+	}
+	rules, _ := parseRobots(body, rc.agent) // the lines before a fault hold
+	return rules
+}
+
+func (rc *robotsCache) keep(u archive.URL, c *fetch.Capture) {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	if u == robotsURL(u) && rc.crawl.seed.Owns(u) {
+		rc.ahead[u], c = c, rc.ahead[u]
+	}
+	if c != nil {
+		_ = c.Close() // leftovers are swept at the next start
+	}
+}
+
+// take hands over the reply for u, if it was fetched for its rules.
+func (rc *robotsCache) take(u archive.URL) *fetch.Capture {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	c := rc.ahead[u]
+	delete(rc.ahead, u)
+	return c
+}
+
+func (rc *robotsCache) close() {
+	for u := range rc.ahead {
+		_ = rc.take(u).Close()
+	}
+}

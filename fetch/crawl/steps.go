@@ -1,0 +1,138 @@
+package crawl
+
+import (
+	"hash/fnv"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"sitewarc/archive"
+	"sitewarc/archive/page"
+)
+
+// No count of pages tells an endless calendar from a long thread. What does is
+// that the calendar stops showing anything new. So each step, a link to a URL that
+// differs from its page's only in numbers, has a cost if that page looked like the
+// one before it, and a page with news clears the account.
+const (
+	emptyCost = 100 // of a page that is surely empty
+	alikeCost = 1   // of one that only looks so, where the URL names no date
+
+	// alikeBytes is about how much the names of months and days differ by.
+	alikeBytes = 48
+	// firstYear is before any calendar on the web had something to announce.
+	firstYear = 1990
+)
+
+// look sums up what a page shows.
+type look struct {
+	Text       uint32 `json:"text"`       // a hash, blind to what differs on every request
+	Letters    int    `json:"letters"`    // bytes, in words without digits
+	Requisites uint32 `json:"requisites"` // a hash of their URLs
+}
+
+func lookOf(text string, links []page.Link) look {
+	var l look
+	kept := make([]byte, 0, len(text))
+	for word := range strings.FieldsSeq(text) {
+		numbered := hasDigit(word)
+		if !numbered {
+			l.Letters += len(word)
+		}
+		// Times, addresses, request ids and the URL asked for are long or have a slash.
+		if (!numbered || len(word) < 8) && strings.IndexByte(word, '/') < 0 {
+			kept = append(append(kept, word...), ' ')
+		}
+	}
+	hash := fnv.New32a()
+	hash.Write(kept)
+	l.Text = hash.Sum32()
+	hash.Reset()
+	for _, link := range links {
+		if link.Kind == page.Requisite {
+			u, _ := archive.SplitURL(link.URL)
+			hash.Write([]byte(withoutSession(u).String()))
+		}
+	}
+	l.Requisites = hash.Sum32()
+	return l
+}
+
+func hasDigit(s string) bool {
+	for i := range len(s) {
+		if '0' <= s[i] && s[i] <= '9' {
+			return true
+		}
+	}
+	return false
+}
+
+func (l look) resembles(other look) bool {
+	return l.Requisites == other.Requisites && max(l.Letters-other.Letters, other.Letters-l.Letters) <= alikeBytes
+}
+
+var (
+	variable = regexp.MustCompile(`(?i)-?\d+|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?\b`)
+	date     = regexp.MustCompile(`(?i)(?:^|\D)(\d{4})[-/_.](?:\d\d?(?:\D|$)|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|\b(?:y|yr|year|date)=(\d{4})`)
+	calendar = regexp.MustCompile(`(?i)[ck]alend|agenda|\bcal\b|(?:\b|_)(?:year|month|week|day|date)=`)
+	thread   = regexp.MustCompile(`(?i)topic|thread`)
+)
+
+// stepper prices the steps from one page.
+type stepper struct {
+	look  look
+	shape string // of the page's URL; "" if it has no number
+	dated bool   // the page is part of a calendar
+	spent int
+}
+
+func newStepper(t task, l look) stepper {
+	place := t.url.Path + t.url.Query
+	if !hasDigit(place) {
+		return stepper{}
+	}
+	s := stepper{look: l, shape: shapeOf(place), spent: t.Empty}
+	inThread := thread.MatchString(place) // those get every benefit of the doubt
+	s.dated = !inThread && isDated(place)
+	switch {
+	case s.dated && isOutOfTime(place):
+		s.spent += emptyCost
+	case t.From == look{}: // it was no step
+	case l == t.From && !inThread, l.resembles(t.From) && s.dated:
+		s.spent += emptyCost
+	case l == t.From, l.resembles(t.From) && !inThread:
+		s.spent += alikeCost
+	default:
+		s.spent = 0
+	}
+	return s
+}
+
+// to returns the Empty and From of a link's trail. A calendar's other views are
+// no steps, as they look different anyway, but they do not clear the account.
+func (s stepper) to(u archive.URL) (int, look) {
+	switch place := u.Path + u.Query; {
+	case s.shape == "" || !hasDigit(place):
+	case shapeOf(place) == s.shape:
+		return s.spent, s.look
+	case s.dated && isDated(place):
+		return s.spent, look{}
+	}
+	return 0, look{}
+}
+
+func shapeOf(place string) string { return variable.ReplaceAllLiteralString(place, "0") }
+
+func isDated(place string) bool { return calendar.MatchString(place) || date.MatchString(place) }
+
+// isOutOfTime reports whether a URL names a year of which it can have nothing to
+// say. A diary may be of any past, though.
+func isOutOfTime(place string) bool {
+	m := date.FindStringSubmatch(place)
+	if m == nil || !calendar.MatchString(place) {
+		return false
+	}
+	year, _ := strconv.Atoi(m[1] + m[2]) // four digits
+	return year < firstYear || year > time.Now().Year()+1
+}

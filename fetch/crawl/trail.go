@@ -1,0 +1,94 @@
+package crawl
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"sitewarc/archive"
+	"sitewarc/resume"
+)
+
+// role is what a URL is wanted as, which decides which of its links are followed.
+// A URL that is wanted in two roles is two items, and one request.
+type role string
+
+const (
+	asPage    role = "page"
+	asFrame   role = "frame" // a page that another shows, from any host
+	asFile    role = "file"  // a requisite or an attachment, from any host
+	asRobots  role = "robots"
+	asSitemap role = "sitemap"
+	asAlias   role = "alias" // another spelling, under which replay must find a capture
+)
+
+// trail is how the crawl came to an item. It is kept as the item's data.
+type trail struct {
+	Role  role `json:"role"`
+	Seed  bool `json:"seed,omitempty"` // it is the seed, or where that redirects
+	Depth int  `json:"-"`              // kept with the item, whose queue compares it
+	Nest  int  `json:"nest,omitempty"` // frames, imports or sitemap indexes above it
+
+	Via    []string `json:"via,omitempty"`    // the redirects that led to it
+	Cookie bool     `json:"cookie,omitempty"` // one of them set a cookie
+	Round  int      `json:"round,omitempty"`  // how often they have come back to it
+
+	Empty int  `json:"empty,omitempty"` // the cost of the steps before it that showed nothing new
+	From  look `json:"from,omitzero"`   // of the page that it is a step from
+
+	Of      string   `json:"of,omitempty"`      // the URL that an alias stands for
+	Modules *modules `json:"modules,omitempty"` // what a page asks of this script
+}
+
+// task is an item, decoded.
+type task struct {
+	trail
+	url      archive.URL
+	referrer string
+}
+
+func taskOf(item resume.Item) (task, error) {
+	t := task{referrer: item.Referrer}
+	t.url, _ = archive.SplitURL(item.URL)
+	if err := json.Unmarshal([]byte(item.Data), &t.trail); err != nil {
+		return t, fmt.Errorf("the queue's entry for %s is damaged: %w; --no-resume makes it anew", item.URL, err)
+	}
+	t.Depth = item.Depth
+	return t, nil
+}
+
+func (c *Crawl) item(u archive.URL, t trail, referrer string) resume.Item {
+	data, _ := json.Marshal(t) // it has only plain fields
+	item := resume.Item{
+		Key: string(t.Role) + " " + c.identity(u), URL: u.String(), Referrer: referrer, Data: string(data),
+		Incidental: t.Role != asPage || t.Round > 0 || t.Seed && t.Via != nil || !t.Seed && isAttachment(u),
+	}
+	if t.Role == asRobots {
+		item.Key = string(t.Role) + " " + item.URL // each origin has its own
+	}
+	if t.Modules != nil {
+		item.Key += fmt.Sprint(" ", *t.Modules)
+	}
+	if t.Round > 0 {
+		item.Key = fmt.Sprint("round ", t.Round, " ", item.Key)
+	}
+	if c.plan.Depths && (t.Role == asPage || t.Role == asFrame) {
+		item.Depth = t.Depth
+	}
+	if !c.seed.Owns(u) && t.Role != asAlias {
+		item.Host = u.Authority()
+	}
+	return item
+}
+
+// identity is the same for URLs that count as one. Only the seed's host is known
+// to be the same with and without TLS and "www.".
+func (c *Crawl) identity(u archive.URL) string {
+	if !c.opts.KeepSessionIDs {
+		u = withBlankSession(u)
+	}
+	if !c.seed.Owns(u) {
+		return u.String()
+	}
+	return strings.TrimPrefix(u.Authority(), "www.") + u.Path + u.Query
+}

@@ -1,0 +1,148 @@
+package crawl
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"sitewarc/archive"
+	"sitewarc/archive/record"
+	"sitewarc/fetch"
+	"sitewarc/resume"
+)
+
+// Fetch implements [fetch.Source].
+func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
+	t, err := taskOf(job.Item)
+	if err != nil {
+		return result{}, err
+	}
+	if t.Role == asAlias {
+		if err := claim(ctx, job, t.Of); err != nil {
+			return result{}, err
+		}
+		return c.alias(t)
+	}
+	if c.judge(t.url, t.trail) != wanted {
+		return result{State: resume.Skipped, Reason: "not asked for by the present settings"}, nil
+	}
+	if err := claim(ctx, job, job.URL); err != nil {
+		return result{}, err
+	}
+	latest, err := c.live.Latest(job.URL)
+	if err != nil {
+		return result{}, err
+	}
+	// A redirect that comes back with a cookie wants its URL asked again.
+	if c.plan.isFresh(latest, t.Role) && (!isRedirect(latest.Status) || !slices.Contains(t.Via, job.URL)) {
+		reply, err := c.readStored(latest, t)
+		r := c.follow(t, reply)
+		r.Held = latest.RecordID
+		return r, err
+	}
+	r, err := c.visit(ctx, job, t, latest)
+	if _, transient := errors.AsType[*fetch.Transient](err); transient && t.Role == asRobots && c.opts.IgnoreRobots && job.Attempt.Last {
+		return result{State: resume.Missing, Reason: err.Error()}, nil
+	}
+	return r, err
+}
+
+// claim waits until no other job works on a URL.
+func claim(ctx context.Context, job *fetch.Job, url string) (err error) {
+	for claimed := false; !claimed && err == nil; {
+		claimed, err = job.Claim(ctx, url)
+	}
+	return err
+}
+
+// visit requests a URL whose latest capture, if it has one, will not do.
+func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, earlier *resume.Record) (result, error) {
+	rules, err := c.robots.rulesFor(ctx, t.url)
+	if err != nil {
+		return result{}, err
+	}
+	if t.Role != asRobots && !rules.allow(t.url) {
+		return c.disallowed(t), nil
+	}
+	if c.opts.NoDedup {
+		earlier = nil
+	}
+	number := c.requests.Add(1)
+	capture := c.robots.take(t.url)
+	if capture == nil {
+		if capture, err = get(ctx, c.live, c.request(t, rules), earlier); err != nil {
+			return result{}, err
+		}
+	}
+	defer capture.Close()
+	var reply reply
+	if capture.Head.Status == http.StatusNotModified {
+		reply, err = c.readStored(earlier, t)
+	} else {
+		reply, err = readCapture(capture, t)
+	}
+	if err == nil {
+		err = c.awaitClearance(ctx, job, t, reply, number)
+	}
+	if err != nil {
+		return result{}, err
+	}
+
+	r := c.follow(t, reply)
+	if rules.delay > 0 && c.seed.Owns(t.url) {
+		c.tell(&r, "delay", "robots.txt asks for %v between requests", rules.delay)
+	}
+	if capture.Draft.Truncated != "" {
+		c.tell(&r, "size", "%s is cut at the limit of --max-body-size, and marked as truncated", t.url)
+	}
+	entry, err := c.live.Entry(capture, earlier)
+	if err != nil {
+		return result{}, err
+	}
+	if !c.wantsCollection(entry.Collection()) {
+		return r, entry.Close()
+	}
+	r.Products = []*archive.Entry{entry}
+	return r, nil
+}
+
+// get is [fetch.Live.Get], except that a bad certificate is not tried again.
+func get(ctx context.Context, live *fetch.Live, req fetch.Request, earlier *resume.Record) (*fetch.Capture, error) {
+	capture, err := live.Get(ctx, req, earlier)
+	if refusal, bad := errors.AsType[*tls.CertificateVerificationError](err); bad {
+		u, _ := archive.SplitURL(req.URL)
+		return nil, &fetch.HostDown{Host: u.Authority(), Err: fmt.Errorf("%w; --insecure accepts any certificate", refusal)}
+	}
+	return capture, err
+}
+
+func (c *Crawl) request(t task, rules *robots) fetch.Request {
+	req := fetch.Request{URL: t.url.String(), Service: c.service(t.url, rules.delay)}
+	// Forums refuse attachments to those who come from elsewhere. Other hosts
+	// refuse pictures to those who come from a forum.
+	if from, _ := archive.SplitURL(t.referrer); c.seed.Owns(t.url) && origin(from) == origin(t.url) {
+		req.Header = record.Fields{{Name: "Referer", Value: t.referrer}}
+	}
+	return req
+}
+
+func (c *Crawl) disallowed(t task) result {
+	r := result{State: resume.Skipped, Reason: "robots.txt disallows it: --ignore-robots fetches it anyway"}
+	switch {
+	case t.Seed:
+		r.State = resume.Failed
+	case t.Role == asFile, t.Role == asFrame:
+		r.State = resume.Missing
+	}
+	c.cut(&r, cutRobots, t.url)
+	return r
+}
+
+func (c *Crawl) wantsCollection(collection archive.Collection) bool {
+	return c.opts.Collections == nil || slices.Contains(c.opts.Collections, collection)
+}
+
+func origin(u archive.URL) string { return u.Scheme + "://" + u.Authority() }
