@@ -57,6 +57,25 @@ type Request struct {
 	// Relayed, if set, tells a reply that the server only passes on, such as an
 	// archived 503, from one that speaks for the server itself.
 	Relayed func(*record.HTTPHead) bool
+	// Notice, if set, is asked about each 200 that is not relayed. It returns a
+	// [Failure] or a [Transient] for a page that the server sends in place of what
+	// was asked for; the latter counts as the server's own 5xx does.
+	Notice func(*Response) error
+
+	probe bool // it checks for an outage, and other requests wait
+}
+
+// serverError returns the error of a reply in which the server speaks of its own trouble.
+func (r Request) serverError(resp *Response) error {
+	switch status := resp.Head.Status; {
+	case r.Relayed != nil && r.Relayed(resp.Head):
+		return nil
+	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+		return &StatusError{status}
+	case status == http.StatusOK && r.Notice != nil:
+		return r.Notice(resp)
+	}
+	return nil
 }
 
 // Response is a reply whose head has arrived.
@@ -72,7 +91,8 @@ func (c *Client) Get(ctx context.Context, req Request) (*Response, error) {
 			return nil, err
 		}
 		resp, err := c.send(ctx, h, req)
-		if status, ok := errors.AsType[*StatusError](err); !ok || status.Status != http.StatusTooManyRequests {
+		status, ok := errors.AsType[*StatusError](err)
+		if throttled := ok && status.Status == http.StatusTooManyRequests; !throttled && !errors.Is(err, errProbing) {
 			return resp, err
 		}
 	}
@@ -86,7 +106,7 @@ func (c *Client) send(ctx context.Context, h *host, req Request) (*Response, err
 	}
 	resp, trouble, err := c.exchange(ctx, h, req)
 	seat.passTo(resp, trouble)
-	if _, down := errors.AsType[*HostDown](err); down {
+	if _, down := errors.AsType[*HostDown](err); down || errors.Is(err, errProbing) {
 		return nil, err
 	}
 	switch {
@@ -99,11 +119,13 @@ func (c *Client) send(ctx context.Context, h *host, req Request) (*Response, err
 		h.failed(trouble, nil)
 		return nil, trouble
 	}
-	status := resp.Head.Status
-	if (status == http.StatusTooManyRequests || status >= http.StatusInternalServerError) && (req.Relayed == nil || !req.Relayed(resp.Head)) {
-		trouble.Err = &StatusError{status}
-		h.failed(trouble, resp.Head) // before the body is drained, so that the pause starts now
-		_ = resp.Body.Close()
+	if trouble.Err = req.serverError(resp); trouble.Err != nil {
+		defer resp.Body.Close() // a pause starts before the body is drained
+		if _, final := errors.AsType[*Failure](trouble.Err); final {
+			h.succeeded(req, trouble.sent)
+			return nil, trouble.Err
+		}
+		h.failed(trouble, resp.Head)
 		return nil, trouble
 	}
 	h.succeeded(req, trouble.sent)
@@ -125,7 +147,7 @@ func (c *Client) exchange(ctx context.Context, h *host, req Request) (*Response,
 		out.Header = req.Header
 	}
 	for {
-		outages, err := h.awaitTurn(ctx, req.Service)
+		outages, err := h.awaitTurn(ctx, req)
 		if err != nil {
 			return nil, nil, err
 		}

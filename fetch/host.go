@@ -20,6 +20,7 @@ const (
 	longestPause    = time.Hour
 	defaultPatience = 6 * time.Hour
 	maxSlowdown     = 64
+	unavailableURLs = 1024
 	// creep is what each success multiplies the slowdown by, so that some 700
 	// of them undo one halving of the rate.
 	creep = 0.999
@@ -51,6 +52,8 @@ type service struct {
 	worked   *Request  // the last one that succeeded
 	workedAt time.Time
 	failing  []string // different URLs that have failed since, up to outageURLs
+	// unavailable holds URLs whose last reply was a 503, up to unavailableURLs.
+	unavailable map[string]bool
 }
 
 func newHost(name string) *host {
@@ -60,21 +63,24 @@ func newHost(name string) *host {
 func (h *host) service(name string) *service {
 	s := h.services[name]
 	if s == nil {
-		s = &service{}
+		s = &service{unavailable: map[string]bool{}}
 		h.services[name] = s
 	}
 	return s
 }
 
+// errProbing sends a request back to wait, without its seat, for a probe's result.
+var errProbing = errors.New("the host is being probed")
+
 // awaitTurn waits until a request may go, and returns the count of outages so far.
-func (h *host) awaitTurn(ctx context.Context, limits Service) (int, error) {
+func (h *host) awaitTurn(ctx context.Context, req Request) (int, error) {
 	for {
-		wait, outages, err := h.takeTurn(limits)
+		wait, outages, err := h.takeTurn(req.Service, req.probe)
 		if err != nil {
 			return 0, err
 		}
 		if wait <= 0 {
-			return outages, limits.Budget.awaitTurn(ctx, h.slowedBy())
+			return outages, req.Service.Budget.awaitTurn(ctx, h.slowedBy())
 		}
 		if err := sleep(ctx, wait); err != nil {
 			return 0, err
@@ -83,11 +89,14 @@ func (h *host) awaitTurn(ctx context.Context, limits Service) (int, error) {
 }
 
 // takeTurn reserves nothing if there is a wait, since a pause may begin during it.
-func (h *host) takeTurn(limits Service) (wait time.Duration, outages int, err error) {
+func (h *host) takeTurn(limits Service, probe bool) (wait time.Duration, outages int, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.dead != nil {
 		return 0, 0, &HostDown{h.name, h.dead}
+	}
+	if h.outage != nil && !probe {
+		return 0, 0, errProbing
 	}
 	s, now := h.service(limits.Name), time.Now()
 	wait = max(s.next.Sub(now), h.pausedUntil.Sub(now))
@@ -130,6 +139,7 @@ func (h *host) succeeded(req Request, sent time.Time) {
 	defer h.mu.Unlock()
 	s := h.service(req.Service.Name)
 	h.answered, s.worked, s.workedAt, s.failing = true, &req, sent, nil
+	delete(s.unavailable, req.URL)
 	if sent.After(h.pausedAt) {
 		h.troubledSince, h.nextPause = time.Time{}, firstPause
 		h.slowdown = max(1, h.slowdown*creep)
@@ -137,11 +147,12 @@ func (h *host) succeeded(req Request, sent time.Time) {
 }
 
 // failed notes a request that got no reply (head is nil), or the server's own
-// 429 or 5xx.
+// 429, 5xx or notice.
 func (h *host) failed(t *Transient, head *record.HTTPHead) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	defer func() { t.request.Service.Budget.hold(h.pausedUntil) }()
+	s, url := h.service(t.request.Service.Name), t.request.URL
 	h.trouble = t.Err
 	if head != nil {
 		h.answered = true
@@ -153,22 +164,32 @@ func (h *host) failed(t *Transient, head *record.HTTPHead) {
 		h.pause(t.sent, RetryAfter(head))
 		return // a limit is no sign of an outage
 	case head != nil && head.Status == http.StatusServiceUnavailable:
-		h.pause(t.sent, RetryAfter(head))
+		// One that a URL gets again, when others have worked since, is about that URL.
+		if asked := RetryAfter(head); asked > 0 || !s.unavailable[url] || !h.troubledSince.IsZero() {
+			h.pause(t.sent, asked)
+		}
+		if len(s.unavailable) == unavailableURLs {
+			clear(s.unavailable)
+		}
+		s.unavailable[url] = true
 	}
-	if s := h.service(t.request.Service.Name); len(s.failing) < outageURLs && !slices.Contains(s.failing, t.request.URL) {
-		s.failing = append(s.failing, t.request.URL)
+	if len(s.failing) < outageURLs && !slices.Contains(s.failing, url) {
+		s.failing = append(s.failing, url)
 	}
 }
 
 // pause stops all requests for the time that the server asked, or if that is 0
-// for a doubling time, and halves the rates. Requests that were already on
-// their way when a pause began do not deepen it.
+// for a doubling time. Requests that were already on their way when a pause
+// began do not deepen it. The rates halve, unless nothing has worked since they
+// last did: then they are not the cause.
 func (h *host) pause(sent time.Time, asked time.Duration) {
 	now := time.Now()
 	if sent.After(h.pausedAt) {
 		h.pausedAt, h.pausedUntil = now, now.Add(cmp.Or(asked, h.nextPause))
 		h.nextPause = min(2*h.nextPause, longestPause)
-		h.slowdown = min(2*h.slowdown, maxSlowdown)
+		if h.troubledSince.IsZero() {
+			h.slowdown = min(2*h.slowdown, maxSlowdown)
+		}
 	}
 	if until := now.Add(asked); until.After(h.pausedUntil) {
 		h.pausedUntil = until

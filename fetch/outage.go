@@ -43,25 +43,21 @@ func (c *Client) outlast(ctx context.Context, t *Transient, last bool) (outage b
 // There are none while nothing suggests one.
 func (h *host) witnesses(t *Transient, last bool) []Request {
 	own := h.service(t.request.Service.Name)
-	if own.workedAt.After(t.sent) || (!last && len(own.failing) < outageURLs) {
+	// Between pauses that double, waiting for more URLs to fail would take hours.
+	suspect := last || len(own.failing) >= outageURLs || h.nextPause > 2*firstPause
+	if !suspect || own.workedAt.After(t.sent) {
 		return nil
+	}
+	if own.worked != nil {
+		return []Request{*own.worked}
 	}
 	var others []Request
 	for _, s := range h.services {
-		if s != own && s.worked != nil {
+		if s.worked != nil {
 			others = append(others, *s.worked)
 		}
 	}
-	_, unconnected := errors.AsType[*wire.DialError](t.Err)
-	switch {
-	case own.worked == nil:
-		return others
-	case len(own.failing) > 1 || unconnected:
-		return []Request{*own.worked}
-	case len(others) > 0:
-		return append(others, *own.worked) // one URL fails: suspect only the whole host
-	}
-	return nil
+	return others
 }
 
 // probe asks the witnesses while all other requests wait. If none answers, it
@@ -88,7 +84,11 @@ func (c *Client) probe(ctx context.Context, t *Transient, witnesses []Request) (
 }
 
 func (c *Client) answers(ctx context.Context, h *host, req Request) (bool, error) {
+	req.probe = true
 	resp, err := c.send(ctx, h, req)
+	if _, refused := errors.AsType[*Failure](err); refused {
+		return true, nil // an answer about this URL alone
+	}
 	if _, transient := errors.AsType[*Transient](err); transient {
 		return false, nil
 	}

@@ -12,7 +12,7 @@ import (
 func TestParseSeed(t *testing.T) {
 	for text, want := range map[string][2]string{
 		"http://hi.baidu.com/xxxx/":   {"http://hi.baidu.com/xxxx/", "hi.baidu.com_xxxx"},
-		"Example.COM":               {"http://example.com/", "example.com"},
+		"Example.COM":                 {"http://example.com/", "example.com"},
 		"example.com/Blog/*":          {"http://example.com/Blog/", "example.com_blog"},
 		"localhost:8080/a?b=1#c":      {"http://localhost:8080/a?b=1", "localhost_8080_a"},
 		"https://u:p@example.com:443": {"https://example.com/", "example.com"},

@@ -110,6 +110,7 @@ func (a *Archive) get(ctx context.Context, timestamp, url string) (*reply, error
 	req := fetch.Request{
 		URL: a.replayURL(timestamp, url), Header: a.headerAccepting(accept), Service: a.replay,
 		Relayed: func(head *record.HTTPHead) bool { return head.Fields.Get("Memento-Datetime") != "" },
+		Notice:  explainNotice,
 	}
 	resp, err := a.client.Get(ctx, req)
 	if err != nil {

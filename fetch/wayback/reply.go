@@ -84,19 +84,22 @@ func (r *reply) nearby() []string {
 // errAbsent is the cause when the archive has nothing to give for a URL.
 var errAbsent = errors.New("the archive does not serve it")
 
+// explainNotice gives the error for a 200 that is no capture.
+func explainNotice(resp *fetch.Response) error {
+	if body, err := record.Decode(resp.Body, resp.Head.Codings(), 0); err == nil {
+		defer body.Close()
+		notice, _ := io.ReadAll(io.LimitReader(body, 1<<20)) // whatever arrived will do
+		if bytes.Contains(notice, []byte("has been excluded")) {
+			return fetch.Failf("%w: the site is excluded", errAbsent)
+		}
+	}
+	return fetch.Retryf("the archive sent a notice in place of the capture: HTTP 200 without Memento-Datetime")
+}
+
 // refusal explains a reply that is neither a capture nor a redirect to one.
 func (r *reply) refusal() error {
 	status := &fetch.StatusError{Status: r.Head.Status}
 	switch r.Head.Status {
-	case http.StatusOK:
-		if body, err := record.Decode(r.Body, r.Head.Codings(), 0); err == nil {
-			defer body.Close()
-			notice, _ := io.ReadAll(io.LimitReader(body, 1<<20)) // whatever arrived will do
-			if bytes.Contains(notice, []byte("has been excluded")) {
-				return fetch.Failf("%w: the site is excluded", errAbsent)
-			}
-		}
-		return fetch.Retryf("the archive sent a notice in place of the capture: %w without Memento-Datetime", status)
 	case http.StatusRequestTimeout:
 		return &fetch.Transient{Err: status}
 	case http.StatusNotFound, http.StatusForbidden, http.StatusBadRequest, http.StatusRequestURITooLong, http.StatusUnavailableForLegalReasons:
