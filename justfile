@@ -1,8 +1,12 @@
 # Where the interop suite keeps the programs that it installs.
 export SITEWARC_TOOLS := env("SITEWARC_TOOLS", justfile_directory() / ".tools")
 
+govulncheck_version := "v1.10.0"
 jwarc_version := "0.37.0"
 replaywebpage_version := "2.4.6"
+
+# -buildvcs puts the commit in --version, even where GOFLAGS says otherwise.
+go_build := "CGO_ENABLED=0 go build -trimpath -buildvcs=auto"
 
 # List the recipes
 default:
@@ -10,7 +14,34 @@ default:
 
 # Build ./sitewarc
 build:
-    CGO_ENABLED=0 go build -trimpath ./cmd/sitewarc
+    {{ go_build }} ./cmd/sitewarc
+
+# Build archives and checksums in dist/; `just dist linux/arm64` picks systems
+dist *systems="{linux,darwin,windows}/{amd64,arm64}": build
+    #!/usr/bin/env bash
+    set -euo pipefail
+    read -r _ version commit < <(./sitewarc --version)
+    [[ $commit ]] || { echo "Go cannot tell the commit; run this in a git clone" >&2; exit 1; }
+    rm -rf dist && mkdir dist && cd dist
+    for system in {{ systems }}; do
+        name=sitewarc-$version-${system/\//-}
+        mkdir -p "$name/completions"
+        GOOS=${system%/*} GOARCH=${system#*/} {{ go_build }} -ldflags='-s -w' -o "$name/" ../cmd/sitewarc
+        ../sitewarc completion bash >"$name/completions/sitewarc.bash"
+        ../sitewarc completion zsh >"$name/completions/_sitewarc"
+        ../sitewarc completion fish >"$name/completions/sitewarc.fish"
+        cp -R ../README.md ../CHANGELOG.md ../docs "$name"
+        case $system in
+        windows/*) zip -qrX "$name.zip" "$name" ;;
+        *) tar --owner=0 --group=0 -czf "$name.tar.gz" "$name" ;;
+        esac
+        rm -r "$name"
+    done
+    shasum -a 256 sitewarc-* | tee SHA256SUMS
+
+# Look for known vulnerabilities in the code that we call; this needs the internet
+vuln *flags:
+    go run golang.org/x/vuln/cmd/govulncheck@{{ govulncheck_version }} {{ flags }} ./...
 
 # Run the tests that need only Go
 test *flags:

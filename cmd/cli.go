@@ -45,6 +45,8 @@ type cli struct {
 	Verify verifyCmd `cmd:"" group:"Check:" help:"Read every record, and report damage and how to mend it."`
 	Repair repairCmd `cmd:"" group:"Check:" help:"Mend a site from its WARCs."`
 	Index  indexCmd  `cmd:"" group:"Check:" help:"Print a sorted CDXJ index of WARC or ARC files."`
+
+	Completion completionCmd `cmd:"" group:"Set up:" help:"Print a completion script for bash, zsh or fish."`
 }
 
 // Env is the world that a command runs in.
