@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"sitewarc/archive/export"
@@ -13,7 +14,7 @@ import (
 type exportCmd struct {
 	Paths  []string       `arg:"" name:"path" help:"Output roots, site directories or WARC files."`
 	Output string         `required:"" placeholder:"PATH" help:"Directory to write, or for wacz the file."`
-	Format export.Format  `default:"tree" enum:"tree,text,site,wacz" placeholder:"FORMAT" help:"tree: files as the site named them, text in UTF-8 (the default); text: only what pages say; site: a copy to browse offline; wacz: one file for ReplayWeb.page."`
+	Format *export.Format `enum:"tree,text,site,wacz" placeholder:"FORMAT" help:"tree: files as the site named them, text in UTF-8 (the default); text: only what pages say; site: a copy to browse offline; wacz: one file for ReplayWeb.page (the default for an output named *.wacz)."`
 	Raw    bool           `help:"In a tree, keep text in its own charset."`
 	Force  bool           `help:"Write into a directory that is not empty, or replace the file."`
 	Select selectionFlags `embed:"" group:"Which captures (default: the latest, but for wacz all):"`
@@ -29,15 +30,25 @@ func (*exportCmd) interruptedNote() string {
 	return "the export is incomplete; run it again with --force"
 }
 
+func (c *exportCmd) format() export.Format {
+	switch {
+	case c.Format != nil:
+		return *c.Format
+	case strings.EqualFold(filepath.Ext(c.Output), ".wacz"):
+		return export.WACZ
+	}
+	return export.Tree
+}
+
 func (c *exportCmd) Run(ctx context.Context, a *app) error {
-	selection, err := c.Select.selection(c.Format == export.WACZ)
+	selection, err := c.Select.selection(c.format() == export.WACZ)
 	if err != nil {
 		return err
 	}
-	if c.Raw && c.Format != export.Tree {
+	if c.Raw && c.format() != export.Tree {
 		return errors.New("--raw goes only with --format tree")
 	}
-	options := export.Options{Format: c.Format, Output: c.Output, Selection: selection, Raw: c.Raw, Force: c.Force, Software: software}
+	options := export.Options{Format: c.format(), Output: c.Output, Selection: selection, Raw: c.Raw, Force: c.Force, Software: software}
 	if err := options.CheckOutput(); err != nil { // before files without an index are read
 		return err
 	}
@@ -69,7 +80,7 @@ func (c *console) watchExport(p *export.Progress) (stop func()) {
 
 func (c *exportCmd) printSummary(a *app, report export.Report) {
 	written := count(report.Written, "file")
-	if c.Format == export.WACZ {
+	if c.format() == export.WACZ {
 		written = count(report.Written, "capture")
 	}
 	lines := []string{fmt.Sprintf("%s: %s, %s", c.Output, written, size(report.Bytes))}
@@ -83,7 +94,7 @@ func (c *exportCmd) printSummary(a *app, report export.Report) {
 		Output string `json:"output"`
 		export.Report
 	}{c.Output, report}, lines...)
-	if c.Format == export.Site {
+	if c.format() == export.Site {
 		a.hint("Open " + filepath.Join(c.Output, export.IndexFile) + " in a browser.")
 	}
 }

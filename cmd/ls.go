@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strconv"
+	"strings"
 
 	"sitewarc/archive"
+	"sitewarc/archive/record"
 )
 
 type lsCmd struct {
@@ -39,6 +42,9 @@ func (c *lsCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if _, err := os.Stat(c.Prefix); err == nil && record.IsFileName(c.Prefix) { // from a shell's *.warc.gz
+		return fmt.Errorf("%s is a file, not a URL prefix; ls takes one path, so name the folder that holds the files", c.Prefix)
+	}
 	r, err := a.read(ctx, nil, c.Path)
 	if err != nil {
 		return err
@@ -68,7 +74,14 @@ func (c *lsCmd) Run(ctx context.Context, a *app) error {
 		},
 	}.Run(ctx, r.Select(selection, r.Prefix(c.Prefix)))
 	if err == nil && !listed {
-		a.notice("no capture matches")
+		a.notice(c.noMatch())
 	}
 	return r.end(cmp.Or(err, out.Flush()))
+}
+
+func (c *lsCmd) noMatch() string {
+	if strings.HasPrefix(c.Prefix, "/") {
+		return "no capture matches; a prefix starts with its host, as in example.com" + c.Prefix
+	}
+	return "no capture matches"
 }

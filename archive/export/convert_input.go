@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -23,51 +22,21 @@ func (o *ConvertOptions) settlePaths() error {
 		return fmt.Errorf("%s is not a directory; give the one that holds the .body files", o.Input)
 	}
 	if o.Output == "" {
-		absolute, err := filepath.Abs(o.Input)
-		if err != nil {
-			return err
+		name := filepath.Clean(o.Input)
+		if base := filepath.Base(name); base == "." || base == ".." {
+			if name, err = filepath.Abs(name); err != nil {
+				return err
+			}
 		}
-		o.Output = absolute + "_utf8"
+		o.Output = name + "_utf8"
 	}
-	if isWithin(o.Output, input) {
-		return fmt.Errorf("the output %s is inside the input, which is never modified; choose another --output", o.Output)
+	if err := checkApart(o.Output, o.Input); err != nil {
+		return err
 	}
-	output, err := os.Stat(o.Output)
-	switch {
-	case err != nil:
-		return nil // making it will tell why
-	case isWithin(o.Input, output):
-		return fmt.Errorf("the output %s holds the input, which is never modified; choose another --output", o.Output)
-	case !o.Force:
+	if _, err := os.Stat(o.Output); err == nil && !o.Force {
 		return fmt.Errorf("%s already exists; choose another --output, or pass --force to write into it", o.Output)
 	}
 	return nil
-}
-
-// isWithin reports whether a path, which need not exist, is dir or lies below
-// it, by whatever links it gets there.
-func isWithin(name string, dir fs.FileInfo) bool {
-	for {
-		if resolved, err := filepath.EvalSymlinks(name); err == nil {
-			name = resolved
-			break
-		}
-		if parent := filepath.Dir(name); parent != name {
-			name = parent
-		} else {
-			return false
-		}
-	}
-	for below := fs.FileInfo(nil); ; name += string(filepath.Separator) + ".." {
-		info, err := os.Stat(name)
-		if err != nil || below != nil && os.SameFile(info, below) {
-			return false
-		}
-		if os.SameFile(info, dir) {
-			return true
-		}
-		below = info
-	}
 }
 
 // readMeta returns what a .meta.json file, ours or another tool's, tells of its

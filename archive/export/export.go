@@ -71,6 +71,11 @@ func Export(ctx context.Context, r *archive.Reader, o Options) (Report, error) {
 	if err := o.CheckOutput(); err != nil {
 		return Report{}, err
 	}
+	for _, site := range r.Sites { // a site's folder has the name that its host's would get
+		if err := checkApart(o.Output, site); err != nil && o.Format != WACZ {
+			return Report{}, err
+		}
+	}
 	o.Progress = cmp.Or(o.Progress, new(Progress))
 	scratch, err := os.MkdirTemp("", "sitewarc-export-")
 	if err != nil {
