@@ -124,6 +124,7 @@ type resultWriter struct {
 	reader *archive.Reader
 	page   *searchPage
 	last   archive.Capture
+	line   string // the last shown of that capture
 	next   string // the cursor of the first result that did not fit
 }
 
@@ -135,7 +136,7 @@ func (o *resultWriter) found(c archive.Capture, m Match) error {
 			}
 			return errPageFull
 		}
-		o.last = c
+		o.last, o.line = c, ""
 		o.page.Results++
 		if err := o.send("search-result", struct {
 			Capture archive.Capture
@@ -144,6 +145,10 @@ func (o *resultWriter) found(c archive.Capture, m Match) error {
 			return err
 		}
 	}
+	if m.Line == o.line { // a title is often the first heading too
+		return nil
+	}
+	o.line = m.Line
 	return o.send("search-snippet", snippet(m))
 }
 

@@ -13,10 +13,10 @@ import (
 
 // A census is what only a reading of a site's whole index can tell.
 type census struct {
-	URLs, Captures, Revisits int64
-	First, Last              string
-	Chart                    *chart
-	Home                     archive.Capture // the latest of the first page on the host with most captures
+	URLs, Captures int64
+	First, Last    string
+	Chart          *chart
+	Home           archive.Capture // the latest of the first page on the host with most captures
 }
 
 func takeCensus(ctx context.Context, captures archive.Captures) (*census, error) {
@@ -24,7 +24,7 @@ func takeCensus(ctx context.Context, captures archive.Captures) (*census, error)
 		sum        census
 		days       = histogram{}
 		key        string
-		pages      = map[string]bool{} // that have that key
+		contents   = map[string]string{} // the latest payload of each page that has that key
 		host, best hostCensus
 	)
 	for c, err := range captures {
@@ -33,18 +33,24 @@ func takeCensus(ctx context.Context, captures archive.Captures) (*census, error)
 		}
 		if c.Key != key {
 			key = c.Key
-			clear(pages)
+			clear(contents)
 		}
-		if page := archive.PageOf(c.URL); !pages[page] && len(pages) < maxSpellings {
-			pages[page] = true
-			sum.URLs++
+		// Being a revisit says nothing of change: the original may be a later
+		// capture, and other tools store every capture whole.
+		page := archive.PageOf(c.URL)
+		before, known := contents[page]
+		content := before
+		if c.HasContent() {
+			content = c.PayloadID()
+		}
+		if known || len(contents) < maxSpellings {
+			if contents[page] = content; !known {
+				sum.URLs++
+			}
 		}
 		sum.Captures++
-		if c.IsRevisit() {
-			sum.Revisits++
-		}
 		sum.First, sum.Last = min(cmp.Or(sum.First, c.Timestamp), c.Timestamp), max(sum.Last, c.Timestamp)
-		days.add(c.Timestamp, c.HasContent(), !c.IsRevisit())
+		days.add(c.Timestamp, c.HasContent(), content != before)
 		if host.add(c); host.captures > best.captures && host.home.URL != "" {
 			best = host
 		}

@@ -289,3 +289,23 @@ func TestGuards(t *testing.T) {
 		}
 	}
 }
+
+func TestCensusCountsChangesNotRevisits(t *testing.T) {
+	const site = "http://a.example/"
+	r, err := archive.OpenReader(t.Context(), handmade.WARC(t,
+		rec{URL: site, Year: 2001, Body: "one"}, rec{URL: site, Year: 2002, Status: http.StatusNotFound, Body: "gone"},
+		rec{URL: site, Year: 2003, Body: "one"}, rec{URL: site, Year: 2004, Body: "two"},
+		rec{URL: site + "Copy", Year: 2001, Body: "two"}, rec{URL: site + "copy", Year: 2002, Body: "two"},
+	))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	got, err := takeCensus(t.Context(), r.All())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := (tally{New: 4, Same: 1, Other: 1}); got.Chart.Total != want || got.URLs != 3 {
+		t.Errorf("%d URLs with %+v, want 3 with %+v", got.URLs, got.Chart.Total, want)
+	}
+}
