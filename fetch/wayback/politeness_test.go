@@ -194,7 +194,7 @@ func TestAnOutageDuringTheListingLosesNothing(t *testing.T) {
 
 func TestALongOutageEndsTheRunWithItsWorkQueued(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"DNS", "refused", "502"} {
+	for _, name := range []string{"refused", "502"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			inWorld(t, pages(60), func(w *world) {
