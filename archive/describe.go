@@ -71,8 +71,12 @@ func number(tx *resume.Tx, rec *resume.Record) (same *resume.Record, err error) 
 	if !isCapture(rec) {
 		return nil, nil
 	}
-	others, err := tx.CapturesAt(resume.URL{SURT: rec.SURT, Key: rec.URLKey}, rec.Timestamp)
 	rec.Serial = 1
+	url := resume.URL{SURT: rec.SURT, Key: rec.URLKey}
+	if some, err := tx.Resembles(url, rec.Timestamp, ""); !some {
+		return nil, err
+	}
+	others, err := tx.CapturesAt(url, rec.Timestamp)
 	for _, other := range others {
 		if other.Digest == rec.Digest {
 			rec.Serial = other.Serial

@@ -79,7 +79,7 @@ func (e *Entry) marshal(header record.Fields, head *record.HTTPHead, start []byt
 		if payload == nil {
 			return bytes.NewReader(start)
 		}
-		return io.MultiReader(bytes.NewReader(start), payload.Reader())
+		return record.Join(bytes.NewReader(start), payload.Reader())
 	}
 	digester := record.NewDigester()
 	size, err := io.Copy(digester, block())

@@ -26,6 +26,9 @@ func (p *Payload) Write(b []byte) (int, error) {
 	return p.spool.Write(b)
 }
 
+// ReadFrom spares [io.Copy] a buffer.
+func (p *Payload) ReadFrom(r io.Reader) (int64, error) { return record.Pour(p, r) }
+
 // Digest returns the digest of the bytes so far.
 func (p *Payload) Digest() string { return p.digester.Digest() }
 

@@ -71,21 +71,26 @@ func (s *Site) growTree() (more bool, err error) {
 	}
 	// New payloads are written side by side. The others follow in order, when the
 	// bodies that they link to exist.
-	earlier := make([]*resume.Record, len(batch))
+	earlier, err := s.state.EarlierHolders(s.tree.written, batch[len(batch)-1].ID)
+	if err != nil {
+		return false, err
+	}
+	follows := func(rec resume.Record) bool { return earlier[rec.ID] != nil || rec.Type == "revisit" }
 	var writers errgroup.Group
-	writers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, rec := range batch {
+	for part := range slices.Chunk(batch, 1+len(batch)/runtime.GOMAXPROCS(0)) {
 		writers.Go(func() (err error) {
-			if earlier[i], err = s.state.EarlierHolder(rec); earlier[i] != nil || err != nil || rec.Type == "revisit" {
-				return err
+			for _, rec := range part {
+				if err == nil && !follows(rec) {
+					err = s.writeCapture(rec, nil)
+				}
 			}
-			return s.writeCapture(rec, nil)
+			return err
 		})
 	}
 	err = writers.Wait()
-	for i, rec := range batch {
-		if err == nil && (earlier[i] != nil || rec.Type == "revisit") {
-			err = s.writeCapture(rec, earlier[i])
+	for _, rec := range batch {
+		if err == nil && follows(rec) {
+			err = s.writeCapture(rec, earlier[rec.ID])
 		}
 	}
 	if _, damaged := errors.AsType[*record.DamageError](err); damaged {
@@ -188,7 +193,7 @@ func MetaOf(rec resume.Record, resp *Response) *tree.Meta {
 // CopyBody writes a capture's .body, and notes its size in meta. A payload that
 // stops decoding gives the part that did, and meta says why.
 func CopyBody(w io.Writer, resp *Response, meta *tree.Meta) (err error) {
-	meta.Size, err = io.Copy(w, resp)
+	meta.Size, err = record.Pour(w, resp)
 	if err != nil && len(resp.codings) > 0 && !isStorageError(err) {
 		meta.DecodeError, meta.Truncated = err.Error(), true
 		return nil

@@ -50,9 +50,12 @@ func (j *Job) Claim(ctx context.Context, key string) (bool, error) {
 	return false, j.takeSlot(ctx)
 }
 
+// Holds reports whether the job has the claim on key.
+func (j *Job) Holds(key string) bool { return slices.Contains(j.claimed, key) }
+
 // tryClaim returns nil if the job has the claim now, and else the end of another's.
 func (j *Job) tryClaim(key string) <-chan struct{} {
-	if key == "" || slices.Contains(j.claimed, key) {
+	if key == "" || j.Holds(key) {
 		return nil
 	}
 	j.crew.mu.Lock()

@@ -91,6 +91,14 @@ func (q Queries) CapturesAt(u URL, timestamp string) ([]Record, error) {
 	return list[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? AND timestamp = ?`, u.SURT, u.Key, timestamp)
 }
 
+// Resembles reports whether any capture is of this URL and second, or has this
+// digest. Most of a run's items are like none, and asking this costs a fraction of
+// asking for records. An empty digest is like none.
+func (q Queries) Resembles(u URL, timestamp, digest string) (bool, error) {
+	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM records WHERE serial > 0 AND surt = ? AND url_key = ? AND timestamp = ?)
+		OR ?4 <> '' AND EXISTS (SELECT 1 FROM records WHERE serial > 0 AND digest = ?4)`, u.SURT, u.Key, timestamp, digest)
+}
+
 // CapturesOf streams a URL's captures, newest first.
 func (q Queries) CapturesOf(u URL) iter.Seq2[Record, error] {
 	return all[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? ORDER BY timestamp DESC, r.id DESC`, u.SURT, u.Key)
@@ -147,7 +155,25 @@ func (q Queries) Dates() iter.Seq2[Dated, error] {
 	return all[Dated](q, `SELECT url_key, url, timestamp FROM records WHERE serial > 0 ORDER BY surt, url_key, timestamp`)
 }
 
-// EarlierHolder returns a capture written before r that holds r's payload, or nil.
-func (q Queries) EarlierHolder(r Record) (*Record, error) {
-	return first[Record](q, selectRecords+`WHERE serial > 0 AND digest = ? AND type IN ('response', 'resource') AND +r.id < ?`, r.Digest, r.ID)
+// heldBy is a capture's ID, and another capture that holds its payload.
+type heldBy struct {
+	id     int64
+	holder Record
+}
+
+func (h *heldBy) columns() []any { return append([]any{&h.id}, h.holder.columns()...) }
+
+// EarlierHolders returns, by ID, for the captures in a range of IDs, one that was
+// written before and holds the same payload, where there is one.
+func (q Queries) EarlierHolders(after, last int64) (map[int64]*Record, error) {
+	holders := map[int64]*Record{}
+	for h, err := range all[heldBy](q, `SELECT later.id, r.* FROM records later CROSS JOIN (`+selectRecords+`) r ON r.id = (
+		SELECT id FROM records WHERE serial > 0 AND digest = later.digest AND type IN ('response', 'resource') AND +id < later.id)
+		WHERE later.id > ? AND later.id <= ? AND later.serial > 0`, after, last) {
+		if err != nil {
+			return nil, err
+		}
+		holders[h.id] = &h.holder
+	}
+	return holders, nil
 }

@@ -33,7 +33,7 @@ func Compress(w io.Writer, text io.Reader) error {
 	zw, _ := gzipWriters.Get().(*gzip.Writer)
 	defer gzipWriters.Put(zw)
 	zw.Reset(w)
-	if _, err := io.Copy(zw, text); err != nil {
+	if _, err := Pour(zw, text); err != nil {
 		return err
 	}
 	return zw.Close()

@@ -77,21 +77,17 @@ func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	if err := l.check(); err != nil {
 		return result{State: resume.Ignored, Reason: err.Error()}, nil
 	}
-	if r, held, err := d.held(l); held || err != nil {
-		return r, err
-	}
-	for claimed := false; d.shareable(l.row); {
-		if r, settled, err := d.revisit(l); settled || err != nil {
+	for claimed := !d.shareable(l.row) || job.Holds(l.Digest); ; {
+		if r, settled, err := d.settle(l); settled || err != nil {
 			return r, err
 		}
 		if claimed {
-			break
+			return d.download(ctx, l, job.Attempt)
 		}
 		if claimed, err = job.Claim(ctx, l.Digest); err != nil {
 			return result{}, err
 		}
 	}
-	return d.download(ctx, l, job.Attempt)
 }
 
 // ClaimOf implements [fetch.Claimer], so that a payload's first capture holds it.
@@ -106,6 +102,14 @@ func (d *Dump) ClaimOf(item resume.Item) string {
 func (d *Dump) Settle(item resume.Item) (result, bool, error) {
 	l, err := listedOf(item)
 	if err != nil {
+		return result{}, false, err
+	}
+	return d.settle(l)
+}
+
+// settle does for a capture what needs no request.
+func (d *Dump) settle(l listed) (result, bool, error) {
+	if some, err := d.site.State().Resembles(archive.KeysOf(l.URL), l.Timestamp, l.Digest); !some {
 		return result{}, false, err
 	}
 	if r, held, err := d.held(l); held || err != nil || !d.shareable(l.row) {
