@@ -21,7 +21,7 @@ type outcome[P Product] struct {
 	Result[P]
 	item      resume.Item
 	attempts  int
-	committed chan struct{}
+	committed func() // called after the commit, even a failed one
 }
 
 func (o *outcome[P]) ended() resume.Ended {
@@ -45,7 +45,7 @@ func (p *pass[P]) commitGroups() {
 		}
 		for _, o := range group {
 			o.Close()
-			close(o.committed)
+			o.committed()
 		}
 		p.changed.fire()
 	}

@@ -12,6 +12,8 @@ type lane struct {
 	room  chan struct{} // one for each job that has not ended
 	quiet chan struct{} // nudged when working falls to none
 
+	running sync.WaitGroup // the jobs, and the goroutines that work on them
+
 	mu      sync.Mutex
 	working int     // jobs that are not waiting for another job
 	holds   []*Hold // those that are waited on, the oldest first

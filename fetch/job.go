@@ -104,9 +104,16 @@ func (j *Job) freeSlot() {
 	}
 }
 
-// work takes a job through its attempts and waits for its outcome to be committed.
+// end lets other jobs have this one's claims and its room.
+func (j *Job) end() {
+	j.freeClaims()
+	<-j.lane.room
+	j.lane.count(-1)
+	j.lane.running.Done()
+}
+
+// work takes a job through its attempts. The job ends when its outcome is committed.
 func (p *pass[P]) work(ctx context.Context, job *Job) {
-	defer job.freeClaims()
 	var result Result[P]
 	attempts, err := p.Client.Retry(ctx, func(at Attempt) error {
 		err := job.takeSlot(ctx)
@@ -127,15 +134,15 @@ func (p *pass[P]) work(ctx context.Context, job *Job) {
 		state := stateAfter(job.Item, err)
 		if state == resume.Queued || ctx.Err() != nil {
 			p.stop(err)
+			job.end()
 			return
 		}
 		result = Result[P]{State: state, Reason: err.Error()}
 	}
 	result.State = cmp.Or(result.State, resume.Done)
-	o := &outcome[P]{Result: result, item: job.Item, attempts: attempts, committed: make(chan struct{})}
+	o := &outcome[P]{Result: result, item: job.Item, attempts: attempts, committed: job.end}
 	p.results <- o // before the slot is freed, so that a slow disk slows the workers
 	job.freeSlot()
-	<-o.committed
 }
 
 // stateAfter returns the state that err leaves an item in. One that stays

@@ -83,8 +83,9 @@ func (p *pass[P]) runLane(ctx context.Context, host string) {
 		workers = min(workers, otherWorkers)
 	}
 	l := &lane{slots: make(chan struct{}, workers), room: make(chan struct{}, max(window, workers)), quiet: make(chan struct{}, 1)}
-	var jobs sync.WaitGroup
-	defer jobs.Wait()
+	defer l.running.Wait()
+	spare := make(chan *Job)
+	defer close(spare)
 
 	for after := int64(0); ctx.Err() == nil; {
 		changed, idle, stuck := p.changed.wait(), len(l.room) == 0, l.isStuck()
@@ -114,13 +115,23 @@ func (p *pass[P]) runLane(ctx context.Context, host string) {
 				job.tryClaim(claimer.ClaimOf(item))
 			}
 			after = item.ID
-			l.count(+1)
-			jobs.Go(func() {
-				p.work(ctx, job)
-				<-l.room
-				l.count(-1)
-			})
+			p.start(ctx, job, spare)
 		}
+	}
+}
+
+// start gives a job to a spare goroutine, whose stack has grown already, or else to a new one.
+func (p *pass[P]) start(ctx context.Context, job *Job, spare chan *Job) {
+	job.lane.count(+1)
+	job.lane.running.Add(1)
+	select {
+	case spare <- job:
+	default:
+		job.lane.running.Go(func() {
+			for ; job != nil; job = <-spare {
+				p.work(ctx, job)
+			}
+		})
 	}
 }
 
