@@ -91,8 +91,9 @@ func (c *Client) Get(ctx context.Context, req Request) (*Response, error) {
 			return nil, err
 		}
 		resp, err := c.send(ctx, h, req)
+		_, down := errors.AsType[*HostDown](err) // its cause may be a 429 too
 		status, ok := errors.AsType[*StatusError](err)
-		if throttled := ok && status.Status == http.StatusTooManyRequests; !throttled && !errors.Is(err, errProbing) {
+		if throttled := ok && !down && status.Status == http.StatusTooManyRequests; !throttled && !errors.Is(err, errProbing) {
 			return resp, err
 		}
 	}

@@ -166,10 +166,11 @@ func TestServerTroubleIsNeverStored(t *testing.T) {
 }
 
 func TestDeadThirdPartiesStallNothing(t *testing.T) {
-	board := pages{"/": `<img src="http://silent.example/a.png"><img src="http://refusing.example:81/b.png">` + links("/1"),
+	board := pages{"/": `<img src="http://silent.example/a.png"><img src="http://refusing.example:81/b.png"><img src="http://busy.example/c.png">` + links("/1"),
 		"/1": links("/2"), "/2": links("/3"), "/3": ""}
 	inWorld(t, board, func(w *world) {
 		w.serve("silent.example", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+		w.serve("busy.example", status(http.StatusTooManyRequests))
 		dial := w.dial
 		w.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 			if strings.HasSuffix(address, ":81") {
@@ -177,9 +178,9 @@ func TestDeadThirdPartiesStallNothing(t *testing.T) {
 			}
 			return dial(ctx, network, address)
 		}
-		w.run(0, crawl, "0 failed, 2 missing")
+		w.run(0, crawl, "0 failed, 3 missing")
 		w.expectGaps(w.requests("/"), time.Second/2)
-		w.expectIn(w.read(site+"/logs/missing.jsonl"), "silent.example/a.png", "refusing.example:81/b.png")
+		w.expectIn(w.read(site+"/logs/missing.jsonl"), "silent.example/a.png", "refusing.example:81/b.png", "busy.example/c.png")
 	})
 }
 
@@ -195,9 +196,11 @@ func TestInterruptedCrawlLosesNothing(t *testing.T) {
 			w.interrupt(n, line)
 		}
 		w.run(0, line)
-		// Which pages showed session ids depends on when cookies were lost.
-		isAlias := func(capture string) bool { return strings.Contains(capture, "sid=0000") }
-		if got, want := slices.DeleteFunc(w.captures(""), isAlias), slices.DeleteFunc(want, isAlias); !slices.Equal(got, want) {
+		// Which pages show session ids, and which redirects set a cookie, depends on when cookies were lost.
+		varies := func(capture string) bool {
+			return strings.Contains(capture, "sid=0000") || strings.Contains(capture, "/go/")
+		}
+		if got, want := slices.DeleteFunc(w.captures(""), varies), slices.DeleteFunc(want, varies); !slices.Equal(got, want) {
 			w.Fatalf("the captures are\n%q, want\n%q", got, want)
 		}
 		w.run(0, "verify out")
