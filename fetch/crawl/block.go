@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 
 	"sitewarc/archive"
@@ -14,64 +13,12 @@ import (
 )
 
 // A block page must never be stored in a page's place, and the first one looks like
-// any other reply. So each is held back until a later request gets another answer.
-// When too many alike are held, or nothing else is left to ask, a page that was
-// good is asked for again. If that answers the same, the run stops.
+// any other reply. So each is held back until a later request gets a good page that
+// differs from it. When too many are held, or nothing else is left to ask, a page that
+// was good is asked for again. If that answers the same, the run stops.
 
-// blockStreak replies alike prompt a check.
+// blockStreak replies prompt a check, if they are alike or none is a good page.
 const blockStreak = 30
-
-// symptom is what the pages of a blocked or closed site have in common.
-type symptom struct {
-	status int
-	place  string // that it redirects to
-	body   string // a hash
-}
-
-// symptomOf reports false for a reply that says nothing either way: pictures are
-// often served while pages are blocked, even those that are linked like pages.
-func symptomOf(r reply, t task) (symptom, bool) {
-	s := symptom{status: r.status}
-	switch {
-	case s.isDenial():
-	case r.location != "":
-		to, _ := archive.SplitURL(r.location)
-		s.place, _, _ = strings.Cut(r.location, "?")
-		return s, to.Path != t.url.Path || to.Query != t.url.Query // or else the site has moved, page for page
-	case r.isHTML:
-		s.body = fmt.Sprint(r.look.Text)
-	case t.Role == asPage && !r.isFile:
-		s.body = r.digest
-	default:
-		return s, false
-	}
-	return s, true
-}
-
-func (s symptom) isDenial() bool {
-	return s.status == http.StatusUnauthorized || s.status == http.StatusForbidden
-}
-
-// lastStreak returns how many replies alike prompt a check when no more are to come.
-func (s symptom) lastStreak() int {
-	switch {
-	case s.isDenial():
-		return 1
-	case s.status >= http.StatusBadRequest:
-		return blockStreak / 3 // every site has a few dead links
-	}
-	return 3
-}
-
-func (s symptom) String() string {
-	switch {
-	case s.isDenial():
-		return fmt.Sprintf("HTTP %d", s.status)
-	case s.place != "":
-		return "a redirect to " + s.place
-	}
-	return fmt.Sprintf("the same text (HTTP %d)", s.status)
-}
 
 // watch holds back one host's replies.
 type watch struct {
@@ -107,101 +54,105 @@ func (c *Crawl) awaitClearance(ctx context.Context, job *fetch.Job, t task, r re
 	if err != nil || !last {
 		return err
 	}
-	if len(w.alike(s)) >= symptom.lastStreak() {
+	if len(w.those(s.isLike)) >= symptom.lastStreak() {
 		return c.check(ctx, w, s)
 	}
-	w.clear(s)
+	w.clear(s.isLike, false)
 	return nil
 }
+
+func (s *suspect) isLike(other *suspect) bool { return s.symptom == other.symptom }
+
+// sharesDoubt reports whether other counts towards the streak that s ends.
+func (s *suspect) sharesDoubt(other *suspect) bool { return s.isLike(other) || !other.isGood }
 
 // admit holds s, releases the replies that it clears, and reports whether a check is due.
 func (w *watch) admit(s *suspect, job *fetch.Job, number int64) (due bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	// A request that was under way when a block began says nothing about it, nor
-	// does a file about pages.
-	w.release(func(other *suspect) bool {
-		return other.symptom != s.symptom && other.answered < number && (s.Role == asPage || s.Role == other.Role)
-	})
+	// A request that was under way when a block began says nothing about it. Nor does
+	// a 404 or a redirect, which a server gives without asking the blocked script.
+	if s.isGood {
+		w.release(func(other *suspect) bool { return !s.isLike(other) && other.answered < number })
+	}
 	s.hold = job.Hold()
 	w.held = append(w.held, s)
-	due = !w.checking && len(w.like(s)) >= blockStreak
+	due = !w.checking && len(filter(w.held, s.sharesDoubt)) >= blockStreak
 	w.checking = w.checking || due
 	return due
 }
 
+// release ends the hold on some replies. A page that others resemble is no witness.
 func (w *watch) release(cleared func(*suspect) bool) {
-	w.held = slices.DeleteFunc(w.held, func(s *suspect) bool {
-		if !cleared(s) {
-			return false
-		}
-		if s.hold.Release(); s.isGood {
+	released := filter(w.held, cleared)
+	w.held = slices.DeleteFunc(w.held, cleared)
+	for _, s := range released {
+		if s.hold.Release(); s.isGood && len(filter(released, s.isLike)) == 1 {
 			w.witness = s
 		}
-		return true
-	})
-}
-
-func (w *watch) like(s *suspect) []*suspect {
-	return slices.DeleteFunc(slices.Clone(w.held), func(other *suspect) bool { return other.symptom != s.symptom })
-}
-
-func (w *watch) alike(s *suspect) []*suspect {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.like(s)
-}
-
-// clear releases s and all that are like it. A page that so many resemble is no witness.
-func (w *watch) clear(s *suspect) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	witness, many := w.witness, len(w.like(s)) > 1
-	w.release(func(other *suspect) bool { return other.symptom == s.symptom })
-	if w.checking = false; many {
-		w.witness = witness
 	}
 }
 
-// check returns an error if the replies like s come from a block, and else releases them.
+func (w *watch) clear(cleared func(*suspect) bool, checked bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.release(cleared)
+	w.checking = w.checking && !checked
+}
+
+func (w *watch) those(wanted func(*suspect) bool) []*suspect {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return filter(w.held, wanted)
+}
+
+func filter(all []*suspect, wanted func(*suspect) bool) []*suspect {
+	return slices.DeleteFunc(slices.Clone(all), func(s *suspect) bool { return !wanted(s) })
+}
+
+// check returns an error if the streak that s ends comes from a block, and else releases it.
 func (c *Crawl) check(ctx context.Context, w *watch, s *suspect) error {
-	witness, err := c.witness(w, s)
+	streak := w.those(s.sharesDoubt)
+	witness, err := c.witness(w, s, streak)
 	if err != nil {
 		return err
 	}
-	const verdict = "%s is blocking us or has closed: %s gives %v%s. Nothing of that is stored, and the pages stay queued; " +
-		"try later, or with a lower --rate or fresh --cookies (--no-block-check stores such replies)"
+	var now symptom
 	if witness != nil {
-		now, err := c.ask(ctx, *witness)
-		if err != nil {
+		if now, err = c.ask(ctx, witness.task); err != nil {
 			return err
 		}
-		if now == s.symptom {
-			return fmt.Errorf(verdict, s.url.Authority(), s.url, s.symptom, ", and so does "+witness.url.String()+", which was good before")
-		}
-	} else if s.symptom.isDenial() && slices.ContainsFunc(w.alike(s), func(other *suspect) bool { return other.Seed }) {
-		return fmt.Errorf(verdict, s.url.Authority(), "the seed", s.symptom, "")
 	}
-	w.clear(s)
+	const verdict = "%s is blocking us or has closed: %s gives %v%s. Nothing of that is stored, and the pages stay queued; " +
+		"try later, or with a lower --rate or fresh --cookies (--no-block-check stores such replies)"
+	for _, held := range streak {
+		switch {
+		case witness == nil && held.Seed && held.symptom.isDenial():
+			return fmt.Errorf(verdict, held.url.Authority(), "the seed", held.symptom, "")
+		case witness != nil && now == held.symptom:
+			return fmt.Errorf(verdict, held.url.Authority(), held.url, now, ", and so does "+witness.url.String()+", which was good before")
+		}
+	}
+	w.clear(func(other *suspect) bool { return slices.Contains(streak, other) }, true)
 	return nil
 }
 
 // witness returns a page that was good and not like s, or nil: the last one of this
 // run, or else a stored one.
-func (c *Crawl) witness(w *watch, s *suspect) (*task, error) {
+func (c *Crawl) witness(w *watch, s *suspect, streak []*suspect) (*suspect, error) {
 	w.mu.Lock()
 	last := w.witness
 	w.mu.Unlock()
-	if last != nil && last.symptom != s.symptom {
-		return &last.task, nil
+	if last != nil && !last.isLike(s) {
+		return last, nil
 	}
 	candidates := []string{c.seed.String()}
-	for _, other := range w.alike(s) {
-		candidates = append(candidates, other.referrer, other.url.String())
+	for _, held := range streak {
+		candidates = append(candidates, held.referrer, held.url.String())
 	}
 	for _, url := range candidates {
-		t := task{trail: trail{Role: asPage}}
-		if t.url, _ = archive.SplitURL(url); fetch.Site(t.url) != fetch.Site(s.url) {
+		stored := &suspect{task: task{trail: trail{Role: asPage}}}
+		if stored.url, _ = archive.SplitURL(url); fetch.Site(stored.url) != fetch.Site(s.url) {
 			continue
 		}
 		rec, err := c.live.Latest(url)
@@ -211,9 +162,9 @@ func (c *Crawl) witness(w *watch, s *suspect) (*task, error) {
 		if rec == nil || statusOf(rec) != http.StatusOK {
 			continue
 		}
-		r, err := c.readStored(rec, t)
-		if was, _ := symptomOf(r, t); err != nil || r.isHTML && was != s.symptom {
-			return &t, err
+		r, err := c.readStored(rec, stored.task)
+		if stored.symptom, _ = symptomOf(r, stored.task); err != nil || r.isHTML && !stored.isLike(s) {
+			return stored, err
 		}
 	}
 	return nil, nil

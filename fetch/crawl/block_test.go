@@ -13,7 +13,6 @@ import (
 // blocks are the ways in which a site turns a crawler away.
 func blocks() map[string]http.HandlerFunc {
 	return map[string]http.HandlerFunc{
-		"401": status(http.StatusUnauthorized),
 		"403": status(http.StatusForbidden),
 		"404": func(w http.ResponseWriter, r *http.Request) { http.NotFound(w, r) },
 		"redirect": func(w http.ResponseWriter, r *http.Request) {
@@ -22,28 +21,32 @@ func blocks() map[string]http.HandlerFunc {
 		"same text": func(w http.ResponseWriter, r *http.Request) {
 			html(w, "Denied: %s at %s. Request 7%s", r.URL, time.Now().Format(time.RFC3339), rand.Text())
 		},
+		"401 and 403": func(w http.ResponseWriter, r *http.Request) {
+			w.WriteHeader(http.StatusUnauthorized + 2*int(r.URL.Path[len(r.URL.Path)-1]%2))
+		},
 		"plain text": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "Denied") },
 	}
 }
 
-// topics returns a site whose first page links to n topics, and to a picture after every fifth.
+// topics returns a site whose first page links to n topics, and after every fifth to
+// a picture and to a file that is gone.
 func topics(n int) pages {
 	board := pages{}
 	for i := range n {
 		topic := fmt.Sprintf("/topic/%02d", i)
 		board["/"] += links(topic)
 		if board[topic] = "A good page"; i%5 == 4 {
-			board["/"] += links(topic + ".png")
+			board["/"] += links(topic+".png", topic+".gone")
 			board[topic+".png"] = picture + topic
 		}
 	}
 	return board
 }
 
-// blockAfter serves a board until the crawl has made n requests. Pictures always get through.
+// blockAfter serves a board until the crawl has made n requests. Files always get through.
 func (w *world) blockAfter(n int, board pages, block http.Handler) {
 	w.serve(host, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		if len(w.requests("")) > n && !strings.HasSuffix(r.URL.Path, ".png") {
+		if len(w.requests("")) > n && !strings.Contains(r.URL.Path, ".") {
 			block.ServeHTTP(out, r)
 		} else {
 			board.ServeHTTP(out, r)
@@ -54,7 +57,7 @@ func (w *world) blockAfter(n int, board pages, block http.Handler) {
 func (w *world) expectOnlyGoodPages(n int) {
 	w.Helper()
 	good := strings.Count(w.run(0, "grep -l --collections content A~good~page out"), "/topic/")
-	all := slices.DeleteFunc(w.captures(host+"/topic/"), func(c string) bool { return strings.HasSuffix(c, ".png") })
+	all := slices.DeleteFunc(w.captures(host+"/topic/"), func(c string) bool { return strings.Contains(c, ".") })
 	if len(all) != good || good != n {
 		w.Fatalf("%d captures are good, want %d and no others: %q", good, n, all)
 	}
@@ -99,7 +102,7 @@ func TestClosedSectionIsNoBlock(t *testing.T) {
 	for name, block := range blocks() {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, except(topics(40), "/topic/", block), func(w *world) {
-				w.run(0, crawl+"--exclude png")
+				w.run(0, crawl+"--exclude png|gone")
 				if got := w.captures(host + "/topic/"); len(got) != 40 {
 					w.Errorf("the captures are %q", got)
 				}

@@ -1,0 +1,61 @@
+package crawl
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"sitewarc/archive"
+)
+
+// symptom is what the pages of a blocked or closed site have in common.
+type symptom struct {
+	status int
+	place  string // that it redirects to
+	body   string // a hash
+}
+
+// symptomOf reports false for a reply that says nothing either way: pictures are
+// often served while pages are blocked, even those that are linked like pages.
+func symptomOf(r reply, t task) (symptom, bool) {
+	s := symptom{status: r.status}
+	switch {
+	case s.isDenial():
+	case r.location != "":
+		to, _ := archive.SplitURL(r.location)
+		s.place, _, _ = strings.Cut(r.location, "?")
+		return s, to.Path != t.url.Path || to.Query != t.url.Query // or else the site has moved, page for page
+	case r.isHTML:
+		s.body = fmt.Sprint(r.look.Text)
+	case t.Role == asPage && !r.isFile:
+		s.body = r.digest
+	default:
+		return s, false
+	}
+	return s, true
+}
+
+func (s symptom) isDenial() bool {
+	return s.status == http.StatusUnauthorized || s.status == http.StatusForbidden
+}
+
+// lastStreak returns how many replies alike prompt a check when no more are to come.
+func (s symptom) lastStreak() int {
+	switch {
+	case s.isDenial():
+		return 1
+	case s.status >= http.StatusBadRequest:
+		return blockStreak / 3 // every site has a few dead links
+	}
+	return 3
+}
+
+func (s symptom) String() string {
+	switch {
+	case s.isDenial():
+		return fmt.Sprintf("HTTP %d", s.status)
+	case s.place != "":
+		return "a redirect to " + s.place
+	}
+	return fmt.Sprintf("the same text (HTTP %d)", s.status)
+}
