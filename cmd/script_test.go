@@ -54,7 +54,7 @@ func TestScripts(t *testing.T) {
 			return samples != "", nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "files": files, "glob": glob, "field": field, "requests": requests,
+			"exits": exits, "files": files, "glob": glob, "field": field, "requests": requests, "live": live,
 		},
 	})
 }

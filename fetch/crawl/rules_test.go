@@ -113,6 +113,9 @@ func TestReadCookies(t *testing.T) {
 			t.Errorf("%s: got %q and %v, want %q", name, got, err, want)
 		}
 	}
+	if c, err := ReadCookies(strings.NewReader("forum.example\tFALSE\t/\tFALSE\t0\tmy board\t1")); err != nil || c[0].Name != "my board" {
+		t.Errorf("a name with a space gives %v and %v", c, err)
+	}
 	for file, want := range map[string]string{`[{"value": "secret"}]`: "it is JSON", "#\nsid=secret; a=b": "line 2 is not a cookie"} {
 		if _, err := ReadCookies(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q gives %v, want %q", file, err, want)
