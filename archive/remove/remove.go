@@ -111,9 +111,10 @@ func (r *removal) carryOut(ctx context.Context) error {
 	return r.site.State().Scrub()
 }
 
+// rewriteAll takes the newest WARC first, so that no revisit outlives its original.
 func (r *removal) rewriteAll(ctx context.Context, ids []int64, fateOf func(resume.Record) (fate, error)) error {
 	warcs, err := r.site.State().WARCs()
-	for _, w := range warcs {
+	for _, w := range slices.Backward(warcs) {
 		if err == nil && slices.Contains(ids, w.ID) {
 			err = r.rewrite(ctx, w, fateOf)
 		}
