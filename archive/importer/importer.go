@@ -71,6 +71,9 @@ func into(ctx context.Context, dir string, opts archive.Options, observer Observ
 	if err = site.BeginRun(); err == nil {
 		err = fill(im)
 		err = errors.Join(err, im.commit(), im.losses.close()) // what was read is kept, even after an interrupt
+		if err == nil {
+			err = site.CatchUpOrphans()
+		}
 		site.EndRun(im.report(err))
 	}
 	return im.summary, errors.Join(err, site.Close(ctx), ctx.Err())

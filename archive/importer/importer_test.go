@@ -115,6 +115,16 @@ func TestARevisitGoesWhereItsOriginalIs(t *testing.T) {
 	}
 }
 
+func TestAnOrphanGetsItsBodyOnceItsOriginalComes(t *testing.T) {
+	original, revisit := handmade.Record{URL: "http://a.test/", Body: "<p>"}, handmade.Record{URL: "http://a.test/", Year: 2001, Body: "<p>", Revisit: true}
+	site, tree := t.TempDir(), true
+	must(importer.WARCs(t.Context(), []string{handmade.WARC(t, revisit)}, site, archive.Options{Tree: &tree}, &notices{}))
+	run(t, site, handmade.WARC(t, original))
+	if bodies := must(filepath.Glob(site + "/captures/*/*.body")); len(bodies) != 2 || string(must(os.ReadFile(bodies[1]))) != original.Body {
+		t.Errorf("the tree has %v", bodies)
+	}
+}
+
 func TestEveryIntactRecordOfADamagedFileIsTaken(t *testing.T) {
 	var members [][]byte
 	for _, id := range []string{"1", "2", "3", "4"} {
