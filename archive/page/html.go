@@ -87,6 +87,10 @@ func classify(t *token, name []byte) (Kind, syntax) {
 		if t.element == atom.Object {
 			return Requisite, asURL
 		}
+	case "code", "archive":
+		if t.element == atom.Applet && len(t.value("codebase")) == 0 {
+			return Requisite, asURL
+		}
 	case "value":
 		if t.element == atom.Param && (equalFold(t.value("name"), "movie") || equalFold(t.value("name"), "src")) {
 			return Requisite, asURL
@@ -117,15 +121,14 @@ func hrefKind(t *token) Kind {
 }
 
 func relKind(rel []byte) Kind {
-	kind := Other
+	kind := Navigation
 	for word := range bytes.FieldsSeq(bytes.ToLower(rel)) {
 		switch string(word) {
 		case "stylesheet", "icon", "apple-touch-icon", "apple-touch-icon-precomposed", "mask-icon",
 			"manifest", "preload", "modulepreload":
 			return Requisite
-		case "alternate", "canonical", "next", "prev", "previous", "first", "last", "up", "start", "home",
-			"index", "contents", "chapter", "section", "archives", "author", "help", "license", "copyright":
-			kind = Navigation
+		case "preconnect", "dns-prefetch", "pingback", "webmention", "edituri", "shortlink", "https://api.w.org/":
+			kind = Other // a service, or the same page again
 		}
 	}
 	return kind

@@ -23,8 +23,9 @@ func TestLinks(t *testing.T) {
 			"navigation a|requisite b|frame c|frame d|refresh e"},
 		{"link relations", "text/html",
 			`<link rel="alternate stylesheet" href=a><link href=b rel="Shortcut Icon"><link rel=canonical href=c>
-			<link rel=next href=d><link rel=alternate href=e><link rel=preconnect href=f><form action=g>`,
-			"requisite a|requisite b|navigation c|navigation d|navigation e"},
+			<link rel=next href=d><link rel=alternate href=e><link rel=preconnect href=f><form action=g><link rel=search href=h>`,
+			"requisite a|requisite b|navigation c|navigation d|navigation e|navigation h"},
+		{"applets", "text/html", `<applet code=a archive=b></applet><applet codebase=c code=d></applet>`, "requisite a|requisite b"},
 		{"media", "text/html",
 			`<body background=a><video poster=b><source src=c></video><embed src=d><object data=e><param name=movie value=f>
 			<param name=quality value=high><img data-src=g><svg><use xlink:href="h#i"/><image href="j"/></svg>`,
