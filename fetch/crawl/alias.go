@@ -41,7 +41,8 @@ func (c *Crawl) Settle(item resume.Item) (result, bool, error) {
 }
 
 func (c *Crawl) alias(t task) (result, error) {
-	target, err := c.live.Latest(t.Of)
+	of, _ := archive.SplitURL(t.Of)
+	target, err := c.latest(of)
 	if err != nil || !c.plan.isFresh(target, asPage) {
 		return result{State: resume.Waiting}, err
 	}

@@ -19,6 +19,7 @@ type Refresh struct {
 
 // plan is what the queue was made for. It is kept as the listing's cursor.
 type plan struct {
+	Origin string `json:"origin"` // the seed's, as its items spell it
 	Rules  string `json:"rules"`  // the settings that decide what is wanted
 	Depths bool   `json:"depths"` // items know how deep they are
 
@@ -39,7 +40,7 @@ func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 	if err != nil {
 		return err
 	}
-	c.plan = plan{Rules: c.rules(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
+	c.plan = plan{Origin: origin(c.seed.URL), Rules: c.rules(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
 	again := c.plan.Rules != old.Rules
 	switch asked := c.opts.Refresh; {
 	case old.Refreshing && queued > 0 && (asked == nil || *asked == old.Refresh):
@@ -53,7 +54,7 @@ func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 	}
 
 	switch {
-	case c.plan.Depths && !old.Depths:
+	case c.plan.Depths && !old.Depths, c.plan.Origin != old.Origin:
 		err = tx.Restart(listing)
 	case again:
 		err = tx.Requeue(listing.ID)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -73,6 +74,20 @@ func TestSeedThatRedirects(t *testing.T) {
 	})
 	inWorld(t, pages{"/": "-> http://other.example/"}, func(w *world) {
 		w.run(2, crawl, "the seed redirects out of its scope: to http://other.example/; name that as the seed")
+	})
+}
+
+func TestSeedSpelledAnotherWayGoesOn(t *testing.T) {
+	board := pages{"/": links("a", "b"), "/a": "", "/b": ""}
+	inWorld(t, board, func(w *world) {
+		w.run(0, crawl+"--max-pages 2")
+		w.serve(host, status(http.StatusBadGateway))
+		w.serve("www."+host, board)
+		w.check(os.Rename(site, "out/www."+host))
+		w.run(0, "crawl --output out --seed www."+host)
+		w.expectRequests("", "http://www.forum.example/robots.txt", "http://www.forum.example/b")
+		w.run(0, "crawl --output out --refresh --seed www."+host, "3 revisits")
+		w.run(0, "verify out")
 	})
 }
 
@@ -213,5 +228,29 @@ func TestWaybackCapturesAreNotSeen(t *testing.T) {
 		w.run(0, "dump --source http://archive.example --output out --seed "+home+"/")
 		w.run(0, crawl, "2 downloaded, 0 revisits")
 		w.run(0, "ls "+site, "20100101000000  200", "20260301")
+	})
+}
+
+// The URLs here were worked out by MediaWiki's own startup script.
+func TestMediaWikiScripts(t *testing.T) {
+	const (
+		startup = "/w/load.php?lang=en&modules=startup"
+		head    = `<script>RLSTATE={"site.styles":"ready"};RLPAGEMODULES=[%s];</script><script async src="` + startup + `"></script>`
+		script  = `baseModules=["jquery"],x;reqBase={"lang":"en"};maxQueryLength:80,mw.loader.addSource({"local":"/w/load.php"});mw.loader.register([` +
+			`["site","cegdc",[1]],["site.styles","vwwei",[],2],["jquery","p9z7x"],["polyfill","1xwex",[],null,null,"return true"],` + "\n" +
+			`["mw.a","tkov3!",[3,5]],["mw.b","omaiv"],["user","1tdkc",[],0],["zone.with.a.rather.long.name","13b1w"]]);`
+	)
+	wiki := pages{"/": fmt.Sprintf(head, `"site","mw.a"`) + links("/other"), "/other": fmt.Sprintf(head, `"user","zone.with.a.rather.long.name","mw.a","unknown"`)}
+	inWorld(t, except(wiki, "/w/", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/javascript")
+		fmt.Fprint(w, script)
+	}), func(w *world) {
+		w.run(0, crawl)
+		w.expectRequests("/w/", startup,
+			"/w/load.php?lang=en&modules=jquery%2Csite%7Cmw.a%2Cb&version=1vr1p",
+			"/w/load.php?lang=en&modules=user&version=232cy",
+			"/w/load.php?lang=en&modules=jquery%7Cmw.a%2Cb&version=ui57b",
+			"/w/load.php?lang=en&modules=zone.with.a.rather.long.name&version=pbfw2",
+		)
 	})
 }

@@ -122,3 +122,15 @@ func TestReadCookies(t *testing.T) {
 		}
 	}
 }
+
+// No cost builds up along a thread, so its length cannot matter.
+func TestStepsThroughAThreadAreFree(t *testing.T) {
+	page := task{url: at("/viewtopic.php?t=7&start=0")}
+	for start := 15; start < 1000; start += 15 {
+		next := task{url: at(fmt.Sprint("/viewtopic.php?t=7&start=", start))}
+		next.Empty, next.From = newStepper(page, lookOf(fmt.Sprint("Post ", start), nil)).to(next.url)
+		if page = next; next.Empty != 0 || next.From == (look{}) {
+			t.Fatalf("the trail to %s is %+v", next.url, next.trail)
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 
 	"sitewarc/archive"
 	"sitewarc/archive/record"
+	"sitewarc/cdxj"
 	"sitewarc/fetch"
 	"sitewarc/resume"
 )
@@ -32,7 +33,7 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	if err := claim(ctx, job, job.URL); err != nil {
 		return result{}, err
 	}
-	latest, err := c.live.Latest(job.URL)
+	latest, err := c.latest(t.url)
 	if err != nil {
 		return result{}, err
 	}
@@ -48,6 +49,24 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 		return result{State: resume.Missing, Reason: err.Error()}, nil
 	}
 	return r, err
+}
+
+// latest returns a URL's newest capture, or nil. On the seed's host, a 200 that was
+// fetched with or without TLS or "www." will do, as it does for replay.
+func (c *Crawl) latest(u archive.URL) (*resume.Record, error) {
+	rec, err := c.live.Latest(u.String())
+	if rec != nil || err != nil || !c.seed.Owns(u) || u == robotsURL(u) {
+		return rec, err
+	}
+	spellings, err := c.site.State().Spellings(cdxj.Key(u.String()))
+	for _, spelling := range spellings {
+		if twin, _ := archive.SplitURL(spelling.URL); c.identity(twin) == c.identity(u) && twin.Query == u.Query {
+			if rec, err := c.live.Latest(spelling.URL); err != nil || rec != nil && statusOf(rec) == http.StatusOK {
+				return rec, err
+			}
+		}
+	}
+	return nil, err
 }
 
 // claim waits until no other job works on a URL.
