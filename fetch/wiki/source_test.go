@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,12 +50,8 @@ func TestEveryKindOfWikiGivesItsPages(t *testing.T) {
 					w.Errorf("the notice does not fit:\n%s", output)
 				}
 				metas, _ := filepath.Glob("out/*/captures/*/*.meta.json")
-				var sources string
-				for _, path := range metas {
-					sources += w.read(path)
-				}
-				if !strings.Contains(sources, test.via) {
-					w.Errorf("no page came from %s:\n%s", test.via, sources)
+				if !slices.ContainsFunc(metas, func(path string) bool { return strings.Contains(w.read(path), test.via) }) {
+					w.Errorf("none of %d captures came from %s", len(metas), test.via)
 				}
 			})
 		})
@@ -115,7 +112,7 @@ func TestWhatParsoidCannotRenderIsParsed(t *testing.T) {
 
 func TestPagesThatChangeDuringARun(t *testing.T) {
 	inWorld(t, miniwiki.New("A", "B", "C"), func(w *world) {
-		w.on("/revision/", 1, func(out http.ResponseWriter, r *http.Request) {
+		w.on("/revision/", 1, func(out http.ResponseWriter, _ *http.Request) {
 			w.Edit("B", "Edited")
 			w.Delete("C")
 			out.WriteHeader(http.StatusBadGateway)

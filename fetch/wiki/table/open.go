@@ -74,13 +74,13 @@ func (tx Tx) migrate() error {
 	if tables > 0 && slices.ContainsFunc([]string{"title", "revision", "body"}, lacks) {
 		return errors.New("it is a database, but not one of a wiki's pages; name another file")
 	}
-	statements := schema
+	statements := []string{schema}
 	for _, column := range []string{"tid TEXT", "page_id INTEGER", "namespace INTEGER", "timestamp TEXT", "comment TEXT", "user_name TEXT", "user_id INTEGER"} {
 		if tables > 0 && lacks(column) {
-			statements += `ALTER TABLE data ADD COLUMN ` + column + `;`
+			statements = append(statements, `ALTER TABLE data ADD COLUMN `+column+`;`)
 		}
 	}
-	return tx.exec(statements)
+	return tx.exec(strings.Join(statements, "\n"))
 }
 
 // claimFor keeps one wiki's pages from replacing or pruning another's.
