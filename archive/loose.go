@@ -134,11 +134,11 @@ func (r *Reader) indexFile(ctx context.Context, place Place, catalog *Catalog) e
 	}
 	defer f.Close()
 	add := func(line cdxj.Line) error { return catalog.Add(place, line) }
-	return IndexFile(ctx, f, 0, add, func(_ record.Span, damage error) error {
+	return indexScanner(r.preview, add, func(_ record.Span, damage error) error {
 		beingWritten := strings.HasSuffix(place.Path, OpenSuffix) && errors.Is(damage, record.ErrCutShort)
 		if !beingWritten && len(r.Damaged) < maxDamaged {
 			r.Damaged = append(r.Damaged, damage)
 		}
 		return nil
-	})
+	}).Scan(ctx, f, 0)
 }
