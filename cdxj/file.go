@@ -137,17 +137,22 @@ func remembered(slot *atomic.Pointer[piece], at int64, limit int, read func(int6
 	return p, nil
 }
 
-// lineAfter returns the offset of the first line that starts after offset, and
-// up to limit bytes of it.
+// lineAfter returns the offset of the first line that starts after offset and
+// is not blank, and up to limit bytes of it.
 func (f *File) lineAfter(offset int64, limit int) (int64, []byte, error) {
-	for block := make([]byte, probeText+limit); offset < f.size; offset += probeText {
+	for block := make([]byte, probeText+limit); offset < f.size; {
 		n, err := f.file.ReadAt(block, offset)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return 0, nil, err
 		}
-		if i := bytes.IndexByte(block[:min(n, probeText)], '\n'); i >= 0 {
-			text, _, _ := bytes.Cut(block[i+1:min(n, i+1+limit)], []byte("\n"))
-			return offset + int64(i+1), text, nil
+		i := bytes.IndexByte(block[:min(n, probeText)], '\n')
+		if i < 0 {
+			offset += probeText
+			continue
+		}
+		offset += int64(i + 1)
+		if text, _, _ := bytes.Cut(block[i+1:min(n, i+1+limit)], []byte("\n")); len(text) > 0 && string(text) != "\r" {
+			return offset, text, nil
 		}
 	}
 	return f.size, nil, nil

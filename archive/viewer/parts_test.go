@@ -54,7 +54,7 @@ func TestSnippetIsShortAndHoldsItsMatch(t *testing.T) {
 		line := before + "tide" + after + "tide"
 		text, marked := spell(snippet(Match{line, [][2]int{{len(before), len(before) + 4}, {len(line) - 4, len(line)}}}))
 		if !utf8.ValidString(text) || len(text) > snippetLength+2*len("…") || !strings.Contains(line, strings.Trim(text, "…")) ||
-			!strings.HasPrefix(marked, "tide") || !strings.HasPrefix("tidetide", marked) {
+			!slices.Contains([]string{"tide", "tidet", "tideti", "tidetid", "tidetide"}, marked) {
 			t.Fatalf("%q, with %q marked", text, marked)
 		}
 	})
