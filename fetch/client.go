@@ -62,7 +62,8 @@ type Request struct {
 	// was asked for; the latter counts as the server's own 5xx does.
 	Notice func(*Response) error
 
-	probe bool // it checks for an outage, and other requests wait
+	probe bool  // it checks for an outage, and other requests wait
+	sound int64 // how much of its body a probe must get
 }
 
 // serverError returns the error of a reply in which the server speaks of its own trouble.
@@ -129,8 +130,7 @@ func (c *Client) send(ctx context.Context, h *host, req Request) (*Response, err
 		h.failed(trouble, resp.Head)
 		return nil, trouble
 	}
-	h.succeeded(req, trouble.sent)
-	resp.Body = &guardedBody{resp.Body, trouble}
+	resp.Body = &guardedBody{ReadCloser: resp.Body, trouble: trouble}
 	return resp, nil
 }
 
@@ -168,19 +168,33 @@ func (c *Client) exchange(ctx context.Context, h *host, req Request) (*Response,
 }
 
 // guardedBody marks read errors as transient, which sets them apart from the
-// errors of whatever the body is copied to.
+// errors of whatever the body is copied to. It tells the host how the request
+// ended, since a server can also be down by breaking off every body.
 type guardedBody struct {
 	io.ReadCloser
 	trouble *Transient
+	read    int64
+	told    sync.Once
 }
 
 func (b *guardedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
+	b.read += int64(n)
 	if err != nil && err != io.EOF {
 		b.trouble.Err = fmt.Errorf("reply cut short: %w", err)
+		b.told.Do(func() { b.trouble.host.failed(b.trouble, nil) })
 		err = b.trouble
 	}
 	return n, err
+}
+
+func (b *guardedBody) Close() error {
+	b.told.Do(func() {
+		req := b.trouble.request
+		req.sound = min(b.read, probeSize)
+		b.trouble.host.succeeded(req, b.trouble.sent)
+	})
+	return b.ReadCloser.Close()
 }
 
 func (c *Client) host(url string) *host {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"sitewarc/fetch/wire"
@@ -14,6 +15,7 @@ const (
 	outageURLs   = 8
 	firstProbe   = time.Second
 	longestProbe = 2 * time.Minute
+	probeSize    = 1 << 20 // the most of a body that a probe reads
 )
 
 // outlast finds out whether an outage explains t, and if so returns only when it
@@ -72,7 +74,9 @@ func (c *Client) probe(ctx context.Context, t *Transient, witnesses []Request) (
 		}
 	}
 	h.beginOutage()
-	witnesses = append(witnesses, t.request)
+	failed := t.request
+	failed.sound = probeSize
+	witnesses = append(witnesses, failed)
 	for i, wait := 0, firstProbe; ; i, wait = i+1, min(2*wait, longestProbe) {
 		if err := sleep(ctx, wait); err != nil {
 			return true, err
@@ -86,16 +90,17 @@ func (c *Client) probe(ctx context.Context, t *Transient, witnesses []Request) (
 func (c *Client) answers(ctx context.Context, h *host, req Request) (bool, error) {
 	req.probe = true
 	resp, err := c.send(ctx, h, req)
+	if err == nil {
+		_, err = io.Copy(io.Discard, io.LimitReader(resp.Body, req.sound))
+		_ = resp.Body.Close()
+	}
 	if _, refused := errors.AsType[*Failure](err); refused {
 		return true, nil // an answer about this URL alone
 	}
 	if _, transient := errors.AsType[*Transient](err); transient {
 		return false, nil
 	}
-	if err != nil {
-		return false, err
-	}
-	return true, resp.Body.Close()
+	return err == nil, err
 }
 
 // acquit clears the evidence that led to a check, once the host has answered.

@@ -179,6 +179,20 @@ func TestAnHourOfOutageFailsNothing(t *testing.T) {
 	}
 }
 
+// Otherwise each would pass for a capture that the archive itself has truncated.
+func TestBodiesThatAllBreakOffAreAnOutage(t *testing.T) {
+	t.Parallel()
+	captures := pages(40)
+	inWorld(t, captures, func(w *world) {
+		time.AfterFunc(1010*time.Millisecond, func() { w.archive.Inject(standin.During(time.Hour, standin.Replay), standin.Cut(3)) })
+		w.dump(0, "--seed", site)
+		for _, c := range captures {
+			_, body := w.stored(c.URL, date)
+			w.expect(c.URL, string(body), string(c.Body))
+		}
+	})
+}
+
 func TestAnOutageDuringTheListingLosesNothing(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"DNS", "refused", "502", "reset", "silence"} {
