@@ -63,11 +63,22 @@ func TestFollowerLeavesAnOldReaderOpenForItsUsers(t *testing.T) {
 	if _, err := current.Nearest("b.example", "", nil); err != nil {
 		t.Errorf("the new reader: %v", err)
 	}
-	if _, err := old.Nearest("a.example", "", nil); err != nil {
+	readOld := func() error {
+		c, err := old.Nearest("a.example", "", nil)
+		if err != nil {
+			return err
+		}
+		resp, err := old.Open(c)
+		if err != nil {
+			return err
+		}
+		return resp.Close()
+	}
+	if err := readOld(); err != nil {
 		t.Errorf("the old reader, still in use: %v", err)
 	}
 	releaseOld()
-	if _, err := old.Nearest("a.example", "", nil); err == nil {
+	if readOld() == nil {
 		t.Error("the old reader is open after its last user has gone")
 	}
 }
