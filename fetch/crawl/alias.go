@@ -31,7 +31,7 @@ func (c *Crawl) aliasItem(link, bare archive.URL, referrer string) (resume.Item,
 }
 
 // Settle implements [fetch.Settler], for the aliases that came before their page.
-func (c *Crawl) Settle(item resume.Item) (result, bool, error) {
+func (c *Crawl) Settle(item resume.Item) (fetch.Result[*archive.Entry], bool, error) {
 	t, err := taskOf(item)
 	if err != nil || t.Role != asAlias {
 		return result{}, false, err

@@ -105,12 +105,12 @@ func TestReadCookies(t *testing.T) {
 		"pasted": strings.ReplaceAll(clean, "\t", "    "), "no expiry": strings.ReplaceAll(clean, "\t0\t", "\t\t"),
 	} {
 		cookies, err := ReadCookies(strings.NewReader(file))
-		var got string
+		var got strings.Builder
 		for _, c := range cookies {
-			got += fmt.Sprintln(c.Domain, c.Path, c.Secure, c.Name, c.Value)
+			fmt.Fprintln(&got, c.Domain, c.Path, c.Secure, c.Name, c.Value)
 		}
-		if want := ".forum.example / true sid a=b c\nforum.example /board false empty \n"; got != want || err != nil {
-			t.Errorf("%s: got %q and %v, want %q", name, got, err, want)
+		if want := ".forum.example / true sid a=b c\nforum.example /board false empty \n"; got.String() != want || err != nil {
+			t.Errorf("%s: got %q and %v, want %q", name, &got, err, want)
 		}
 	}
 	if c, err := ReadCookies(strings.NewReader("forum.example\tFALSE\t/\tFALSE\t0\tmy board\t1")); err != nil || c[0].Name != "my board" {

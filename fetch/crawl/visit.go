@@ -16,7 +16,7 @@ import (
 )
 
 // Fetch implements [fetch.Source].
-func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
+func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archive.Entry], error) {
 	t, err := taskOf(job.Item)
 	if err != nil {
 		return result{}, err
