@@ -117,11 +117,11 @@ func TestRecordedListings(t *testing.T) {
 			for status, want := range map[string]int{"200": c.successful, "all": c.all} {
 				inWorld(t, nil, func(w *world) {
 					w.expect("captures with status "+status, w.survey(r, "--seed", c.seed, "--status", status), want)
-					var sent string
+					var sent []string
 					for _, request := range w.archive.Requests(standin.Resumed()) {
-						sent += request.Query.Get("resumeKey")
+						sent = append(sent, request.Query.Get("resumeKey"))
 					}
-					w.expect("resume key sent back", sent, c.resumeKey)
+					w.expect("resume key sent back", strings.Join(sent, " "), c.resumeKey)
 				})
 			}
 		})
