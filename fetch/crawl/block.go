@@ -24,8 +24,8 @@ const blockStreak = 30
 type watch struct {
 	mu       sync.Mutex
 	held     []*suspect
-	witness  *suspect // the last good page
-	checking bool
+	witness  *suspect      // the last good page
+	checking chan struct{} // closed when the check under way ends; nil if there is none
 }
 
 type suspect struct {
@@ -46,7 +46,8 @@ func (c *Crawl) awaitClearance(ctx context.Context, job *fetch.Job, t task, r re
 	w, _ := shared.(*watch)
 	s := &suspect{task: t, symptom: symptom, isGood: r.status == http.StatusOK && r.isHTML && t.Role == asPage, answered: c.requests.Load()}
 	if w.admit(s, job, number) {
-		if err := c.check(ctx, w, s); err != nil {
+		err := c.check(ctx, w, s)
+		if w.endCheck(); err != nil {
 			return err
 		}
 	}
@@ -57,7 +58,7 @@ func (c *Crawl) awaitClearance(ctx context.Context, job *fetch.Job, t task, r re
 	if len(w.those(s.isLike)) >= symptom.lastStreak() {
 		return c.check(ctx, w, s)
 	}
-	w.clear(s.isLike, false)
+	w.clear(s.isLike)
 	return nil
 }
 
@@ -77,9 +78,36 @@ func (w *watch) admit(s *suspect, job *fetch.Job, number int64) (due bool) {
 	}
 	s.hold = job.Hold()
 	w.held = append(w.held, s)
-	due = !w.checking && len(filter(w.held, s.sharesDoubt)) >= blockStreak
-	w.checking = w.checking || due
+	if due = w.checking == nil && len(filter(w.held, s.sharesDoubt)) >= blockStreak; due {
+		w.checking = make(chan struct{})
+	}
 	return due
+}
+
+func (w *watch) endCheck() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	close(w.checking)
+	w.checking = nil
+}
+
+// awaitCheck keeps new requests from a host that may be blocking us, until that is known.
+func (c *Crawl) awaitCheck(ctx context.Context, job *fetch.Job) error {
+	shared, watched := c.watches.Load(job.Host)
+	if !watched {
+		return nil
+	}
+	w, _ := shared.(*watch)
+	w.mu.Lock()
+	checking := w.checking
+	w.mu.Unlock()
+	if checking != nil {
+		select {
+		case <-checking:
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
 }
 
 // release ends the hold on some replies. A page that others resemble is no witness.
@@ -93,11 +121,10 @@ func (w *watch) release(cleared func(*suspect) bool) {
 	}
 }
 
-func (w *watch) clear(cleared func(*suspect) bool, checked bool) {
+func (w *watch) clear(cleared func(*suspect) bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.release(cleared)
-	w.checking = w.checking && !checked
 }
 
 func (w *watch) those(wanted func(*suspect) bool) []*suspect {
@@ -133,7 +160,7 @@ func (c *Crawl) check(ctx context.Context, w *watch, s *suspect) error {
 			return fmt.Errorf(verdict, held.url.Authority(), held.url, now, ", and so does "+witness.url.String()+", which was good before")
 		}
 	}
-	w.clear(func(other *suspect) bool { return slices.Contains(streak, other) }, true)
+	w.clear(func(other *suspect) bool { return slices.Contains(streak, other) })
 	return nil
 }
 

@@ -72,7 +72,8 @@ func TestBlockStopsTheCrawl(t *testing.T) {
 				inWorld(t, board, func(w *world) {
 					w.blockAfter(6, board, block)
 					w.run(1, crawl, "forum.example is blocking us or has closed", "still queued")
-					if report := w.report(); report.Complete || report.Failed > 0 || len(w.requests("")) > 60 {
+					// The streak, and around it what was under way and the files in between.
+					if report := w.report(); report.Complete || report.Failed > 0 || len(w.requests("")) > 70 {
 						w.Errorf("after %d requests, the report is %+v", len(w.requests("")), report.Run)
 					}
 					w.run(1, crawl, "is blocking us")

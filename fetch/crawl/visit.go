@@ -89,6 +89,9 @@ func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, earlier *resu
 	if c.opts.NoDedup {
 		earlier = nil
 	}
+	if err := c.awaitCheck(ctx, job); err != nil {
+		return result{}, err
+	}
 	number := c.requests.Add(1)
 	capture := c.robots.take(t.url)
 	if capture == nil {
