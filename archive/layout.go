@@ -43,6 +43,9 @@ func (l Layout) Missing() string { return l.join("logs", "missing.jsonl") }
 // Ignored returns the path of the log of listed rows that made no sense.
 func (l Layout) Ignored() string { return l.join("logs", "ignored.jsonl") }
 
+// Shadowed returns the path of the log of captures whose twin the archive serves in their place.
+func (l Layout) Shadowed() string { return l.join("logs", "shadowed.jsonl") }
+
 // Damage returns the path of the log of what imports could not take from their sources.
 func (l Layout) Damage() string { return l.join("logs", "import_damage.jsonl") }
 

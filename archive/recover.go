@@ -89,6 +89,9 @@ func (s *Site) survey() ([]*foundWARC, error) {
 		}
 	}
 	known, err := s.state.WARCs()
+	if len(known) == 0 && err == nil && !s.opts.Repairing {
+		return files, s.checkIndexed(byName)
+	}
 	for _, w := range known {
 		f := byName[w.Name]
 		switch {
@@ -100,4 +103,16 @@ func (s *Site) survey() ([]*foundWARC, error) {
 		f.WARC = w
 	}
 	return files, err
+}
+
+// checkIndexed lets the sidecars speak for a state that is lost. They are about to be replaced.
+func (s *Site) checkIndexed(byName map[string]*foundWARC) error {
+	sizes, err := s.IndexedSizes()
+	for path, size := range sizes {
+		name := filepath.Base(path)
+		if f := byName[name]; IsOurName(name) && (f == nil || f.size < size) {
+			return s.needsRepair(fmt.Errorf("%s is missing, or shorter than its index says", path))
+		}
+	}
+	return err
 }

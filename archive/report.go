@@ -160,6 +160,9 @@ func (s *Site) writeLogs() error {
 	if err := writeLines(s, s.Ignored(), s.state.IgnoredRows(), failure); err != nil {
 		return err
 	}
+	if err := writeLines(s, s.Shadowed(), s.state.ShadowedRows(), failure); err != nil {
+		return err
+	}
 	return writeLines(s, s.Missing(), s.state.MissingRequisites(), func(e resume.Ended) any { return MissingLine{e.URL, e.Referrer, e.Reason} })
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"sitewarc/archive/disk"
 	"sitewarc/resume"
 )
 
@@ -19,6 +20,7 @@ type Status struct {
 	Collections map[Collection]Holding `json:"collections"`
 
 	UnfinishedListings int64         `json:"unfinished_listings"`
+	Unfinished         []string      `json:"unfinished,omitempty"` // their sources and filters
 	Queued             int64         `json:"queued"`
 	Failed             int64         `json:"failed"`
 	Missing            int64         `json:"missing"`
@@ -62,7 +64,7 @@ func ReadStatus(dir string) (Status, error) {
 	if err := report.Sum(state); err != nil {
 		return s, err
 	}
-	err = errors.Join(s.hold(report, state.Saved), s.countWork(state))
+	err = errors.Join(s.hold(report, state.Saved), s.countWork(state), site.checkPresent(state))
 	return s, err
 }
 
@@ -87,6 +89,7 @@ func (s *Status) countWork(state *resume.DB) error {
 	for _, listing := range listings {
 		if !listing.Finished {
 			s.UnfinishedListings++
+			s.Unfinished = append(s.Unfinished, listing.Key)
 		}
 	}
 	tallies, err := state.Tallies()
@@ -98,5 +101,20 @@ func (s *Status) countWork(state *resume.DB) error {
 	}
 	s.Queued, s.Failed, s.Missing, s.Shadowed = sums[resume.Queued]+sums[resume.Parked], sums[resume.Failed], sums[resume.Missing], sums[resume.Shadowed]
 	s.Complete = !s.Running && s.UnfinishedListings+s.Queued+s.Failed == 0
+	if len(listings) == 0 { // they were lost, or nothing was fetched
+		s.Complete = s.Complete && s.LastRun.Complete
+	}
+	return err
+}
+
+// checkPresent returns an error if a WARC that the state knows is gone.
+func (l Layout) checkPresent(state *resume.DB) error {
+	warcs, err := state.WARCs()
+	for _, w := range warcs {
+		// A crash may have come between sealing an open one and noting that.
+		if w.Sealed && !disk.Exists(l.PathOf(w)) && !l.IsBeingWritten() {
+			return l.needsRepair(fmt.Errorf("%s is missing", l.PathOf(w)))
+		}
+	}
 	return err
 }

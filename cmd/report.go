@@ -35,8 +35,10 @@ func reportLines(site archive.Layout, r archive.Report) []string {
 	note(r.Failed > 0, "Failures are listed in %s; --retry-failed tries them again.", site.Failures())
 	note(r.Missing > 0, "Requisites that are not to be had are listed in %s.", site.Missing())
 	note(r.Ignored > 0, "Rows of the listing that make no sense are listed in %s.", site.Ignored())
+	note(r.Shadowed > 0, "Captures that the archive hides behind a twin are listed in %s.", site.Shadowed())
 	note(r.Capped, "Incomplete: stopped at the cap. A higher one, or none, goes on from here.")
-	note(r.Error != "" || r.Queued > 0, "Incomplete: %s still queued. The same command goes on from here.", count(r.Queued, "item"))
+	note(r.Error != "" && r.Queued == 0, "Incomplete: the run did not get to its end.")
+	note(r.Queued > 0, "Incomplete: %s still queued. The same command goes on from here.", count(r.Queued, "item"))
 	return lines
 }
 

@@ -65,7 +65,7 @@ func statusLines(s archive.Status) []string {
 	_ = w.Flush() // into memory
 
 	lines := append([]string{s.Site + ": " + verdict}, strings.Split(strings.TrimRight(table.String(), "\n"), "\n")...)
-	work := fmt.Sprintf("  %s queued, %s failed", humanize.Comma(s.Queued), humanize.Comma(s.Failed))
+	work := []string{humanize.Comma(s.Queued) + " queued", humanize.Comma(s.Failed) + " failed"}
 	for _, rare := range []struct {
 		n    int64
 		text string
@@ -73,13 +73,15 @@ func statusLines(s archive.Status) []string {
 		{s.Missing, count(s.Missing, "missing requisite")},
 		{s.Shadowed, humanize.Comma(s.Shadowed) + " shadowed"},
 		{s.Totals.Mismatches, humanize.Comma(s.Totals.Mismatches) + " kept with a digest mismatch"},
-		{s.UnfinishedListings, count(s.UnfinishedListings, "unfinished listing")},
 	} {
 		if rare.n > 0 {
-			work += ", " + rare.text
+			work = append(work, rare.text)
 		}
 	}
-	lines = append(lines, work)
+	lines = append(lines, "  "+strings.Join(work, ", "))
+	for _, listing := range s.Unfinished {
+		lines = append(lines, "  not listed to the end: "+listing)
+	}
 	for _, kind := range s.Failures {
 		lines = append(lines, fmt.Sprintf("  %7s  %s", humanize.Comma(kind.Count), kind.Reason))
 	}

@@ -57,7 +57,7 @@ type Request struct {
 	// Relayed, if set, tells a reply that the server only passes on, such as an
 	// archived 503, from one that speaks for the server itself.
 	Relayed func(*record.HTTPHead) bool
-	// Notice, if set, is asked about each 200 that is not relayed. It returns a
+	// Notice, if set, is asked about each 200 or 403 that is not relayed. It returns a
 	// [Failure] or a [Transient] for a page that the server sends in place of what
 	// was asked for; the latter counts as the server's own 5xx does.
 	Notice func(*Response) error
@@ -73,7 +73,7 @@ func (r Request) serverError(resp *Response) error {
 		return nil
 	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
 		return &StatusError{status}
-	case status == http.StatusOK && r.Notice != nil:
+	case (status == http.StatusOK || status == http.StatusForbidden) && r.Notice != nil:
 		return r.Notice(resp)
 	}
 	return nil

@@ -210,7 +210,7 @@ func (h *host) describePause() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if left := time.Until(h.pausedUntil); left > 0 {
-		return fmt.Sprintf("paused for %v, as %s asks us to slow down (%v)", left.Round(time.Second), h.name, h.trouble)
+		return fmt.Sprintf("paused for %v, as %s asks us to slow down (%v)", max(left.Round(time.Second), time.Second), h.name, h.trouble)
 	}
 	if h.outage != nil && !h.troubledSince.IsZero() {
 		return fmt.Sprintf("paused until %s is back (%v)", h.name, h.trouble)

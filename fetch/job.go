@@ -50,6 +50,14 @@ func (j *Job) Claim(ctx context.Context, key string) (bool, error) {
 	return false, j.takeSlot(ctx)
 }
 
+// AwaitClaim returns when the job has the claim on key.
+func (j *Job) AwaitClaim(ctx context.Context, key string) (err error) {
+	for claimed := false; !claimed && err == nil; {
+		claimed, err = j.Claim(ctx, key)
+	}
+	return err
+}
+
 // Holds reports whether the job has the claim on key.
 func (j *Job) Holds(key string) bool { return slices.Contains(j.claimed, key) }
 

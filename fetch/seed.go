@@ -20,7 +20,7 @@ type Seed struct {
 var (
 	hasScheme  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+-]*:(\D|$)`)
 	validHost  = regexp.MustCompile(`^(\[[0-9a-f:.]+\]|[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?)$`)
-	userInfo   = regexp.MustCompile(`^(.*?//)?([^/?#]*)@`)
+	userInfo   = regexp.MustCompile(`(?s)^([^@]*?//)?.*@`)
 	replayPath = regexp.MustCompile(`^/web/[\d*]+([a-z]{2}_)?\*?/(.+)`)
 )
 

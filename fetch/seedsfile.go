@@ -33,7 +33,7 @@ func ReadSeeds(r io.Reader) ([]Seed, error) {
 	var seeds []Seed
 	for i, line := range lineBreak.Split(string(text), -1) {
 		line = strings.TrimFunc(comment.ReplaceAllString(line, ""), func(r rune) bool {
-			return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf) || r == '"'
+			return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf) || strings.ContainsRune(`",;`, r)
 		})
 		if line == "" {
 			continue
@@ -41,6 +41,9 @@ func ReadSeeds(r io.Reader) ([]Seed, error) {
 		seed, err := ParseSeed(line)
 		if err == nil && strings.ContainsFunc(line, unicode.IsSpace) {
 			err = errors.New("it holds a space; write one URL a line, and a space in a URL as %20")
+		}
+		if err == nil && !strings.ContainsAny(line, ".:/") {
+			err = fmt.Errorf("%.80q is no URL; put # before a heading", line)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)

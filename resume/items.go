@@ -206,6 +206,9 @@ func (q Queries) Failures() iter.Seq2[Ended, error] { return q.ended(Failed, "ke
 // IgnoredRows streams the rows of all listings that made no sense, each once.
 func (q Queries) IgnoredRows() iter.Seq2[Ended, error] { return q.ended(Ignored, "key") }
 
+// ShadowedRows streams the captures of all listings whose twin is served, each once.
+func (q Queries) ShadowedRows() iter.Seq2[Ended, error] { return q.ended(Shadowed, "key") }
+
 // MissingRequisites streams the requisites that were not to be had, each URL once.
 func (q Queries) MissingRequisites() iter.Seq2[Ended, error] { return q.ended(Missing, "url") }
 

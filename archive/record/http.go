@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strconv"
 	"strings"
 )
@@ -127,3 +128,6 @@ func MediaType(contentType string) string {
 	}
 	return strings.ToLower(contentType)
 }
+
+// IsRedirect reports whether a status sends a browser elsewhere.
+func IsRedirect(status int) bool { return status/100 == 3 && status != http.StatusNotModified }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -77,34 +75,7 @@ func (m *mender) written(state *resume.DB) (map[string]int64, error) {
 	if len(known) > 0 || err != nil {
 		return sizes, err
 	}
-	for _, c := range archive.Collections() {
-		_, sidecars, err := archive.CollectionFiles(string(m.Layout), c)
-		for _, path := range sidecars {
-			err = errors.Join(err, readSidecar(path, func(line cdxj.Line) {
-				warc := filepath.Join(m.Archive(c), strings.TrimSuffix(filepath.Base(line.Filename), archive.OpenSuffix))
-				sizes[warc] = max(sizes[warc], line.Offset+line.Length)
-			}))
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return sizes, nil
-}
-
-// readSidecar passes on the lines that can be read of a file that may be damaged too.
-func readSidecar(path string, use func(cdxj.Line)) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	for text := range cdxj.Read(file) {
-		if line, err := cdxj.Parse(text); err == nil && line.Filename != "" {
-			use(line)
-		}
-	}
-	return nil
+	return m.IndexedSizes()
 }
 
 // payloadUse is a record that holds a payload, or one of ours that refers to it.

@@ -22,13 +22,19 @@ type capture struct {
 	truncated string // the value of WARC-Truncated
 }
 
-// cutShort is a body that ended before its Content-Length.
+// cutShort is a body that ended before it should have.
 type cutShort struct {
 	error
 	size int64
 }
 
 func (e *cutShort) Unwrap() error { return e.error }
+
+// endedAt reports whether err is that of a body that stopped after size bytes.
+func endedAt(err error, size int64) bool {
+	cut, ok := errors.AsType[*cutShort](err)
+	return ok && cut.size == size
+}
 
 // read downloads a reply that is a capture. The digest that its row lists, if
 // any, is the evidence for what the stored bytes are. The caller closes the payload.
@@ -38,18 +44,20 @@ func (r *reply) read(site *archive.Site, listed string, at fetch.Attempt) (*capt
 	if err == nil && c.payload.Digest() != listed {
 		err = c.undoTransit(site, r.Head.Codings(), listed)
 	}
-	mismatch := listed != "" && c.payload.Digest() != listed
-	if err == nil && mismatch && r.Length == wire.UntilClose && at.Previous == nil && !at.Last {
-		err = fetch.Retryf("reply cut short: nothing marks its end, and its digest is not the listed one")
+	size, proven := c.payload.Size(), c.payload.Digest() == listed
+	short := !proven && c.length("Content-Length") > size
+	onlyAttempt := at.Last && at.Previous == nil
+	if err == nil && r.Length == wire.UntilClose && (short || listed != "" && !proven) && !onlyAttempt && !endedAt(at.Previous, size) {
+		err = &cutShort{fetch.Retryf("reply cut short: nothing marks its end, and it is not what was archived"), size}
 	}
 	if err != nil {
 		_ = c.payload.Close()
 		return nil, err
 	}
-	switch size := c.payload.Size(); {
+	switch {
 	case strings.Contains(r.Head.Fields.Get("Warning"), "truncated"), c.length("X-Crawler-Content-Length") > size && len(c.head.Codings()) == 0:
 		c.truncated = "length"
-	case mismatch && c.length("Content-Length") > size:
+	case short:
 		c.truncated = "unspecified"
 	}
 	return c, nil
@@ -65,7 +73,7 @@ func (r *reply) receive(c *capture, listed string, at fetch.Attempt) error {
 	if c.payload.Digest() == listed {
 		return nil // it is the Content-Length that is wrong
 	}
-	if before, ok := errors.AsType[*cutShort](at.Previous); ok && at.Last && size > 0 && before.size == size {
+	if at.Last && size > 0 && endedAt(at.Previous, size) {
 		c.truncated = "unspecified"
 		return nil
 	}

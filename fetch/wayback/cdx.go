@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -112,7 +113,8 @@ func parseRows(body io.Reader) (rows []row, key string, err error) {
 		return nil, "", errors.New("it is no JSON array")
 	}
 	var names []string
-	for ended := false; dec.More(); {
+	ended := false
+	for dec.More() {
 		var values []string
 		if err := dec.Decode(&values); err != nil {
 			return nil, "", err
@@ -122,6 +124,8 @@ func parseRows(body io.Reader) (rows []row, key string, err error) {
 			ended = true
 		case ended && len(values) == 1:
 			key = values[0]
+		case len(values) == 1:
+			return nil, "", fmt.Errorf("it breaks off with %.80q", values[0])
 		case names == nil:
 			if names = values; !slices.Contains(names, "timestamp") || !slices.Contains(names, "original") {
 				return nil, "", errors.New("it does not name its columns")
@@ -137,6 +141,12 @@ func parseRows(body io.Reader) (rows []row, key string, err error) {
 	}
 	if end, err := dec.Token(); err != nil || end != json.Delim(']') {
 		return nil, "", io.ErrUnexpectedEOF
+	}
+	if _, err := dec.Token(); !errors.Is(err, io.EOF) {
+		return nil, "", errors.New("something follows its end")
+	}
+	if ended && key == "" {
+		return nil, "", errors.New("it lacks the resume key that it announces")
 	}
 	return rows, key, nil
 }

@@ -10,7 +10,6 @@ import (
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
-	"sitewarc/resume"
 )
 
 // download asks replay for a listed capture, and keeps the reply only if it is
@@ -31,7 +30,7 @@ func (d *Dump) download(ctx context.Context, l listed, at fetch.Attempt) (result
 	defer c.payload.Close()
 	if digest := c.payload.Digest(); digest != l.Digest {
 		if slices.ContainsFunc(l.Twins, func(twin row) bool { return twin.Digest == digest }) {
-			return shadowed(), nil
+			return l.shadowed(), nil
 		}
 		if !r.isOf(l.URL) {
 			return result{}, fetch.Failf("the archive serves another URL's capture: %s", r.original)
@@ -58,7 +57,7 @@ func (d *Dump) judgeHead(l listed, r *reply) (verdict result, decided bool, err 
 	case timestamp == "":
 		return result{}, true, r.refusal()
 	case timestamp == l.Timestamp && (redirected || !r.isOf(l.URL)) && l.hasTwinAt(url):
-		return shadowed(), true, nil
+		return l.shadowed(), true, nil
 	case (redirected || timestamp != l.Timestamp) && l.Likely != 0 && !d.opts.wantsStatus(l.Likely):
 		// Replay passes over redirects to a URL's own key, such as from http to https.
 		return l.unwanted(fmt.Sprint("status ", l.Likely)), true, nil
@@ -71,17 +70,13 @@ func (d *Dump) judgeHead(l listed, r *reply) (verdict result, decided bool, err 
 	case l.Status == 0 || l.Status == status:
 		return result{}, false, nil
 	case slices.ContainsFunc(l.Twins, func(twin row) bool { return twin.Status == status || twin.Status == 0 }):
-		return shadowed(), true, nil
+		return l.shadowed(), true, nil
 	}
 	return result{}, true, fetch.Failf("the capture replays with another status: %d, not %d", status, l.Status)
 }
 
 func (l listed) hasTwinAt(url string) bool {
 	return slices.ContainsFunc(l.Twins, func(twin row) bool { return sameURL(twin.URL, url) })
-}
-
-func shadowed() result {
-	return result{State: resume.Shadowed, Reason: "the archive serves another capture of the same second"}
 }
 
 // entry makes the record of a downloaded capture: a revisit, if only downloading

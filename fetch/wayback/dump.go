@@ -2,6 +2,7 @@ package wayback
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -82,7 +83,11 @@ func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 			return r, err
 		}
 		if claimed {
-			return d.download(ctx, l, job.Attempt)
+			r, err := d.download(ctx, l, job.Attempt)
+			if _, failed := errors.AsType[*fetch.Failure](err); failed {
+				return l.passedOver(resume.Failed, err.Error()), nil
+			}
+			return r, err
 		}
 		if claimed, err = job.Claim(ctx, l.Digest); err != nil {
 			return result{}, err
@@ -171,9 +176,19 @@ func (d *Dump) draft(r row) archive.Draft {
 }
 
 // unwanted is the result for a capture whose row did not tell that it is not
-// wanted. Under --at, the capture before it takes its place.
+// wanted.
 func (l listed) unwanted(what string) result {
-	r := result{State: resume.Skipped, Reason: "not asked for: " + what}
+	return l.passedOver(resume.Skipped, "not asked for: "+what)
+}
+
+func (l listed) shadowed() result {
+	return l.passedOver(resume.Shadowed, "the archive serves another capture of the same second")
+}
+
+// passedOver is the result for a capture that is not stored. Under --at, the one
+// before it is fetched as well.
+func (l listed) passedOver(state resume.State, reason string) result {
+	r := result{State: state, Reason: reason}
 	if len(l.Fallbacks) > 0 {
 		next := l.Fallbacks[0]
 		next.Fallbacks = l.Fallbacks[1:]

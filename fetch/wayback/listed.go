@@ -16,8 +16,8 @@ type listed struct {
 	Twins []row `json:"twins,omitempty"`
 	// Likely is the status of another row with this revisit's key and digest, when that is no 200.
 	Likely int `json:"likely,omitempty"`
-	// Fallbacks are the URL's earlier captures, newest first, for when --at chose a
-	// revisit that turns out not to be wanted.
+	// Fallbacks are the URL's earlier captures, newest first, for when the one that
+	// --at chose turns out not to be wanted, or not to be had.
 	Fallbacks []listed `json:"fallbacks,omitempty"`
 }
 

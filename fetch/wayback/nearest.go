@@ -23,14 +23,11 @@ import (
 const maxLookups = 8
 
 // Fetch implements [fetch.Source]. It lets replay find the capture nearest to the
-// page's date. If that one is an error page, it tries those beside it.
+// page's date. If a browser could not use that one, it tries those beside it.
 func (q Requisites) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	// Lookups for several years often end at one capture.
-	for claimed := false; !claimed; {
-		var err error
-		if claimed, err = job.Claim(ctx, cdxj.Key(job.URL)); err != nil {
-			return result{}, err
-		}
+	if err := job.AwaitClaim(ctx, cdxj.Key(job.URL)); err != nil {
+		return result{}, err
 	}
 	if rec, err := q.nearestListed(job.Item); rec != nil || err != nil {
 		return q.stored(job.Item, rec, err)
@@ -61,7 +58,16 @@ type search struct {
 	reason  string // why nothing was found so far
 }
 
-// lookUp makes one request, and adds whatever it points to to the search.
+// passOver goes on from a capture that will not do to those beside it, the nearest to date first.
+func (s *search) passOver(got row, r *reply, date, reason string) {
+	s.reason, s.tried[got.id()] = reason, true
+	for _, timestamp := range r.nearby() {
+		s.untried = append(s.untried, row{URL: got.URL, Timestamp: timestamp})
+	}
+	slices.SortStableFunc(s.untried, func(a, b row) int { return cmp.Compare(distance(a.Timestamp, date), distance(b.Timestamp, date)) })
+}
+
+// lookUp asks for one capture, and adds whatever it points to to the search.
 func (q Requisites) lookUp(ctx context.Context, job *fetch.Job, wanted row, s *search) (res result, found bool, err error) {
 	r, err := q.dump.archive.get(ctx, wanted.Timestamp, wanted.URL)
 	if err != nil {
@@ -83,30 +89,27 @@ func (q Requisites) lookUp(ctx context.Context, job *fetch.Job, wanted row, s *s
 		s.reason = "the archive has only another URL: " + got.URL
 		return result{}, false, nil
 	case status != http.StatusOK && (status/100 != 3 || r.Head.Fields.Get("Location") == ""):
-		s.reason = "archived only as an error: HTTP " + strconv.Itoa(status)
-		s.tried[got.id()] = true
-		for _, timestamp := range r.nearby() {
-			s.untried = append(s.untried, row{URL: got.URL, Timestamp: timestamp})
-		}
-		slices.SortStableFunc(s.untried, func(a, b row) int {
-			return cmp.Compare(distance(a.Timestamp, job.Timestamp), distance(b.Timestamp, job.Timestamp))
-		})
+		s.passOver(got, r, job.Timestamp, "archived only as an error: HTTP "+strconv.Itoa(status))
 		return result{}, false, nil
 	}
 	if rec, err := q.heldAt(got); rec != nil || err != nil {
 		res, err = q.stored(job.Item, rec, err)
 		return res, true, err
 	}
-	res, err = q.download(job, got, r)
+	c, err := r.read(q.dump.site, "", job.Attempt)
+	if err != nil {
+		return result{}, false, err
+	}
+	defer c.payload.Close()
+	if fault, err := q.faultOf(ctx, job, got.URL, c); fault != "" || err != nil {
+		s.passOver(got, r, job.Timestamp, fault)
+		return result{}, false, err
+	}
+	res, err = q.keep(job, got, c)
 	return res, true, err
 }
 
-func (q Requisites) download(job *fetch.Job, got row, r *reply) (result, error) {
-	c, err := r.read(q.dump.site, "", job.Attempt)
-	if err != nil {
-		return result{}, err
-	}
-	defer c.payload.Close()
+func (q Requisites) keep(job *fetch.Job, got row, c *capture) (result, error) {
 	entry, err := q.dump.entry(q.dump.draft(got), c)
 	if err != nil {
 		return result{}, err

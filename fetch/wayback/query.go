@@ -60,7 +60,7 @@ func (a *Archive) refusal(head *record.HTTPHead, query url.Values) error {
 		return &fetch.Transient{Err: status}
 	case head.Status == http.StatusNotFound && a.api == Pywb && strings.Contains(head.Fields.Get("Content-Type"), "json"):
 		return errNoCaptures
-	case head.Status == http.StatusForbidden && strings.Contains(head.Fields.Get("X-Archive-Wayback-Runtime-Error"), "AccessControl"):
+	case head.Status == http.StatusForbidden && isExclusion(head):
 		return fetch.Failf("the site is excluded from the archive (%w); only the archive's staff can lift that", status)
 	case head.Status == http.StatusForbidden:
 		return fetch.Failf("the query is restricted, or the site is excluded from the archive (%w); a narrower seed may be allowed", status)

@@ -84,16 +84,25 @@ func (r *reply) nearby() []string {
 // errAbsent is the cause when the archive has nothing to give for a URL.
 var errAbsent = errors.New("the archive does not serve it")
 
-// explainNotice gives the error for a 200 that is no capture.
+// explainNotice gives the error for a 200 or a 403 that is no capture. Unless it
+// says that the site is excluded, it may be a block that passes.
 func explainNotice(resp *fetch.Response) error {
+	excluded := fetch.Failf("%w: the site is excluded", errAbsent)
+	if isExclusion(resp.Head) {
+		return excluded
+	}
 	if body, err := record.Decode(resp.Body, resp.Head.Codings(), 0); err == nil {
 		defer body.Close()
 		notice, _ := io.ReadAll(io.LimitReader(body, 1<<20)) // whatever arrived will do
 		if bytes.Contains(notice, []byte("has been excluded")) {
-			return fetch.Failf("%w: the site is excluded", errAbsent)
+			return excluded
 		}
 	}
-	return fetch.Retryf("the archive sent a notice in place of the capture: HTTP 200 without Memento-Datetime")
+	return fetch.Retryf("the archive sent a notice in place of the capture: HTTP %d without Memento-Datetime", resp.Head.Status)
+}
+
+func isExclusion(head *record.HTTPHead) bool {
+	return strings.Contains(head.Fields.Get("X-Archive-Wayback-Runtime-Error"), "AccessControl")
 }
 
 // refusal explains a reply that is neither a capture nor a redirect to one.
@@ -102,7 +111,7 @@ func (r *reply) refusal() error {
 	switch r.Head.Status {
 	case http.StatusRequestTimeout:
 		return &fetch.Transient{Err: status}
-	case http.StatusNotFound, http.StatusForbidden, http.StatusBadRequest, http.StatusRequestURITooLong, http.StatusUnavailableForLegalReasons:
+	case http.StatusNotFound, http.StatusBadRequest, http.StatusRequestURITooLong, http.StatusUnavailableForLegalReasons:
 		return fetch.Failf("%w: %w", errAbsent, status)
 	}
 	return fetch.Failf("the archive's reply is no capture: %w", status)

@@ -105,10 +105,15 @@ func (s *selector) consider(l listed) {
 	}
 	url := u.String()
 	earlier, exists := s.latest[url]
-	if exists && earlier.Timestamp >= l.Timestamp {
+	switch {
+	case !exists:
+	case earlier.Timestamp > l.Timestamp:
 		return
-	}
-	if exists && l.Status == 0 {
+	case earlier.Timestamp == l.Timestamp: // replay serves one of the two
+		l.Fallbacks = earlier.Fallbacks
+		earlier.Fallbacks = fallbacks(l, "")
+		l = earlier
+	default:
 		l.Fallbacks = fallbacks(earlier, l.Digest)
 	}
 	s.latest[url] = l
