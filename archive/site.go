@@ -23,6 +23,7 @@ type Options struct {
 	Tree      *bool // whether to keep the capture tree; nil leaves it as the site has it
 	Importing bool  // the records come from elsewhere; a new site then gets no tree
 	Repairing bool  // the caller is mending what would otherwise be refused
+	Hurry     bool  // Open leaves the sidecars to the background, as a large one takes seconds
 	FS        disk.FS
 }
 
@@ -107,7 +108,7 @@ func (s *Site) prepare(ctx context.Context) error {
 		return err
 	}
 	s.report, _ = ReadReport(s.Layout) // a lost report costs only the last run's counts
-	if err := WriteSiteConfig(s.opts.FS, string(s.Layout)); err != nil {
+	if err := WriteSiteConfig(s.opts.FS, string(s.Layout)); err != nil || s.opts.Hurry {
 		return err
 	}
 	return s.publish()
@@ -143,10 +144,13 @@ func (s *Site) State() *resume.DB { return s.state }
 // follow keeps the tree close behind the commits, and makes a checkpoint about
 // once a minute; sooner at first, so that a new run has something to show.
 func (s *Site) follow(ctx context.Context) {
+	if s.opts.Hurry {
+		s.fail(s.publish())
+	}
 	interval := 4 * time.Second
 	due := time.NewTimer(interval)
 	defer due.Stop()
-	for err := error(nil); err == nil; s.fail(err) {
+	for err := s.failure(); err == nil; s.fail(err) {
 		select {
 		case <-ctx.Done():
 			return

@@ -4,6 +4,7 @@ import (
 	"crypto/sha1"
 	"encoding/hex"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/idna"
@@ -61,6 +62,9 @@ func (u URL) Authority() string {
 	return u.Host + ":" + u.Port
 }
 
+// Origin returns the scheme and the authority.
+func (u URL) Origin() string { return u.Scheme + "://" + u.Authority() }
+
 func (u URL) String() string { return u.Scheme + "://" + u.User + u.Authority() + u.Path + u.Query }
 
 // NormalURL returns the spelling that identifies a URL: scheme and host in lower
@@ -117,6 +121,24 @@ func escapeBytes(s string) string {
 		} else {
 			out = append(out, c)
 		}
+	}
+	return string(out)
+}
+
+// Unescape decodes %XX, and leaves a stray "%" as it is.
+func Unescape(s string) string {
+	if !strings.Contains(s, "%") {
+		return s
+	}
+	out := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		c := s[i]
+		if c == '%' && i+2 < len(s) {
+			if n, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
+				c, i = byte(n), i+2
+			}
+		}
+		out = append(out, c)
 	}
 	return string(out)
 }

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -66,7 +64,10 @@ func (c *crawlCmd) Run(ctx context.Context, a *app) error {
 	}
 	header, headerErr := parseHeader(c.Header)
 	cookies, cookiesErr := c.cookies(a, groups)
-	if err := cmp.Or(c.Fetch.check(), headerErr, cookiesErr, checkOutput(c.Output)); err != nil {
+	if err := cmp.Or(c.Fetch.check(), headerErr, cookiesErr, checkSchemes(groups, header, cookies)); err != nil {
+		return err
+	}
+	if err := makeOutput(c.Output); err != nil {
 		return err
 	}
 	r := newRunner(a, &c.Fetch)
@@ -106,6 +107,18 @@ func (c *crawlCmd) options(filter fetch.Filter, session *fetch.Session) crawl.Op
 	return opts
 }
 
+// checkSchemes sends no credential in the clear on a guess.
+func checkSchemes(groups []*seedGroup, header record.Fields, cookies []*http.Cookie) error {
+	for _, group := range groups {
+		for _, filter := range group.filters {
+			if seed := filter.Seed; seed.Bare && fetch.NewSession(seed, header, cookies).LoggedIn() {
+				return fmt.Errorf("with credentials, the seed %s needs its scheme: https://, or http:// to send them unencrypted", seed.Authority())
+			}
+		}
+	}
+	return nil
+}
+
 // parseHeader never quotes its input, which may be a credential.
 func parseHeader(lines []string) (header record.Fields, err error) {
 	for _, line := range lines {
@@ -139,32 +152,4 @@ func (c *crawlCmd) cookies(a *app, groups []*seedGroup) ([]*http.Cookie, error) 
 		}
 	}
 	return nil, fmt.Errorf("%s has no unexpired cookie for %s; log in there, and export the cookies again", c.Cookies, groups[0].filters[0].Seed.Host)
-}
-
-// whole is a whole number from 0.
-type whole int
-
-func (w *whole) UnmarshalText(text []byte) error {
-	n, err := strconv.Atoi(string(text))
-	if err != nil || n < 0 {
-		return fmt.Errorf("%q is not a whole number from 0", text)
-	}
-	*w = whole(n)
-	return nil
-}
-
-// age is a number with a unit. "m" is none, as it could be minutes or months.
-type age time.Duration
-
-var ageSyntax = regexp.MustCompile(`^(\d{1,5}(?:\.\d+)?)(s|min|h|d|w)$`)
-
-func (a *age) UnmarshalText(text []byte) error {
-	const day, century = 24 * time.Hour, 100 * 365 * 24 * time.Hour
-	units := map[string]time.Duration{"s": time.Second, "min": time.Minute, "h": time.Hour, "d": day, "w": 7 * day}
-	if m := ageSyntax.FindStringSubmatch(string(text)); m != nil {
-		n, _ := strconv.ParseFloat(m[1], 64) // the pattern has passed it
-		*a = age(min(n*float64(units[m[2]]), float64(century)))
-		return nil
-	}
-	return fmt.Errorf("%q is not an age; write it as 30d, 4w, 12h, 90min or 10s", text)
 }

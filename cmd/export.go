@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"sitewarc/archive/export"
 )
@@ -65,17 +64,6 @@ func (c *exportCmd) Run(ctx context.Context, a *app) error {
 	}
 	c.printSummary(a, report)
 	return r.end(nil)
-}
-
-func (c *console) watchExport(p *export.Progress) (stop func()) {
-	_, stop = c.watch(10*time.Second, func() gauge {
-		done, total, final := p.Read()
-		return gauge{Done: done, Total: total, Growing: !final, Value: struct {
-			Done  int64 `json:"done"`
-			Total int64 `json:"total"`
-		}{done, total}}
-	})
-	return stop
 }
 
 func (c *exportCmd) printSummary(a *app, report export.Report) {

@@ -23,7 +23,7 @@ import (
 type fetchFlags struct {
 	Workers          positive `default:"6" placeholder:"N" help:"Requests at once (default: ${default})."`
 	Timeout          seconds  `default:"30" placeholder:"SECONDS" help:"How long a server may stay silent (default: ${default})."`
-	Retries          int      `default:"4" placeholder:"N" help:"Attempts after the first (default: ${default})."`
+	Retries          whole    `default:"4" placeholder:"N" help:"Attempts after the first (default: ${default})."`
 	RetryBackoff     float64  `default:"1.8" placeholder:"X" help:"Base, in seconds, of the growing wait between attempts (default: ${default})."`
 	Rate             *float64 `placeholder:"N" help:"Requests a second, or 0 for no limit (default: what the host tolerates)."`
 	UserAgent        string   `placeholder:"TEXT" help:"Send exactly this User-Agent."`
@@ -36,8 +36,6 @@ type fetchFlags struct {
 
 func (f *fetchFlags) check() error {
 	switch {
-	case f.Retries < 0:
-		return errors.New("--retries must be 0 or more")
 	case f.RetryBackoff < 1 || math.IsNaN(f.RetryBackoff):
 		return errors.New("--retry-backoff must be 1.0 or more")
 	case f.Rate != nil && (*f.Rate < 0 || math.IsNaN(*f.Rate) || (*f.Rate > 0 && *f.Rate < 1e-5)):
@@ -57,7 +55,7 @@ func (f *fetchFlags) client(a *app) *fetch.Client {
 	return &fetch.Client{
 		Transport: &wire.Transport{Dial: a.Dial, Resolve: a.Resolve, Proxy: wire.ProxyFromEnv(os.Getenv)},
 		UserAgent: cmp.Or(f.UserAgent, agent),
-		Timeout:   time.Duration(f.Timeout), Retries: f.Retries, Backoff: f.RetryBackoff,
+		Timeout:   time.Duration(f.Timeout), Retries: int(f.Retries), Backoff: f.RetryBackoff,
 	}
 }
 
@@ -72,7 +70,7 @@ type siteFlags struct {
 }
 
 func (f *siteFlags) options(a *app) archive.Options {
-	return archive.Options{Software: software, WARCSize: int64(f.WARCSize), Tree: f.Tree, FS: a.FS}
+	return archive.Options{Software: software, WARCSize: int64(f.WARCSize), Tree: f.Tree, Hurry: true, FS: a.FS}
 }
 
 // scopeFlags say which URLs are wanted.

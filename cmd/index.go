@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync/atomic"
-	"time"
 
 	"sitewarc/archive"
 	"sitewarc/archive/record"
@@ -98,27 +96,4 @@ func (ix *indexer) add(ctx context.Context, path string, done, total int64) erro
 		}{path, span.Offset, span.Length, damage.Error()}, fmt.Sprintf("%v; %s left out", damage, count(span.Length, "byte")))
 		return nil
 	})
-}
-
-// readProgress is how many of its input's bytes a command has read.
-type readProgress struct{ done, total atomic.Int64 }
-
-func (p *readProgress) Progress(done, total int64) {
-	p.done.Store(done)
-	p.total.Store(total)
-}
-
-func (p *readProgress) show(c *console) (stop func()) {
-	_, stop = c.watch(10*time.Second, func() gauge {
-		done, total := p.done.Load(), p.total.Load()
-		text := ""
-		if done > 0 && done == total {
-			text = "all read, now sorting and comparing"
-		}
-		return gauge{Done: done, Total: total, Bytes: true, Text: text, Value: struct {
-			Done  int64 `json:"bytes_read"`
-			Total int64 `json:"bytes_total"`
-		}{done, total}}
-	})
-	return stop
 }

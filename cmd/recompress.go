@@ -60,18 +60,3 @@ func recompressLines(s recompress.Summary) (lines []string) {
 	}
 	return lines
 }
-
-// fileObserver shows work that goes file by file.
-type fileObserver struct {
-	*console
-	readProgress
-}
-
-func (o *fileObserver) Failed(path string, err error) {
-	o.problem("failure", struct {
-		Path  string `json:"path"`
-		Error string `json:"error"`
-	}{path, err.Error()}, "failed: "+err.Error())
-}
-
-func (o *fileObserver) Notice(text string) { o.notice(text) }

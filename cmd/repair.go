@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"sitewarc/archive"
 	"sitewarc/archive/repair"
@@ -45,19 +44,6 @@ func (a *app) repair(ctx context.Context, site string) (repair.Result, error) {
 	progress.total.Store(warcBytes(site))
 	defer progress.show(a.console)()
 	return repair.Site(ctx, site, archive.Options{Software: software, FS: a.FS}, func(n int64) { progress.done.Add(n) })
-}
-
-// warcBytes is only for a progress bar, so it passes over what it cannot read.
-func warcBytes(site string) (total int64) {
-	for _, c := range archive.Collections() {
-		paths, _, _ := archive.CollectionFiles(site, c)
-		for _, path := range paths {
-			if info, err := os.Stat(path); err == nil {
-				total += info.Size()
-			}
-		}
-	}
-	return total
 }
 
 func (c *console) printRepair(r repair.Result) {

@@ -117,3 +117,67 @@ func (s *statuses) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
+
+// whole is a whole number from 0.
+type whole int
+
+func (w *whole) UnmarshalText(text []byte) error {
+	n, err := strconv.Atoi(string(text))
+	if err != nil || n < 0 {
+		return fmt.Errorf("%q is not a whole number from 0", text)
+	}
+	*w = whole(n)
+	return nil
+}
+
+// age is a number with a unit. "m" is none, as it could be minutes or months.
+type age time.Duration
+
+var ageSyntax = regexp.MustCompile(`^(\d{1,5}(?:\.\d+)?)(s|min|h|d|w)$`)
+
+func (a *age) UnmarshalText(text []byte) error {
+	const day, century = 24 * time.Hour, 100 * 365 * 24 * time.Hour
+	units := map[string]time.Duration{"s": time.Second, "min": time.Minute, "h": time.Hour, "d": day, "w": 7 * day}
+	if m := ageSyntax.FindStringSubmatch(string(text)); m != nil {
+		n, _ := strconv.ParseFloat(m[1], 64) // the pattern has passed it
+		*a = age(min(n*float64(units[m[2]]), float64(century)))
+		return nil
+	}
+	return fmt.Errorf("%q is not an age; write it as 30d, 4w, 12h, 90min or 10s", text)
+}
+
+// namespaces is a repeatable list of numbers, or "all".
+type namespaces struct {
+	ids []int
+	all bool
+}
+
+func (n *namespaces) Decode(ctx *kong.DecodeContext) error {
+	token, err := ctx.Scan.PopValue("namespace")
+	if err != nil {
+		return err
+	}
+	for field := range strings.SplitSeq(token.String(), ",") {
+		id, err := strconv.Atoi(strings.TrimSpace(field))
+		switch {
+		case field == "all":
+			n.all = true
+		case err != nil || id < 0:
+			return fmt.Errorf(`%q is not a namespace; write a number such as 0 or 14, or "all"`, field)
+		default:
+			n.ids = append(n.ids, id)
+		}
+	}
+	return nil
+}
+
+// wanted returns nil for all.
+func (n namespaces) wanted() []int {
+	switch {
+	case n.all:
+		return nil
+	case n.ids == nil:
+		return []int{0}
+	}
+	return n.ids
+}

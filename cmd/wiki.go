@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 
 	"sitewarc/archive"
@@ -36,18 +35,6 @@ type wikiCmd struct {
 	Host  string         `placeholder:"URL" group:"Fetching:" help:"Take the HTML from this RESTBase server."`
 	URL   string         `name:"url" short:"u" placeholder:"TEMPLATE" group:"Fetching:" help:"Take it from this URL, which holds {title} or {oldid}, and perhaps {{host}} and {{domain}}."`
 	Fetch wikiFetchFlags `embed:"" group:"Fetching:"`
-}
-
-// wikiFetchFlags are the fetchFlags, and what both commands for wikis add to them.
-type wikiFetchFlags struct {
-	Common       fetchFlags `embed:""`
-	NoCache      bool       `aliases:"noCache" short:"n" help:"Ask caches for fresh replies."`
-	AllowPrivate bool       `help:"Let the wiki lead requests to other hosts that have private addresses."`
-	Verbose      bool       `short:"v" negatable:"" help:"Name each page as it is saved."`
-
-	// htmldumper's names for two of the common flags.
-	Agent       string   `name:"userAgent" short:"a" hidden:""`
-	Concurrency positive `short:"c" hidden:""`
 }
 
 func (*wikiCmd) Help() string {
@@ -155,42 +142,6 @@ func (c *wikiCmd) open(ctx context.Context, a *app, client *mediawiki.Client) (w
 	return w, w.API(), nil
 }
 
-func (f *wikiFetchFlags) runner(a *app) (*runner, *mediawiki.Client, error) {
-	common := f.Common
-	common.UserAgent, common.Workers, common.RetryFailed = cmp.Or(common.UserAgent, f.Agent), cmp.Or(f.Concurrency, common.Workers), true
-	if common.UserAgent != "" && !strings.Contains(common.UserAgent, common.Contact) {
-		common.UserAgent += " (" + common.Contact + ")" // or Wikimedia would never see it
-	}
-	if err := common.check(); err != nil {
-		return nil, nil, err
-	}
-	r := newRunner(a, &common)
-	return r, mediawiki.NewClient(r.client, common.Rate), nil
-}
-
-func (f *wikiFetchFlags) access(a *app) mediawiki.Options {
-	return mediawiki.Options{NoCache: f.NoCache, AllowPrivate: f.AllowPrivate, Notice: a.notice}
-}
-
-func (f *wikiFetchFlags) options(a *app) wiki.Options {
-	opts := wiki.Options{FS: a.FS, OnGone: func(gone wiki.Gone) {
-		line := "gone from the wiki, and kept: "
-		if gone.Pruned {
-			line = "gone from the wiki, and pruned: "
-		}
-		a.progress("gone", gone, line+gone.Title)
-	}}
-	if f.Verbose {
-		opts.OnSaved = func(p mediawiki.Page) {
-			a.progress("saved", struct {
-				Title    string `json:"title"`
-				Revision int64  `json:"revision"`
-			}{p.Title, p.Revision}, fmt.Sprintf("saved: %s (revision %d)", p.Title, p.Revision))
-		}
-	}
-	return opts
-}
-
 // wikiLoop is a [wiki.Runner].
 func (r *runner) wikiLoop(ctx context.Context, sink fetch.Sink[*wiki.Product], sources ...fetch.Source[*wiki.Product]) (archive.Run, error) {
 	return runLoop(ctx, r, sink, sources...)
@@ -211,40 +162,4 @@ func wikiLines(domain string, r wiki.Report, alone bool) []string {
 		lines = append(lines, "  Incomplete. The same command goes on from here.")
 	}
 	return lines
-}
-
-// namespaces is a repeatable list of numbers, or "all".
-type namespaces struct {
-	ids []int
-	all bool
-}
-
-func (n *namespaces) Decode(ctx *kong.DecodeContext) error {
-	token, err := ctx.Scan.PopValue("namespace")
-	if err != nil {
-		return err
-	}
-	for field := range strings.SplitSeq(token.String(), ",") {
-		id, err := strconv.Atoi(strings.TrimSpace(field))
-		switch {
-		case field == "all":
-			n.all = true
-		case err != nil || id < 0:
-			return fmt.Errorf(`%q is not a namespace; write a number such as 0 or 14, or "all"`, field)
-		default:
-			n.ids = append(n.ids, id)
-		}
-	}
-	return nil
-}
-
-// wanted returns nil for all.
-func (n namespaces) wanted() []int {
-	switch {
-	case n.all:
-		return nil
-	case n.ids == nil:
-		return []int{0}
-	}
-	return n.ids
 }

@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"sitewarc/archive"
@@ -41,7 +40,7 @@ func ParseQuery(query string) []QueryPair {
 	var pairs []QueryPair
 	for part := range strings.SplitSeq(strings.ReplaceAll(strings.TrimPrefix(query, "?"), "+", " "), "&") {
 		if key, value, _ := strings.Cut(part, "="); part != "" {
-			pairs = append(pairs, QueryPair{Unescape(key), Unescape(value)})
+			pairs = append(pairs, QueryPair{archive.Unescape(key), archive.Unescape(value)})
 		}
 	}
 	return pairs
@@ -72,7 +71,7 @@ func (f Filter) Under(u archive.URL) bool {
 	if !u.IsHTTP() || (site != seedSite && (!f.Subdomains || !strings.HasSuffix(site, "."+seedSite))) {
 		return false
 	}
-	path, prefix := Unescape(u.Path), Unescape(f.Seed.Path)
+	path, prefix := archive.Unescape(u.Path), archive.Unescape(f.Seed.Path)
 	return strings.HasPrefix(path, prefix) || path+"/" == prefix
 }
 
@@ -91,22 +90,4 @@ func (f Filter) pairs() []QueryPair { return append(ParseQuery(f.Seed.Query), f.
 
 func anyMatches(patterns []*regexp.Regexp, text string) bool {
 	return slices.ContainsFunc(patterns, func(re *regexp.Regexp) bool { return re.MatchString(text) })
-}
-
-// Unescape decodes %XX, and leaves a stray "%" as it is.
-func Unescape(s string) string {
-	if !strings.Contains(s, "%") {
-		return s
-	}
-	out := make([]byte, 0, len(s))
-	for i := 0; i < len(s); i++ {
-		c := s[i]
-		if c == '%' && i+2 < len(s) {
-			if n, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
-				c, i = byte(n), i+2
-			}
-		}
-		out = append(out, c)
-	}
-	return string(out)
 }

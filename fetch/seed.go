@@ -14,6 +14,7 @@ import (
 // Seed is the URL prefix that a user names.
 type Seed struct {
 	archive.URL               // without user info
+	Bare        bool          // it was typed without a scheme, so http is a guess
 	Credentials *url.Userinfo // never to be written anywhere
 }
 
@@ -36,7 +37,8 @@ func ParseSeed(text string) (Seed, error) {
 }
 
 func parseSeed(text string) (Seed, error) {
-	if !hasScheme.MatchString(text) {
+	bare := !hasScheme.MatchString(text)
+	if bare {
 		text = "http://" + strings.TrimPrefix(text, "//")
 	}
 	typed, ok := archive.SplitURL(text)
@@ -52,7 +54,7 @@ func parseSeed(text string) (Seed, error) {
 	if err != nil {
 		return Seed{}, errors.New("its host or port is not valid")
 	}
-	seed := Seed{}
+	seed := Seed{Bare: bare}
 	seed.URL, _ = archive.SplitURL(resolved)
 	if !validHost.MatchString(seed.Host) {
 		return Seed{}, errors.New("its host is not valid")
@@ -62,7 +64,7 @@ func parseSeed(text string) (Seed, error) {
 	}
 	if typed.User != "" {
 		name, password, _ := strings.Cut(strings.TrimSuffix(typed.User, "@"), ":")
-		seed.Credentials = url.UserPassword(Unescape(name), Unescape(password))
+		seed.Credentials = url.UserPassword(archive.Unescape(name), archive.Unescape(password))
 	}
 	return seed, nil
 }

@@ -1,6 +1,9 @@
 package resume
 
-import "iter"
+import (
+	"iter"
+	"net/http"
+)
 
 // Record is what the state knows of a WARC record. All of it can be read again
 // from the record and its place.
@@ -27,6 +30,15 @@ type Record struct {
 
 	// The name and collection of its WARC, which AddRecord ignores.
 	Filename, Collection string
+}
+
+// ReplayStatus returns the status that a capture of our own replays with. Our
+// revisits have no head, and are all of a 200.
+func (r *Record) ReplayStatus() int {
+	if r.Type == "revisit" {
+		return http.StatusOK
+	}
+	return r.Status
 }
 
 const selectRecords = `SELECT r.id, warc, offset, length, record_id, type, surt, url_key, url, timestamp, serial,

@@ -7,8 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"sync"
 	"time"
+
+	"sitewarc/archive/record"
 )
 
 // A folder is an output directory. Nothing can be written outside it, not even
@@ -89,16 +90,7 @@ func (f folder) replace(name string, create func() error) error {
 // copyOf returns the content of a file that holds what r reads.
 func copyOf(r io.Reader) func(io.Writer) error {
 	return func(w io.Writer) error {
-		_, err := copyTo(w, r)
+		_, err := record.Pour(w, r)
 		return err
 	}
-}
-
-var copyBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
-
-// copyTo is io.Copy without a new buffer for each of a million small files.
-func copyTo(w io.Writer, r io.Reader) (int64, error) {
-	buf, _ := copyBuffers.Get().(*[64 << 10]byte)
-	defer copyBuffers.Put(buf)
-	return io.CopyBuffer(struct{ io.Writer }{w}, r, buf[:])
 }

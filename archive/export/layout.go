@@ -106,7 +106,7 @@ func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*a
 	}
 	if err == nil {
 		err = out.write(f.name, f.Time(), func(w io.Writer) (err error) {
-			e.Size, err = copyTo(w, r)
+			e.Size, err = record.Pour(w, r)
 			return err
 		})
 	}

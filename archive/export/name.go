@@ -6,7 +6,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -113,7 +112,7 @@ func segment(s string) string { return portable(readable(s)) }
 // system refuses or a terminal would act on.
 func readable(s string) string {
 	var b strings.Builder
-	for s = unescape(s); s != ""; {
+	for s = archive.Unescape(s); s != ""; {
 		r, n := utf8.DecodeRuneInString(s)
 		if r == utf8.RuneError || !unicode.IsPrint(r) || strings.ContainsRune(`/\:*?"<>|`, r) {
 			b.WriteString(escape(s[:n]))
@@ -149,21 +148,6 @@ func fold(name string) string {
 		name = norm.NFD.String(cases.Fold().String(norm.NFD.String(name)))
 	}
 	return strings.ToUpper(name)
-}
-
-// unescape decodes percent escapes, and leaves a stray "%" as it is.
-func unescape(s string) string {
-	var b []byte
-	for i := 0; i < len(s); i++ {
-		if s[i] == '%' && i+2 < len(s) {
-			if c, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
-				b, i = append(b, byte(c)), i+2
-				continue
-			}
-		}
-		b = append(b, s[i])
-	}
-	return string(b)
 }
 
 func escape(s string) string {

@@ -11,11 +11,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/klauspost/compress/gzip"
 
 	"sitewarc/archive"
 	"sitewarc/archive/page"
@@ -83,7 +81,7 @@ func (w *waczContents) add(out io.Writer, c archive.Capture, m *member) error {
 	}
 	w.report.Written++
 	w.report.Bytes += m.Size()
-	_, err := copyTo(out, m.Reader())
+	_, err := record.Pour(out, m.Reader())
 	if err == nil && m.isPage {
 		id := sha256.Sum256([]byte(c.Timestamp + c.URL + c.Digest))
 		err = w.pages.Add(jsonLine(struct {
@@ -120,8 +118,6 @@ func (m *member) fill(ctx context.Context, r *archive.Reader, c archive.Capture)
 	return nil
 }
 
-var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
-
 // copyRecord writes a record as one gzip member. It keeps its bytes unless
 // ReplayWeb.page could not read it: an ARC record, one whose URL lacks escapes,
 // or a revisit that is a 304 or does not name its original's exact URL and second.
@@ -152,13 +148,7 @@ func copyRecord(w io.Writer, rec *record.Record, original archive.Capture) error
 	case !slices.Equal(header, rec.Header):
 		return record.Write(w, header, rec.Block())
 	}
-	zw, _ := gzipWriters.Get().(*gzip.Writer)
-	defer gzipWriters.Put(zw)
-	zw.Reset(w)
-	if _, err := rec.WriteTo(zw); err != nil {
-		return err
-	}
-	return zw.Close()
+	return record.Compress(w, rec)
 }
 
 // A sink remembers that an error was the output's, and stops when its context does.

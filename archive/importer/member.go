@@ -71,7 +71,7 @@ func newMember(rec *held, tempDir string) *member {
 	if m.made = record.NewSpool(tempDir); m.arc {
 		m.err = m.convertARC()
 	} else {
-		m.err = record.Compress(m.made, rec.Bytes.Reader())
+		m.err = record.Compress(m.made, rec.Bytes)
 	}
 	return m
 }
@@ -109,7 +109,7 @@ func (m *member) writeTo(w io.Writer) (err error) {
 	} else if stored := m.source.Member(); stored != nil {
 		_, err = io.Copy(w, stored)
 	} else { // the source could be read a moment ago
-		err = record.Compress(w, m.source.Bytes.Reader())
+		err = record.Compress(w, m.source.Bytes)
 	}
 	return err
 }

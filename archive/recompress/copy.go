@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sitewarc/archive"
+	"sitewarc/archive/disk"
 )
 
 // maxSolid bounds the solid files made at once. Each keeps one core busy, and its
@@ -104,7 +105,7 @@ func (c *copier) copyFile(ctx context.Context, src *source) (sizes Sizes, err er
 	if err != nil {
 		return sizes, err
 	}
-	if exists(src.target) {
+	if disk.Exists(src.target) {
 		err = c.confirm(ctx, src)
 	} else {
 		sizes, err = c.write(ctx, src)
@@ -161,9 +162,4 @@ func (c *copier) unlist(paths ...string) error {
 		return nil
 	}
 	return c.sums.write(c.FS)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

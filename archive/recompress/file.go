@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sitewarc/archive"
+	"sitewarc/archive/disk"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 )
@@ -43,7 +44,7 @@ func (c *copier) write(ctx context.Context, src *source) (sizes Sizes, err error
 // so theirs need not be read.
 func (c *copier) confirm(ctx context.Context, src *source) error {
 	sidecar := c.sidecarOf(src.target, src.collection)
-	indexed, ours := exists(sidecar), archive.IsOurName(filepath.Base(src.path))
+	indexed, ours := disk.Exists(sidecar), archive.IsOurName(filepath.Base(src.path))
 	switch {
 	case c.To == Solid && indexed:
 		return otherForm(src.target, c.To)

@@ -61,6 +61,9 @@ func (s *Spool) Reader() io.Reader {
 	return io.MultiReader(io.NewSectionReader(s.file, 0, s.size-tail.Size()), tail)
 }
 
+// WriteTo writes the bytes so far, and keeps them.
+func (s *Spool) WriteTo(w io.Writer) (int64, error) { return Pour(w, s.Reader()) }
+
 // Close discards the bytes. It may be called more than once.
 func (s *Spool) Close() error {
 	if s.buf == nil {

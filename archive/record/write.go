@@ -29,11 +29,11 @@ func Write(w io.Writer, header Fields, block io.Reader) error {
 }
 
 // Compress writes the bytes of a record that was made elsewhere as one gzip member.
-func Compress(w io.Writer, text io.Reader) error {
+func Compress(w io.Writer, text io.WriterTo) error {
 	zw, _ := gzipWriters.Get().(*gzip.Writer)
 	defer gzipWriters.Put(zw)
 	zw.Reset(w)
-	if _, err := Pour(zw, text); err != nil {
+	if _, err := text.WriteTo(zw); err != nil {
 		return err
 	}
 	return zw.Close()

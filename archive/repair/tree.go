@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"sitewarc/archive/disk"
 	"sitewarc/archive/tree"
 )
 
@@ -50,7 +51,7 @@ func (m *mender) sortFolder(old string) error {
 		if !isBody {
 			// A description whose body was lost, and has been written again.
 			name, isMeta := strings.CutSuffix(path, tree.MetaSuffix)
-			if isMeta && !exists(name+tree.BodySuffix) && exists(filepath.Join(fresh, filepath.Base(path))) {
+			if isMeta && !disk.Exists(name+tree.BodySuffix) && disk.Exists(filepath.Join(fresh, filepath.Base(path))) {
 				return m.opts.FS.Remove(path)
 			}
 			return nil
@@ -132,11 +133,6 @@ func eachEntry(dir string, visit func(path string) error) error {
 			return err
 		}
 	}
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 func removeIfEmpty(dir string) bool {

@@ -15,6 +15,7 @@ import (
 
 	"sitewarc/archive"
 	"sitewarc/archive/page"
+	"sitewarc/archive/record"
 )
 
 // Handler answers the paths under /web/ and /run/. It must not be put behind a
@@ -98,7 +99,7 @@ func (x *exchange) send(c archive.Capture) error {
 // redirectTarget returns where a capture leads, or "" if that is no web URL.
 func redirectTarget(resp *archive.Response) string {
 	location := strings.TrimSpace(resp.Head.Fields.Get("Location"))
-	if !isRedirect(resp.Head.Status) || location == "" {
+	if !record.IsRedirect(resp.Head.Status) || location == "" {
 		return ""
 	}
 	target, _ := page.Resolve(resp.Capture.URL, location) // "" for such as mailto:
@@ -107,5 +108,3 @@ func redirectTarget(resp *archive.Response) string {
 	}
 	return target
 }
-
-func isRedirect(status int) bool { return status/100 == 3 && status != http.StatusNotModified }

@@ -50,7 +50,7 @@ func (c *Crawl) alias(t task) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if held != nil && (held.Timestamp > target.Timestamp || held.Digest == target.Digest && statusOf(held) == statusOf(target)) {
+	if held != nil && (held.Timestamp > target.Timestamp || held.Digest == target.Digest && held.ReplayStatus() == target.ReplayStatus()) {
 		return result{Held: held.RecordID}, nil
 	}
 	entry, err := c.copyOf(target, t.url.String())
@@ -67,7 +67,7 @@ func (c *Crawl) copyOf(rec *resume.Record, url string) (*archive.Entry, error) {
 		return nil, err
 	}
 	draft := archive.Draft{URL: url, Date: date, Source: sourceName, SourceURI: rec.URL}
-	if statusOf(rec) == http.StatusOK && rec.Digest != record.EmptyDigest {
+	if rec.ReplayStatus() == http.StatusOK && rec.Digest != record.EmptyDigest {
 		original, err := c.live.Original(rec)
 		if err != nil {
 			return nil, err
@@ -88,12 +88,4 @@ func (c *Crawl) copyOf(rec *resume.Record, url string) (*archive.Entry, error) {
 		return nil, err
 	}
 	return c.site.Response(draft, whole.Head, whole.Payload)
-}
-
-// statusOf returns the status that one of our captures replays with.
-func statusOf(rec *resume.Record) int {
-	if rec.Type == "revisit" {
-		return http.StatusOK
-	}
-	return rec.Status
 }

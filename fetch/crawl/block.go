@@ -186,7 +186,7 @@ func (c *Crawl) witness(w *watch, s *suspect, streak []*suspect) (*suspect, erro
 		if err != nil {
 			return nil, err
 		}
-		if rec == nil || statusOf(rec) != http.StatusOK {
+		if rec == nil || rec.ReplayStatus() != http.StatusOK {
 			continue
 		}
 		r, err := c.readStored(rec, stored.task)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sitewarc/archive"
+	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
@@ -40,7 +41,7 @@ func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 	if err != nil {
 		return err
 	}
-	c.plan = plan{Origin: origin(c.seed.URL), Rules: c.rules(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
+	c.plan = plan{Origin: c.seed.URL.Origin(), Rules: c.rules(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
 	again := c.plan.Rules != old.Rules
 	switch asked := c.opts.Refresh; {
 	case old.Refreshing && queued > 0 && (asked == nil || *asked == old.Refresh):
@@ -84,5 +85,5 @@ func (p plan) isFresh(rec *resume.Record, as role) bool {
 	case p.Refresh.All, as == asSitemap, as == asRobots:
 		return false
 	}
-	return rec.Collection != string(archive.Content) || as == asFile && isRedirect(rec.Status)
+	return rec.Collection != string(archive.Content) || as == asFile && record.IsRedirect(rec.Status)
 }

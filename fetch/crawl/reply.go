@@ -31,10 +31,6 @@ type reply struct {
 	unread    error // why its links could not all be found
 }
 
-func isRedirect(status int) bool {
-	return status >= http.StatusMultipleChoices && status < http.StatusBadRequest && status != http.StatusNotModified
-}
-
 func readCapture(c *fetch.Capture, t task) (reply, error) {
 	r := newReply(c.Head, c.Payload.Digest(), t)
 	body, err := c.Payload.Decoded(c.Head)
@@ -46,7 +42,7 @@ func readCapture(c *fetch.Capture, t task) (reply, error) {
 }
 
 func (c *Crawl) readStored(rec *resume.Record, t task) (reply, error) {
-	r := reply{status: statusOf(rec), digest: rec.Digest}
+	r := reply{status: rec.ReplayStatus(), digest: rec.Digest}
 	if rec.Collection == string(archive.Media) && t.Role != asSitemap {
 		r.isFile = true
 		return r, nil
@@ -65,7 +61,7 @@ func (c *Crawl) readStored(rec *resume.Record, t task) (reply, error) {
 
 func newReply(head *record.HTTPHead, digest string, t task) reply {
 	r := reply{status: head.Status, digest: digest, setCookie: head.Fields.Get("Set-Cookie") != ""}
-	if location := head.Fields.Get("Location"); isRedirect(r.status) && location != "" {
+	if location := head.Fields.Get("Location"); record.IsRedirect(r.status) && location != "" {
 		r.location, _ = page.Resolve(t.url.String(), location) // one that is not http leads nowhere
 	}
 	return r

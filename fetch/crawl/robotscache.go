@@ -52,13 +52,13 @@ func newRobotsCache(c *Crawl, agent string) *robotsCache {
 func (rc *robotsCache) of(u archive.URL) *originRules {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
-	o := rc.origins[origin(u)]
+	o := rc.origins[u.Origin()]
 	if o == nil {
 		if len(rc.origins) == maxOrigins {
 			clear(rc.origins)
 		}
 		o = &originRules{loading: make(chan struct{}, 1)}
-		rc.origins[origin(u)] = o
+		rc.origins[u.Origin()] = o
 	}
 	return o
 }
@@ -109,7 +109,7 @@ func (rc *robotsCache) explain(u archive.URL, err error) error {
 		return err
 	}
 	text := fmt.Sprintf("robots.txt is unavailable, which forbids crawling: %s gives %v; try later, or pass --ignore-robots", robotsURL(u), status)
-	if _, failed := errors.AsType[*fetch.Failure](err); rc.crawl.seed.Owns(u) && (!failed || origin(u) == origin(rc.crawl.seed.URL)) {
+	if _, failed := errors.AsType[*fetch.Failure](err); rc.crawl.seed.Owns(u) && (!failed || u.Origin() == rc.crawl.seed.URL.Origin()) {
 		return errors.New(text)
 	}
 	return fetch.Failf("%s", text)

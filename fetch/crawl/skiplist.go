@@ -61,7 +61,7 @@ func splitOn(text string, separator rune) []string {
 }
 
 func (l skipList) matches(u archive.URL) bool {
-	segments := splitOn(strings.ToLower(fetch.Unescape(u.Path)), '/')
+	segments := splitOn(strings.ToLower(archive.Unescape(u.Path)), '/')
 	params := fetch.ParseQuery(strings.ToLower(u.Query))
 	if len(params) > 0 && strings.Contains(params[0].Key, "/") { // index.php?threads/1/reply
 		segments = append(segments, splitOn(params[0].Key, '/')...)

@@ -22,7 +22,7 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archiv
 		return result{}, err
 	}
 	if t.Role == asAlias {
-		if err := claim(ctx, job, t.Of); err != nil {
+		if err := job.AwaitClaim(ctx, t.Of); err != nil {
 			return result{}, err
 		}
 		return c.alias(t)
@@ -30,7 +30,7 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archiv
 	if c.judge(t.url, t.trail) != wanted {
 		return result{State: resume.Skipped, Reason: "not asked for by the present settings"}, nil
 	}
-	if err := claim(ctx, job, job.URL); err != nil {
+	if err := job.AwaitClaim(ctx, job.URL); err != nil {
 		return result{}, err
 	}
 	latest, err := c.latest(t.url)
@@ -38,7 +38,7 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archiv
 		return result{}, err
 	}
 	// A redirect that comes back with a cookie wants its URL asked again.
-	if c.plan.isFresh(latest, t.Role) && (!isRedirect(latest.Status) || !slices.Contains(t.Via, job.URL)) {
+	if c.plan.isFresh(latest, t.Role) && (!record.IsRedirect(latest.Status) || !slices.Contains(t.Via, job.URL)) {
 		reply, err := c.readStored(latest, t)
 		r := c.follow(t, reply)
 		r.Held = latest.RecordID
@@ -61,20 +61,12 @@ func (c *Crawl) latest(u archive.URL) (*resume.Record, error) {
 	spellings, err := c.site.State().Spellings(cdxj.Key(u.String()))
 	for _, spelling := range spellings {
 		if twin, _ := archive.SplitURL(spelling.URL); c.identity(twin) == c.identity(u) && twin.Query == u.Query {
-			if rec, err := c.live.Latest(spelling.URL); err != nil || rec != nil && statusOf(rec) == http.StatusOK {
+			if rec, err := c.live.Latest(spelling.URL); err != nil || rec != nil && rec.ReplayStatus() == http.StatusOK {
 				return rec, err
 			}
 		}
 	}
 	return nil, err
-}
-
-// claim waits until no other job works on a URL.
-func claim(ctx context.Context, job *fetch.Job, url string) (err error) {
-	for claimed := false; !claimed && err == nil; {
-		claimed, err = job.Claim(ctx, url)
-	}
-	return err
 }
 
 // visit requests a URL whose latest capture, if it has one, will not do.
@@ -145,7 +137,7 @@ func (c *Crawl) request(t task, rules *robots) fetch.Request {
 	req := fetch.Request{URL: t.url.String(), Service: c.service(t.url, rules.delay)}
 	// Forums refuse attachments to those who come from elsewhere. Other hosts
 	// refuse pictures to those who come from a forum.
-	if from, _ := archive.SplitURL(t.referrer); c.seed.Owns(t.url) && origin(from) == origin(t.url) {
+	if from, _ := archive.SplitURL(t.referrer); c.seed.Owns(t.url) && from.Origin() == t.url.Origin() {
 		req.Header = record.Fields{{Name: "Referer", Value: t.referrer}}
 	}
 	return req
@@ -166,5 +158,3 @@ func (c *Crawl) disallowed(t task) result {
 func (c *Crawl) wantsCollection(collection archive.Collection) bool {
 	return c.opts.Collections == nil || slices.Contains(c.opts.Collections, collection)
 }
-
-func origin(u archive.URL) string { return u.Scheme + "://" + u.Authority() }

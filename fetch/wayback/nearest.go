@@ -165,7 +165,7 @@ func (q Requisites) followUps(item resume.Item, url string, head *record.HTTPHea
 func (q Requisites) heldAt(r row) (*resume.Record, error) {
 	stored, err := q.dump.site.State().CapturesAt(archive.KeysOf(r.URL), r.Timestamp)
 	for _, rec := range stored {
-		if rec.Source == sourceName && (isSuccess(rec) || rec.Status/100 == 3) {
+		if rec.Source == sourceName && (rec.ReplayStatus() == http.StatusOK || rec.Status/100 == 3) {
 			return &rec, nil
 		}
 	}
@@ -182,7 +182,7 @@ func (q Requisites) nearestListed(item resume.Item) (nearest *resume.Record, err
 		if err != nil {
 			return nil, err
 		}
-		if rec.Source == sourceName && isSuccess(rec) &&
+		if rec.Source == sourceName && rec.ReplayStatus() == http.StatusOK &&
 			(nearest == nil || distance(rec.Timestamp, item.Timestamp) <= distance(nearest.Timestamp, item.Timestamp)) {
 			nearest = &rec
 		}

@@ -53,7 +53,7 @@ func sameURL(a, b string) bool {
 	plain := func(url string) string {
 		url = strings.ReplaceAll(archive.NormalURL(url), "&amp;", "&")
 		for previous := ""; url != previous; {
-			previous, url = url, fetch.Unescape(url)
+			previous, url = url, archive.Unescape(url)
 		}
 		return strings.TrimSuffix(url, "?")
 	}

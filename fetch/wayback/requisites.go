@@ -56,12 +56,9 @@ func once(seen map[string]bool, key string) (repeated bool) {
 
 func (q Requisites) isPage(rec resume.Record) bool {
 	opts := q.dump.opts
-	return rec.Source == sourceName && rec.Collection == string(archive.Content) && isSuccess(rec) &&
+	return rec.Source == sourceName && rec.Collection == string(archive.Content) && rec.ReplayStatus() == http.StatusOK &&
 		opts.wantsDate(rec.Timestamp) && opts.Filter.Matches(rec.URL)
 }
-
-// isSuccess holds for our own records, whose revisits are all of a 200.
-func isSuccess(rec resume.Record) bool { return rec.Status == http.StatusOK || rec.Type == "revisit" }
 
 // items returns what a page of some date needs. Pages of one year share a lookup.
 func (q Requisites) items(links []page.Link, referrer, timestamp string) []resume.Item {

@@ -119,7 +119,7 @@ func check(req Request) (archive.URL, error) {
 }
 
 func (t *Transport) connect(ctx context.Context, target archive.URL, req Request) (*conn, error) {
-	origin := target.Scheme + "://" + target.Authority()
+	origin := target.Origin()
 	if req.PublicOnly {
 		origin += " public" // a connection that was never judged will not do
 	}

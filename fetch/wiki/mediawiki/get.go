@@ -30,7 +30,7 @@ type session struct {
 
 func origin(url string) string {
 	u, _ := archive.SplitURL(url)
-	return u.Scheme + "://" + u.Authority()
+	return u.Origin()
 }
 
 // reply is a response, and the request that it answers.

@@ -168,7 +168,7 @@ func (w *Wiki) TitleAt(articleURL string) (title string, ok bool) {
 	if title, ok = strings.CutPrefix(articleURL, w.beforeTitle); ok {
 		title, ok = strings.CutSuffix(title, w.afterTitle)
 	}
-	return fetch.Unescape(title), ok
+	return archive.Unescape(title), ok
 }
 
 // Namespaces returns the numbers of the namespaces that can hold pages, in order.

@@ -1,0 +1,58 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"sitewarc/fetch/wiki"
+	"sitewarc/fetch/wiki/mediawiki"
+)
+
+// wikiFetchFlags are the fetchFlags, and what both commands for wikis add to them.
+type wikiFetchFlags struct {
+	Common       fetchFlags `embed:""`
+	NoCache      bool       `aliases:"noCache" short:"n" help:"Ask caches for fresh replies."`
+	AllowPrivate bool       `help:"Let the wiki lead requests to other hosts that have private addresses."`
+	Verbose      bool       `short:"v" negatable:"" help:"Name each page as it is saved."`
+
+	// htmldumper's names for two of the common flags.
+	Agent       string   `name:"userAgent" short:"a" hidden:""`
+	Concurrency positive `short:"c" hidden:""`
+}
+
+func (f *wikiFetchFlags) runner(a *app) (*runner, *mediawiki.Client, error) {
+	common := f.Common
+	common.UserAgent, common.Workers, common.RetryFailed = cmp.Or(common.UserAgent, f.Agent), cmp.Or(f.Concurrency, common.Workers), true
+	if common.UserAgent != "" && !strings.Contains(common.UserAgent, common.Contact) {
+		common.UserAgent += " (" + common.Contact + ")" // or Wikimedia would never see it
+	}
+	if err := common.check(); err != nil {
+		return nil, nil, err
+	}
+	r := newRunner(a, &common)
+	return r, mediawiki.NewClient(r.client, common.Rate), nil
+}
+
+func (f *wikiFetchFlags) access(a *app) mediawiki.Options {
+	return mediawiki.Options{NoCache: f.NoCache, AllowPrivate: f.AllowPrivate, Notice: a.notice}
+}
+
+func (f *wikiFetchFlags) options(a *app) wiki.Options {
+	opts := wiki.Options{FS: a.FS, OnGone: func(gone wiki.Gone) {
+		line := "gone from the wiki, and kept: "
+		if gone.Pruned {
+			line = "gone from the wiki, and pruned: "
+		}
+		a.progress("gone", gone, line+gone.Title)
+	}}
+	if f.Verbose {
+		opts.OnSaved = func(p mediawiki.Page) {
+			a.progress("saved", struct {
+				Title    string `json:"title"`
+				Revision int64  `json:"revision"`
+			}{p.Title, p.Revision}, fmt.Sprintf("saved: %s (revision %d)", p.Title, p.Revision))
+		}
+	}
+	return opts
+}
