@@ -150,17 +150,21 @@ func (s *Site) follow(ctx context.Context) {
 	interval := 4 * time.Second
 	due := time.NewTimer(interval)
 	defer due.Stop()
+	changed := true
 	for err := s.failure(); err == nil; s.fail(err) {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.committed:
+			changed = true
 			var more bool
 			if more, err = s.growTree(); more {
 				s.nudge()
 			}
 		case <-due.C:
-			err = s.checkpoint()
+			if changed {
+				changed, err = false, s.checkpoint()
+			}
 			interval = min(2*interval, time.Minute)
 			due.Reset(interval)
 		}
