@@ -107,15 +107,26 @@ func (c *Client) List(ctx context.Context, list func(context.Context, string, fu
 	return nil
 }
 
-// addPage queues a page's items. A page that meets the cap does not move the
-// cursor, so a higher cap goes on from its start.
+// addPage queues a page's items, a part at a time so that work on them can begin.
+// Only the last part moves the cursor.
 func (p *pass[P]) addPage(page Page) error {
+	const part = 4 * readSize
+	for ; len(page.Items) > part; page.Items = page.Items[part:] {
+		if err := p.addPart(Page{Items: page.Items[:part]}, false); err != nil {
+			return err
+		}
+	}
+	return p.addPart(page, true)
+}
+
+// addPart leaves the cursor if it meets the cap, so a higher cap goes on from the page's start.
+func (p *pass[P]) addPart(page Page, last bool) error {
 	var added tally
 	err := p.Sink.State().Update(func(tx *resume.Tx) error {
 		if err := p.enqueue(tx, page.Items, &added); err != nil {
 			return err
 		}
-		if !added.capped {
+		if last && !added.capped {
 			p.listing.Cursor = page.Cursor
 		}
 		return tx.SaveListing(p.listing)
