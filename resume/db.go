@@ -96,7 +96,8 @@ func DSN(path string, options url.Values) (string, error) {
 }
 
 func connect(path, mode string) (*DB, error) {
-	dsn, err := DSN(path, url.Values{"mode": {mode}, "_pragma": {"busy_timeout(30000)"}})
+	// Each commit empties the readers' caches, so large ones would only take memory.
+	dsn, err := DSN(path, url.Values{"mode": {mode}, "_pragma": {"busy_timeout(30000)", "cache_size(-500)"}})
 	if err != nil {
 		return nil, err
 	}

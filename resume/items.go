@@ -85,9 +85,10 @@ func (tx *Tx) Enqueue(l *Listing, run int64, item Item, limit int) (Listed, erro
 			l.ID, item.Key, item.Version, item.Host, item.URL, item.Timestamp, item.Referrer, item.Incidental, item.Depth, item.Data, run, string(state))
 	case seen.version != item.Version, item.Depth < seen.depth:
 		listed, state := Added, Queued
-		if seen.state == Queued {
+		switch seen.state {
+		case Queued:
 			listed = Known
-		} else if seen.state == Parked {
+		case Parked:
 			listed, state = OverCap, Parked
 		}
 		return listed, tx.exec(`UPDATE items SET version = ?, url = ?, timestamp = ?, depth = ?, data = ?, run = ?,

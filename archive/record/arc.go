@@ -57,12 +57,13 @@ func (r *Record) allowForLostCRs() {
 	s := r.block.stream
 	start, err := s.text.Peek(int(min(r.Length, streamBuffer)))
 	left := int64(len(start))
-	if s.file.container == Plain {
+	switch {
+	case s.file.container == Plain:
 		left, err = s.file.Size()
 		left -= s.offset()
-	} else if errors.Is(err, io.EOF) {
+	case errors.Is(err, io.EOF):
 		err = nil
-	} else {
+	default:
 		return
 	}
 	if err != nil || r.Length <= left {

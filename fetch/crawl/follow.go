@@ -33,7 +33,7 @@ func (c *Crawl) follow(t task, reply reply) result {
 	if t.Seed && reply.status >= http.StatusBadRequest {
 		c.tell(&f.result, "seed", "the seed %s answers HTTP %d", f.self, reply.status)
 	}
-	if t.Role == asPage && t.url.Origin() != c.seed.URL.Origin() {
+	if t.Role == asPage && t.url.Origin() != c.seed.Origin() {
 		f.Next = append(f.Next, c.item(robotsURL(t.url), trail{Role: asRobots}, ""))
 	}
 	if reply.location != "" {

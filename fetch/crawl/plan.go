@@ -41,7 +41,7 @@ func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 	if err != nil {
 		return err
 	}
-	c.plan = plan{Origin: c.seed.URL.Origin(), Rules: c.rules(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
+	c.plan = plan{Origin: c.seed.Origin(), Rules: c.rules(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
 	again := c.plan.Rules != old.Rules
 	switch asked := c.opts.Refresh; {
 	case old.Refreshing && queued > 0 && (asked == nil || *asked == old.Refresh):

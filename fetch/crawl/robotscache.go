@@ -109,7 +109,7 @@ func (rc *robotsCache) explain(u archive.URL, err error) error {
 		return err
 	}
 	text := fmt.Sprintf("robots.txt is unavailable, which forbids crawling: %s gives %v; try later, or pass --ignore-robots", robotsURL(u), status)
-	if _, failed := errors.AsType[*fetch.Failure](err); rc.crawl.seed.Owns(u) && (!failed || u.Origin() == rc.crawl.seed.URL.Origin()) {
+	if _, failed := errors.AsType[*fetch.Failure](err); rc.crawl.seed.Owns(u) && (!failed || u.Origin() == rc.crawl.seed.Origin()) {
 		return errors.New(text)
 	}
 	return fetch.Failf("%s", text)

@@ -70,7 +70,7 @@ func (d *Dump) List(ctx context.Context, cursor string, emit func(fetch.Page) er
 
 // Fetch implements [fetch.Source]. Of the captures that share a payload, one at a
 // time is downloaded; the others then find it stored.
-func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
+func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archive.Entry], error) {
 	l, err := listedOf(job.Item)
 	if err != nil {
 		return result{}, err
@@ -104,7 +104,7 @@ func (d *Dump) ClaimOf(item resume.Item) string {
 }
 
 // Settle implements [fetch.Settler].
-func (d *Dump) Settle(item resume.Item) (result, bool, error) {
+func (d *Dump) Settle(item resume.Item) (fetch.Result[*archive.Entry], bool, error) {
 	l, err := listedOf(item)
 	if err != nil {
 		return result{}, false, err

@@ -24,7 +24,7 @@ const maxLookups = 8
 
 // Fetch implements [fetch.Source]. It lets replay find the capture nearest to the
 // page's date. If a browser could not use that one, it tries those beside it.
-func (q Requisites) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
+func (q Requisites) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archive.Entry], error) {
 	// Lookups for several years often end at one capture.
 	if err := job.AwaitClaim(ctx, cdxj.Key(job.URL)); err != nil {
 		return result{}, err

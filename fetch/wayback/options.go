@@ -8,7 +8,7 @@ import (
 	"sitewarc/fetch"
 )
 
-// Latest, as Options.At, takes each URL's newest capture.
+// Latest is the Options.At that takes each URL's newest capture.
 const Latest = "99991231235959"
 
 // Options say which of a seed's captures to take, and how.

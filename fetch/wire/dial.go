@@ -155,12 +155,9 @@ func (t *Transport) dialTunnel(ctx context.Context, via *url.URL, address string
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = relay.Close() })()
-	request := "CONNECT " + address + " HTTP/1.1\r\nHost: " + address + "\r\n"
-	for _, field := range relay.relayHeader {
-		request += field.Name + ": " + field.Value + "\r\n"
-	}
+	request := requestHead("CONNECT", address, address, relay.relayHeader)
 	var head *record.HTTPHead
-	if _, err = relay.Write([]byte(request + "\r\n")); err == nil {
+	if _, err = relay.Write(request); err == nil {
 		head, err = record.ReadHTTPHead(bufio.NewReader(relay)) // TLS servers wait for the client to speak
 	}
 	if err == nil && head.Status != http.StatusOK {

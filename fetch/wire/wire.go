@@ -95,7 +95,7 @@ func (t *Transport) Get(ctx context.Context, req Request) (*Response, error) {
 			_ = c.Close()
 		}
 	})
-	return &Response{Head: head, Body: b, Length: b.length, Request: requestHead(target.Path+target.Query, target, req.Header)}, nil
+	return &Response{Head: head, Body: b, Length: b.length, Request: requestHead("GET", target.Path+target.Query, target.Authority(), req.Header)}, nil
 }
 
 // CloseIdle closes the connections that are being kept alive.
@@ -151,7 +151,7 @@ func (c *conn) exchange(target archive.URL, header record.Fields) (*record.HTTPH
 	if c.relay {
 		requestURI, header = target.String(), append(header[:len(header):len(header)], c.relayHeader...)
 	}
-	_, err := c.Write(requestHead(requestURI, target, header))
+	_, err := c.Write(requestHead("GET", requestURI, target.Authority(), header))
 	if err == nil {
 		_, err = c.r.Peek(1)
 	}
@@ -174,10 +174,10 @@ func (c *conn) exchange(target archive.URL, header record.Fields) (*record.HTTPH
 	return nil, errors.New("the server sent only interim replies")
 }
 
-func requestHead(requestURI string, target archive.URL, header record.Fields) []byte {
-	b := append(make([]byte, 0, 512), "GET "+requestURI+" HTTP/1.1\r\n"...)
+func requestHead(method, requestURI, host string, header record.Fields) []byte {
+	b := append(make([]byte, 0, 512), method+" "+requestURI+" HTTP/1.1\r\n"...)
 	if header.Get("Host") == "" {
-		b = append(b, "Host: "+target.Authority()+"\r\n"...)
+		b = append(b, "Host: "+host+"\r\n"...)
 	}
 	for _, field := range header {
 		b = append(b, field.Name+": "+field.Value+"\r\n"...)
