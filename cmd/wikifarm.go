@@ -45,12 +45,16 @@ func (c *wikiFarmCmd) Run(ctx context.Context, a *app) error {
 	}
 	f := &farm.Farm{WorkDir: c.WorkDir, DumpDir: c.DumpDir, Options: c.Fetch.options(a), Run: r.wikiLoop}
 	f.Options.Prune = c.Prune
+	members, err := f.Members(sites)
+	if err != nil {
+		return err
+	}
 	unlock, err := f.Lock()
 	if err != nil {
 		return err
 	}
 	var tally farmTally
-	for _, member := range farm.Members(sites) {
+	for _, member := range members {
 		err := c.update(ctx, a, client, f, member)
 		r.client.Transport.CloseIdle()
 		if ctx.Err() != nil || archive.IsDiskFull(err) {

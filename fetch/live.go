@@ -101,7 +101,29 @@ func (l *Live) Get(ctx context.Context, req Request, earlier *resume.Record) (*C
 	return c, nil
 }
 
+// streamSample is how long a live stream, such as a webcam's, is recorded.
+const streamSample = 10 * time.Second
+
+// isStream reports whether a head announces a body that never ends. A slow one
+// would take days to reach any limit of size.
+func isStream(head *record.HTTPHead) bool {
+	mediaType := record.MediaType(head.Fields.Get("Content-Type"))
+	return mediaType == "multipart/x-mixed-replace" || mediaType == "text/event-stream" || head.Fields.Get("Icy-Name") != ""
+}
+
 func (c *Capture) receive(body io.Reader, limit int64) error {
+	if isStream(c.Head) {
+		sample, cancel := context.WithTimeout(context.Background(), streamSample)
+		defer cancel()
+		_, err := io.Copy(c.Payload, io.LimitReader(archive.Interruptible(sample, body), limit))
+		if _, transient := errors.AsType[*Transient](err); sample.Err() != nil && (transient || errors.Is(err, sample.Err())) {
+			c.Draft.Truncated = "time"
+			return nil
+		}
+		if limit -= c.Payload.Size(); err != nil {
+			return err
+		}
+	}
 	if n, err := io.Copy(c.Payload, io.LimitReader(body, limit)); n < limit || err != nil {
 		return err
 	}

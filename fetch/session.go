@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/publicsuffix"
 
@@ -14,9 +14,6 @@ import (
 	"sitewarc/archive/record"
 	"sitewarc/fetch/wire"
 )
-
-// Redacted stands in records where a credential was.
-const Redacted = "REDACTED"
 
 // Owns reports whether u is on the seed's own host, with or without "www." and
 // TLS. Another port is another host, but an http seed that names its port cannot
@@ -33,7 +30,10 @@ type Session struct {
 	seed     Seed
 	header   record.Fields
 	loggedIn bool
-	secrets  []string // the credentials that are long enough to be recognised elsewhere
+
+	mu      sync.RWMutex
+	secrets []string // the credentials that are long enough to be recognised elsewhere
+	renewed []string // those that the site has set since, the latest last
 
 	own, subdomains *cookiejar.Jar // apart, so that no credential leaves its host
 }
@@ -50,7 +50,7 @@ func NewSession(seed Seed, header record.Fields, cookies []*http.Cookie) *Sessio
 		switch {
 		case field.Is("Cookie"):
 			for _, pair := range cookiePair.FindAllStringSubmatch(field.Value, -1) {
-				s.keepSecret(pair[2])
+				s.keepCookie(strings.Trim(pair[1], " ="), pair[2])
 			}
 			s.loggedIn = true
 		case !isPlain(field):
@@ -66,7 +66,7 @@ func NewSession(seed Seed, header record.Fields, cookies []*http.Cookie) *Sessio
 		for _, host := range []string{strings.TrimPrefix(seed.Host, "www."), "www." + strings.TrimPrefix(seed.Host, "www.")} {
 			s.own.SetCookies(&url.URL{Scheme: "https", Host: host}, []*http.Cookie{&cookie})
 		}
-		s.keepSecret(cookie.Value)
+		s.keepCookie(cookie.Name, cookie.Value)
 	}
 	return s
 }
@@ -83,29 +83,8 @@ func newJar() *cookiejar.Jar {
 	return jar
 }
 
-// isPlain reports whether a field that the operator gave is known to be no credential.
-func isPlain(field record.Field) bool {
-	return slices.ContainsFunc([]string{"Accept", "Accept-Encoding", "Accept-Language", "Cache-Control", "DNT", "From", "User-Agent"}, field.Is)
-}
-
-func (s *Session) keepSecret(value string) {
-	const shortest = 12 // a shorter value, or a place to return to, may well occur by chance
-	s.loggedIn = true
-	if value = strings.Trim(value, `" `); len(value) >= shortest && value[0] != '/' && !strings.Contains(value, "://") {
-		s.secrets = append(s.secrets, value)
-		if escaped := url.QueryEscape(value); escaped != value {
-			s.secrets = append(s.secrets, escaped)
-		}
-	}
-}
-
 // LoggedIn reports whether the operator gave any credential.
 func (s *Session) LoggedIn() bool { return s.loggedIn }
-
-// Reveals reports whether text, such as a link, holds a credential.
-func (s *Session) Reveals(text string) bool {
-	return slices.ContainsFunc(s.secrets, func(secret string) bool { return strings.Contains(text, secret) })
-}
 
 // trusts reports whether credentials may go to u. Those for https never go in the clear.
 func (s *Session) trusts(u archive.URL) bool {
@@ -152,45 +131,7 @@ func (s *Session) remember(u archive.URL, head *record.HTTPHead) {
 		cookie, err := http.ParseSetCookie(line)
 		if jar, place := s.jarFor(u); jar != nil && err == nil {
 			jar.SetCookies(place, []*http.Cookie{cookie})
+			s.keepRenewed(cookie)
 		}
 	}
 }
-
-// cookiePair matches a cookie's name with its "=", if it has one, and its value.
-var cookiePair = regexp.MustCompile(`([^=;]*=)?([^;]+)`)
-
-func (s *Session) redactRequest(request []byte) []byte {
-	if !s.loggedIn {
-		return request
-	}
-	lines := strings.Split(string(request), "\r\n")
-	for i, line := range lines {
-		name, value, _ := strings.Cut(line, ": ")
-		switch field := (record.Field{Name: name}); {
-		case field.Is("Cookie"):
-			lines[i] = name + ": " + redactCookies(value)
-		case s.header.Get(name) != "" && !isPlain(field):
-			lines[i] = name + ": " + Redacted
-		}
-	}
-	return []byte(strings.Join(lines, "\r\n"))
-}
-
-func (s *Session) redactResponse(head *record.HTTPHead) *record.HTTPHead {
-	if !s.loggedIn {
-		return head
-	}
-	for i, field := range head.Fields {
-		if field.Is("Set-Cookie") || field.Is("Set-Cookie2") {
-			pair, _, _ := strings.Cut(field.Value, ";")
-			field.Value = redactCookies(pair) + field.Value[len(pair):]
-		}
-		for _, secret := range s.secrets {
-			field.Value = strings.ReplaceAll(field.Value, secret, Redacted)
-		}
-		head.Fields[i] = field
-	}
-	return head
-}
-
-func redactCookies(pairs string) string { return cookiePair.ReplaceAllString(pairs, "${1}"+Redacted) }

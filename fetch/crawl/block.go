@@ -26,6 +26,7 @@ type watch struct {
 	held     []*suspect
 	witness  *suspect      // the last good page
 	checking chan struct{} // closed when the check under way ends; nil if there is none
+	walls    []symptom     // the latest that many replies shared while the witness was good
 }
 
 type suspect struct {
@@ -160,6 +161,7 @@ func (c *Crawl) check(ctx context.Context, w *watch, s *suspect) error {
 			return fmt.Errorf(verdict, held.url.Authority(), held.url, now, ", and so does "+witness.url.String()+", which was good before")
 		}
 	}
+	w.noteWall(s)
 	w.clear(func(other *suspect) bool { return slices.Contains(streak, other) })
 	return nil
 }

@@ -21,6 +21,9 @@ func blocks() map[string]http.HandlerFunc {
 		"same text": func(w http.ResponseWriter, r *http.Request) {
 			html(w, "Denied: %s at %s. Request 7%s", r.URL, time.Now().Format(time.RFC3339), rand.Text())
 		},
+		"a timer": func(w http.ResponseWriter, _ *http.Request) {
+			html(w, "Closed. Page made in 0.%d seconds", time.Now().UnixMilli()%997)
+		},
 		"401 and 403": func(w http.ResponseWriter, r *http.Request) {
 			w.WriteHeader(http.StatusUnauthorized + 2*int(r.URL.Path[len(r.URL.Path)-1]%2))
 		},
@@ -107,6 +110,19 @@ func TestClosedSectionIsNoBlock(t *testing.T) {
 				if got := w.captures(host + "/topic/"); len(got) != 40 {
 					w.Errorf("the captures are %q", got)
 				}
+			})
+		})
+	}
+}
+
+func TestAWallReplacesNoGoodPage(t *testing.T) {
+	for _, name := range []string{"403", "redirect", "same text"} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, topics(40), func(w *world) {
+				w.run(0, crawl)
+				w.serve(host, except(topics(40), "/topic/", blocks()[name]))
+				w.run(2, crawl+"--refresh --exclude png|gone", "a page that was good now answers as many others do")
+				w.expectOnlyGoodPages(40)
 			})
 		})
 	}

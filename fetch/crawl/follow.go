@@ -117,6 +117,7 @@ func (f *follower) add(link archive.URL, t trail) verdict {
 	f.Next = append(f.Next, f.item(u, t, f.self))
 	if u != link {
 		f.cut(&f.result, cutSessionIDs, u)
+		f.tell(&f.result, "session", "asking for %s without what looks like a session id; --keep-session-ids keeps it", u)
 		if alias, needed := f.aliasItem(link, u, f.self); needed {
 			f.Next = append(f.Next, alias)
 		}
@@ -126,6 +127,9 @@ func (f *follower) add(link archive.URL, t trail) verdict {
 
 func (f *follower) redirect() {
 	to, _ := archive.SplitURL(f.reply.location)
+	if f.opts.Session.Reveals(f.reply.location) {
+		to = withoutSession(to) // the cookie that came with it does as well
+	}
 	next := f.trail
 	next.Via, next.Cookie, next.Round = append(slices.Clone(f.Via), f.self), f.Cookie || f.reply.setCookie, 0
 	for _, url := range next.Via {

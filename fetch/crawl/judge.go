@@ -47,6 +47,9 @@ func (c *Crawl) cut(r *result, v verdict, u archive.URL) {
 		return
 	}
 	c.count(r, v, 1)
+	if v == cutCredentials { // which must not be printed either
+		c.tell(r, string(v), "not following links that hold one of your credentials or cookies; give only the cookies that the login needs")
+	}
 	if advice := v.advice(); advice != "" {
 		c.tell(r, string(v), "not following %s: %s", u, advice)
 	}

@@ -29,7 +29,8 @@ type plan struct {
 	Since      string  `json:"since"`      // captures before this timestamp are stale; "" if none is
 	Refreshing bool    `json:"refreshing"` // the queue was not seen empty since
 
-	notice string
+	notice   string
+	loggedIn bool // so a file that redirected, perhaps to the login page, may now be served
 }
 
 // Prepare implements [fetch.Preparer]. New settings and a new refresh both queue
@@ -42,6 +43,7 @@ func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 		return err
 	}
 	c.plan = plan{Origin: c.seed.Origin(), Rules: c.rules(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
+	c.plan.loggedIn = c.opts.Session.LoggedIn()
 	again := c.plan.Rules != old.Rules
 	switch asked := c.opts.Refresh; {
 	case old.Refreshing && queued > 0 && (asked == nil || *asked == old.Refresh):
@@ -85,5 +87,5 @@ func (p plan) isFresh(rec *resume.Record, as role) bool {
 	case p.Refresh.All, as == asSitemap, as == asRobots:
 		return false
 	}
-	return rec.Collection != string(archive.Content) || as == asFile && record.IsRedirect(rec.Status)
+	return rec.Collection != string(archive.Content) || as == asFile && record.IsRedirect(rec.Status) && !p.loggedIn
 }

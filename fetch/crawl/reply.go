@@ -27,6 +27,7 @@ type reply struct {
 	isHTML    bool
 	isFile    bool // a picture or a download
 	look      look
+	wording   uint32
 	modules   *modules
 	unread    error // why its links could not all be found
 }
@@ -104,7 +105,7 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 	}
 	r.links, r.fragments = p.Links(), p.Fragments()
 	if r.isHTML = p.Format() == page.HTML; r.isHTML {
-		r.look = lookOf(p.Text(), r.links)
+		r.look, r.wording = lookOf(p.Text(), r.links)
 	}
 	return nil
 }

@@ -83,12 +83,13 @@ func TestSkipListIsDocumented(t *testing.T) {
 func TestWithoutSession(t *testing.T) {
 	const id = "0123456789abcdef0123456789abcdef"
 	for link, want := range map[string]string{
-		"/viewtopic.php?t=1&sid=" + id:         "/viewtopic.php?t=1",
-		"/index.php?PHPSESSID=" + id[:26]:      "/index.php",
-		"/showthread.php?s=" + id + "&t=1":     "/showthread.php?t=1",
-		"/a.jsp;jsessionid=" + id + "?t=1":     "/a.jsp?t=1",
-		"/article.php?sid=12345&mode=threaded": "/article.php?sid=12345&mode=threaded",
-		"/thumb.jpg?s=" + id:                   "/thumb.jpg?s=" + id,
+		"/viewtopic.php?t=1&sid=" + id:              "/viewtopic.php?t=1",
+		"/index.php?PHPSESSID=" + id[:26]:           "/index.php",
+		"/showthread.php?s=" + id + "&t=1":          "/showthread.php?t=1",
+		"/a.jsp;jsessionid=" + id + "?t=1":          "/a.jsp?t=1",
+		"/article.php?sid=12345&mode=threaded":      "/article.php?sid=12345&mode=threaded",
+		"/talk.php?session_id=opening-keynote-2019": "/talk.php?session_id=opening-keynote-2019",
+		"/thumb.jpg?s=" + id:                        "/thumb.jpg?s=" + id,
 	} {
 		if got := withoutSession(at(link)); got != at(want) {
 			t.Errorf("%s becomes %s, want %s", link, got, want)
@@ -128,7 +129,8 @@ func TestStepsThroughAThreadAreFree(t *testing.T) {
 	page := task{url: at("/viewtopic.php?t=7&start=0")}
 	for start := 15; start < 1000; start += 15 {
 		next := task{url: at(fmt.Sprint("/viewtopic.php?t=7&start=", start))}
-		next.Empty, next.From = newStepper(page, lookOf(fmt.Sprint("Post ", start), nil)).to(next.url)
+		shown, _ := lookOf(fmt.Sprint("Post ", start), nil)
+		next.Empty, next.From = newStepper(page, shown).to(next.url)
 		if page = next; next.Empty != 0 || next.From == (look{}) {
 			t.Fatalf("the trail to %s is %+v", next.url, next.trail)
 		}

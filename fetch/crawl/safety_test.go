@@ -12,6 +12,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestCredentialsStayWithTheSeedAndOutOfTheArchive(t *testing.T) {
@@ -66,6 +67,47 @@ func TestLinksThatHoldACredential(t *testing.T) {
 		if n := strings.Count(printed+w.written(), session); n != 3 {
 			w.Errorf("the session id occurs %d times, want only the page's 3", n)
 		}
+	})
+}
+
+func TestARenewedSessionIsRedactedToo(t *testing.T) {
+	const session = "f0e1d2c3b4a5968778695a4b3c2d1e0f"
+	board := pages{"/": links("/u/margaret_smith") + `<img src="/private.png">`, "/u/margaret_smith": "", "/private.png": picture, "/login": ""}
+	inWorld(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, stranger := r.Cookie("remember")
+		switch _, lapsed := r.Cookie("bb_sid"); {
+		case stranger != nil && r.URL.Path == "/private.png":
+			http.Redirect(w, r, "/login", http.StatusFound)
+		case stranger == nil && lapsed != nil && r.URL.Path == "/":
+			http.SetCookie(w, &http.Cookie{Name: "bb_sid", Value: session})
+			http.Redirect(w, r, "/?sid="+session, http.StatusFound)
+		default:
+			board.ServeHTTP(w, r)
+		}
+	}), func(w *world) {
+		w.run(0, crawl)
+		printed := w.run(0, crawl+"--refresh --header Cookie:~remember=0123456789abcdef;~username=margaret_smith")
+		if strings.Contains(printed+w.written(), session) {
+			w.Error("the session id was printed or written")
+		}
+		w.expectRequests("/u/", "/u/margaret_smith")
+		w.expectRequests("/?")
+		w.expectCaptures(host+"/private.png", "302 /private.png", "200 /private.png")
+		w.expectIn(w.run(0, "cat out "+home+"/"), "private.png")
+	})
+}
+
+func TestALiveStreamIsOnlySampled(t *testing.T) {
+	webcam := func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+		for ; r.Context().Err() == nil && http.NewResponseController(w).Flush() == nil; time.Sleep(time.Second) {
+			fmt.Fprint(w, "--frame\r\n")
+		}
+	}
+	inWorld(t, except(pages{"/": `<img src="/cam">`}, "/cam", webcam), func(w *world) {
+		w.run(0, crawl, "is a live stream")
+		w.expectIn(w.written(), "WARC-Truncated: time\r\n")
+		time.Sleep(time.Minute) // for the handler's last frame
 	})
 }
 

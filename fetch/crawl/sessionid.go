@@ -6,12 +6,15 @@ import (
 	"strings"
 
 	"sitewarc/archive"
+	"sitewarc/fetch"
 )
 
 var (
 	// replayedID matches the parameters whose value replay ignores.
 	replayedID = regexp.MustCompile(`(?i)^(?:sid|phpsessid|jsessionid)=[0-9a-z]{32}$`)
-	otherID    = regexp.MustCompile(`(?i)^(?:phpsessid|jsessionid|oscsid|zenid|session_?id)=[\w,.%-]{16,}$`)
+	otherID    = regexp.MustCompile(`(?i)^(?:phpsessid|jsessionid|oscsid|zenid)=[\w,.%-]{16,}$|^session_?id=[0-9a-z]{20,}$`)
+	// redactedID was in a Location, and let us in.
+	redactedID = regexp.MustCompile(`(?i)^(?:s|sid|phpsessid|jsessionid|oscsid|zenid|session_?id)=` + fetch.Redacted + `$`)
 	// scriptID is vBulletin's and Invision's. On a picture, it is more likely a signature.
 	scriptID = regexp.MustCompile(`^s=[0-9a-f]{32}$`)
 	pathID   = regexp.MustCompile(`(?i);jsessionid=[^/;]*`)
@@ -24,13 +27,15 @@ func withoutSession(u archive.URL) archive.URL {
 	if strings.Contains(u.Path, ";") {
 		u.Path = pathID.ReplaceAllString(u.Path, "")
 	}
-	if len(u.Query) < shortestID {
+	redacted := strings.Contains(u.Query, fetch.Redacted)
+	if len(u.Query) < shortestID && !redacted {
 		return u
 	}
 	script := strings.HasSuffix(u.Path, ".php") || strings.HasSuffix(u.Path, "/")
 	all := strings.Split(u.Query[1:], "&")
 	kept := slices.DeleteFunc(all, func(param string) bool {
-		return len(param) >= shortestID && (replayedID.MatchString(param) || otherID.MatchString(param) || script && scriptID.MatchString(param))
+		return redacted && redactedID.MatchString(param) ||
+			len(param) >= shortestID && (replayedID.MatchString(param) || otherID.MatchString(param) || script && scriptID.MatchString(param))
 	})
 	if len(kept) < len(all) {
 		u.Query = strings.TrimSuffix("?"+strings.Join(kept, "&"), "?")

@@ -1,11 +1,13 @@
 package crawl
 
 import (
-	"hash/fnv"
+	"hash/crc32"
+	"iter"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"sitewarc/archive"
 	"sitewarc/archive/page"
@@ -32,10 +34,11 @@ type look struct {
 	Requisites uint32 `json:"requisites"` // a hash of their URLs
 }
 
-func lookOf(text string, links []page.Link) look {
-	var l look
-	kept := make([]byte, 0, len(text))
-	for word := range strings.FieldsSeq(text) {
+// lookOf also returns a hash of the text without its clocks and timers, which a
+// closed site may show, but which are all the news on a page of measurements.
+func lookOf(text string, links []page.Link) (l look, wording uint32) {
+	kept, steady := make([]byte, 0, len(text)), make([]byte, 0, len(text))
+	for word := range words(text) {
 		numbered := hasDigit(word)
 		if !numbered {
 			l.Letters += len(word)
@@ -43,12 +46,13 @@ func lookOf(text string, links []page.Link) look {
 		// Times, addresses, request ids and the URL asked for are long or have a slash.
 		if (!numbered || len(word) < 8) && strings.IndexByte(word, '/') < 0 {
 			kept = append(append(kept, word...), ' ')
+			if !numbered || !timer.MatchString(word) {
+				steady = append(append(steady, word...), ' ')
+			}
 		}
 	}
-	hash := fnv.New32a()
-	hash.Write(kept)
-	l.Text = hash.Sum32()
-	hash.Reset()
+	l.Text, wording = crc32.ChecksumIEEE(kept), crc32.ChecksumIEEE(steady)
+	hash := crc32.NewIEEE()
 	for _, link := range links {
 		if link.Kind == page.Requisite {
 			u, _ := archive.SplitURL(link.URL)
@@ -56,7 +60,27 @@ func lookOf(text string, links []page.Link) look {
 		}
 	}
 	l.Requisites = hash.Sum32()
-	return l
+	return l, wording
+}
+
+var timer = regexp.MustCompile(`\d[.,:]\d|\dm?s\b`)
+
+// words splits text at spaces, and where ASCII begins or ends: Chinese has no
+// spaces, and one digit must not make a paragraph a number.
+func words(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for field := range strings.FieldsSeq(text) {
+			start := 0
+			for i := 1; i <= len(field); i++ {
+				if i == len(field) || (field[i] < utf8.RuneSelf) != (field[start] < utf8.RuneSelf) {
+					if !yield(field[start:i]) {
+						return
+					}
+					start = i
+				}
+			}
+		}
+	}
 }
 
 func hasDigit(s string) bool {

@@ -26,7 +26,7 @@ func symptomOf(r reply, t task) (symptom, bool) {
 		s.place, _, _ = strings.Cut(r.location, "?")
 		return s, to.Path != t.url.Path || to.Query != t.url.Query // or else the site has moved, page for page
 	case r.isHTML:
-		s.body = fmt.Sprint(r.look.Text)
+		s.body = fmt.Sprint(r.wording)
 	case t.Role == asPage && !r.isFile:
 		s.body = r.digest
 	default:

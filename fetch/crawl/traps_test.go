@@ -122,6 +122,16 @@ func TestLongSeriesPass(t *testing.T) {
 	}
 }
 
+func TestChinesePagesWithDigitsAreNotEmpty(t *testing.T) {
+	inWorld(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		n, _ := strconv.Atoi(r.URL.Query().Get("n"))
+		html(w, `<meta charset=utf-8><p>第%d章%s</p>%s`, n, strings.Repeat(string(rune('潮'+n)), 9), links(fmt.Sprint("/?n=", min(n+1, 50))))
+	}), func(w *world) {
+		w.run(0, crawl)
+		w.expectRequests("/?n=50", "/?n=50")
+	})
+}
+
 func TestCalendarWithDaysAndMonthsEnds(t *testing.T) {
 	calendar := func(w http.ResponseWriter, r *http.Request) {
 		if month, err := time.Parse("/events/2006/01", r.URL.Path); err == nil {

@@ -70,7 +70,7 @@ func (c *Crawl) latest(u archive.URL) (*resume.Record, error) {
 }
 
 // visit requests a URL whose latest capture, if it has one, will not do.
-func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, earlier *resume.Record) (result, error) {
+func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, latest *resume.Record) (result, error) {
 	rules, err := c.robots.rulesFor(ctx, t.url)
 	if err != nil {
 		return result{}, err
@@ -78,6 +78,7 @@ func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, earlier *resu
 	if t.Role != asRobots && !rules.allow(t.url) {
 		return c.disallowed(t), nil
 	}
+	earlier := latest
 	if c.opts.NoDedup {
 		earlier = nil
 	}
@@ -101,16 +102,26 @@ func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, earlier *resu
 	if err == nil {
 		err = c.awaitClearance(ctx, job, t, reply, number)
 	}
+	wall, walled := c.wallOf(job, t, reply)
+	if walled && err == nil {
+		err = c.refuseWall(wall, t, latest)
+	}
 	if err != nil {
 		return result{}, err
 	}
 
 	r := c.follow(t, reply)
+	if walled {
+		c.tell(&r, "wall", "%s and many other pages give %v. They are stored, since the rest of the site answers; they may need a login", t.url, wall)
+	}
 	if rules.delay > 0 && c.seed.Owns(t.url) {
 		c.tell(&r, "delay", "robots.txt asks for %v between requests", rules.delay)
 	}
-	if capture.Draft.Truncated != "" {
+	switch capture.Draft.Truncated {
+	case "length":
 		c.tell(&r, "size", "%s is cut at the limit of --max-body-size, and marked as truncated", t.url)
+	case "time":
+		c.tell(&r, "stream", "%s is a live stream, so only its start is stored", t.url)
 	}
 	entry, err := c.live.Entry(capture, earlier)
 	if err != nil {

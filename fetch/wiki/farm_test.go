@@ -139,8 +139,15 @@ func TestAFarmFromAFile(t *testing.T) {
 
 func TestWikisOnOneHostAreAllKept(t *testing.T) {
 	inWorld(t, miniwiki.New("A"), func(w *world) {
-		w.write("wikis.txt", "wiki.example/wiki/de\nwiki.example/wiki/en")
-		w.run(0, "wiki-farm --wikis-file wikis.txt"+folders)
+		const line, de, both = "wiki-farm --wikis-file wikis.txt" + folders, "wiki.example/wiki/de", "wiki.example/wiki/de\nwiki.example/wiki/en"
+		w.write("wikis.txt", de)
+		w.run(0, line)
+		w.write("wikis.txt", both)
+		w.run(1, line, "give it the name of its own wiki")
+		w.check(os.Rename(archiveOf(host), archiveOf("wiki.example_wiki_de")))
+		w.run(0, line)
+		w.write("wikis.txt", de)
+		w.run(0, line, "0 fetched")
 		w.expectFiles("dumps/*", archiveOf("wiki.example_wiki_de"), archiveOf("wiki.example_wiki_en"))
 	})
 }

@@ -2,6 +2,7 @@ package wiki
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"strconv"
@@ -22,6 +23,9 @@ type Gone struct {
 // sweep reports and prunes what is gone, once all namespaces are listed to their ends.
 // A listing is no snapshot, so a title that it missed is gone only if a lookup agrees.
 func (o *outputs) sweep(ctx context.Context, report *Report) error {
+	if o.opts.Prune && report.Discovered == 0 && !o.isEmpty() {
+		return errors.New("the wiki lists no page at all, so nothing was pruned: this may be its last copy")
+	}
 	unlisted := cdxj.NewSorter(o.tempDir()) // which keeps each once
 	defer unlisted.Close()
 	if err := o.findUnlisted(ctx, unlisted); err != nil {
@@ -41,6 +45,18 @@ func (o *outputs) sweep(ctx context.Context, report *Report) error {
 		}
 	}
 	return o.settle(ctx, titles, report)
+}
+
+// isEmpty reports whether no title of the run's namespaces is stored.
+func (o *outputs) isEmpty() bool {
+	for _, titles := range o.storedTitles() {
+		for title := range titles {
+			if slices.Contains(o.opts.Namespaces, o.wiki.NamespaceOf(title)) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // findUnlisted adds the stored titles that this run's listings lack, quoted.

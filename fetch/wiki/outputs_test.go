@@ -206,6 +206,15 @@ func TestGoneTitlesStayUntilPruned(t *testing.T) {
 	})
 }
 
+func TestAnEmptiedWikiIsNotPruned(t *testing.T) {
+	inWorld(t, miniwiki.New("A"), func(w *world) {
+		w.run(0, dump+table)
+		w.Delete("A")
+		w.run(1, dump+table+"--prune", "nothing was pruned")
+		w.expect("the table", w.inTable("wiki.db"), about("A"))
+	})
+}
+
 func TestPruningKeepsToItsNamespaces(t *testing.T) {
 	titles := []string{"Chat", "Chat:A", "Other:A", "Talk:B"}
 	inWorld(t, miniwiki.New(titles...), func(w *world) {

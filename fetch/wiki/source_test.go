@@ -71,6 +71,10 @@ func TestABrokenPageFailsAloneAndIsRetried(t *testing.T) {
 	for reason, handler := range map[string]http.HandlerFunc{
 		"HTTP 500": status(http.StatusInternalServerError), "HTTP 404": status(http.StatusNotFound),
 		"another revision": otherRevision, "cut short": cutShort,
+		"does not end": func(out http.ResponseWriter, r *http.Request) {
+			out.Header().Set("ETag", `"1/x"`)
+			html("<!DOCTYPE html>\n<html>Fatal error")(out, r)
+		},
 	} {
 		for _, flags := range []string{"", "--url http://rest.example/w/rest.php/v1/revision/{oldid}/html"} {
 			t.Run(reason+flags, func(t *testing.T) {
@@ -153,6 +157,8 @@ func TestTheAPIsErrorsComeWithStatus200(t *testing.T) {
 		w.run(1, dump+table, "not JSON from MediaWiki's API", "Incomplete")
 		w.on("gapcontinue", always, html(`{"continue":{"gapcontinue":"D"}}`))
 		w.run(1, dump+table, "does not advance")
+		w.on("gapcontinue", always, html(`{"warnings":{}}`))
+		w.run(1, dump+table, "neither the rest of the listing nor its end")
 		w.on("allpages", always, apiError("maxlag", "600"))
 		w.run(1, dump+table, "gave up after 6h")
 	})

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"sitewarc/archive/disk"
@@ -30,9 +31,9 @@ type Member struct {
 	Domain string
 }
 
-// Members names each site after its host, and drops repeats. Sites that share a host
+// named names each site after its host, and drops repeats. Sites that share a host
 // are told apart by port and path.
-func Members(sites []mediawiki.Site) []Member {
+func named(sites []mediawiki.Site) []Member {
 	var members []Member
 	seen, onHost := map[string]bool{}, map[string]int{}
 	for _, site := range sites {
@@ -56,6 +57,23 @@ type Farm struct {
 	// Options are those of each dump, but for its namespaces and outputs.
 	Options wiki.Options
 	Run     wiki.Runner
+}
+
+// Members names the sites, true to the archives that exist. The name of a wiki changes when
+// it comes to share its host, or stops, and its archive must not be left behind.
+func (f *Farm) Members(sites []mediawiki.Site) ([]Member, error) {
+	path := func(domain string) string { return filepath.Join(f.DumpDir, domain+archiveSuffix) }
+	members := named(sites)
+	for i, m := range members {
+		id, host := mediawiki.SiteID(m.Seed.URL), mediawiki.Domain(m.Seed.URL)
+		switch {
+		case disk.Exists(path(id)):
+			members[i].Domain = id
+		case m.Domain != host && disk.Exists(path(host)) && !slices.ContainsFunc(members, func(other Member) bool { return other.Domain == host }):
+			return nil, fmt.Errorf("several wikis share the host of %s now; give it the name of its own wiki, such as %s", path(host), filepath.Base(path(id)))
+		}
+	}
+	return members, nil
 }
 
 // Report is what became of one wiki.

@@ -17,7 +17,6 @@ import (
 	"sitewarc/archive"
 	"sitewarc/archive/record"
 	"sitewarc/fetch"
-	"sitewarc/fetch/wire"
 )
 
 // ContentType is the type of every [HTML].
@@ -106,7 +105,7 @@ func (r *reply) identify(p Page, body edges, vouchedFor bool) (tid string, err e
 		return "", refuse(http.StatusOK, "the reply is not the page's HTML: %s from %s", mediaType, r.request.URL)
 	case revision != "" && revision != strconv.FormatInt(p.Revision, 10):
 		return "", refuse(http.StatusOK, "the reply is another revision: %.20s, not %d", revision, p.Revision)
-	case len(body.first) == 0, r.Length == wire.UntilClose && isCutShort(body.first, body.last):
+	case isCutShort(body.first, body.last):
 		return "", fetch.Retryf("reply cut short: the document does not end")
 	}
 	return tid, nil
