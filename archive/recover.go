@@ -90,7 +90,12 @@ func (s *Site) survey() ([]*foundWARC, error) {
 	}
 	known, err := s.state.WARCs()
 	if len(known) == 0 && err == nil && !s.opts.Repairing {
-		return files, s.checkIndexed(byName)
+		// The sidecars speak for a state that is lost, and are about to be replaced.
+		gaps, err := s.Gaps()
+		if len(gaps) > 0 {
+			err = s.needsRepair(gaps[0])
+		}
+		return files, err
 	}
 	for _, w := range known {
 		f := byName[w.Name]
@@ -103,16 +108,4 @@ func (s *Site) survey() ([]*foundWARC, error) {
 		f.WARC = w
 	}
 	return files, err
-}
-
-// checkIndexed lets the sidecars speak for a state that is lost. They are about to be replaced.
-func (s *Site) checkIndexed(byName map[string]*foundWARC) error {
-	sizes, err := s.IndexedSizes()
-	for path, size := range sizes {
-		name := filepath.Base(path)
-		if f := byName[name]; IsOurName(name) && (f == nil || f.size < size) {
-			return s.needsRepair(fmt.Errorf("%s is missing, or shorter than its index says", path))
-		}
-	}
-	return err
 }

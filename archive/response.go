@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"sitewarc/archive/record"
 )
@@ -72,9 +73,12 @@ func (resp *Response) start() error {
 	if resp.Head == nil || lacksOwnStatus(resp.Head.Status) {
 		resp.Head = head
 	}
-	resp.Truncated = rec.Type() != "revisit" && rec.Header.Get("WARC-Truncated") != ""
 	resp.Size = rec.PayloadLength()
 	chunked := rec.Chunked()
+	// Other tools do not always say so, and the first of several segments is only a start too.
+	announced, _ := strconv.ParseInt(head.Fields.Get("Content-Length"), 10, 64)
+	resp.Truncated = rec.Type() != "revisit" && (rec.Header.Get("WARC-Truncated") != "" || rec.Header.Get("WARC-Segment-Number") != "" ||
+		announced > resp.Size && !chunked && head.Status == http.StatusOK)
 	if resp.entity, resp.codings, err = trueCodings(rec.Entity(), head.Codings()); err != nil {
 		return err
 	}

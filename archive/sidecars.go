@@ -2,10 +2,8 @@ package archive
 
 import (
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"sitewarc/cdxj"
 	"sitewarc/resume"
@@ -117,30 +115,4 @@ func (s *Site) updateWARCs(warcs []resume.WARC, update func(*resume.Tx, resume.W
 		}
 		return nil
 	})
-}
-
-// IndexedSizes returns how many bytes the sidecars show each WARC to have had, by
-// its sealed path. Lines that cannot be read say nothing.
-func (l Layout) IndexedSizes() (map[string]int64, error) {
-	sizes := map[string]int64{}
-	for _, c := range Collections() {
-		_, sidecars, err := CollectionFiles(string(l), c)
-		if err != nil {
-			return nil, err
-		}
-		for _, path := range sidecars {
-			file, err := os.Open(path)
-			if err != nil {
-				return nil, err
-			}
-			for text := range cdxj.Read(file) {
-				if line, err := cdxj.Parse(text); err == nil && line.Filename != "" {
-					warc := filepath.Join(l.Archive(c), strings.TrimSuffix(filepath.Base(line.Filename), OpenSuffix))
-					sizes[warc] = max(sizes[warc], line.Offset+line.Length)
-				}
-			}
-			_ = file.Close() // it was only read
-		}
-	}
-	return sizes, nil
 }

@@ -78,6 +78,9 @@ func (c *exportCmd) printSummary(a *app, report export.Report) {
 	if report.Missing > 0 {
 		lines = append(lines, fmt.Sprintf("  Pages lack %s, listed in %s.", count(report.Missing, "requisite"), filepath.Join(c.Output, export.MissingFile)))
 	}
+	if report.Undecoded > 0 {
+		lines = append(lines, fmt.Sprintf("  Some bytes fit no charset in %s, marked in %s; --raw keeps them.", count(report.Undecoded, "file"), export.ManifestFile))
+	}
 	a.summary("summary", struct {
 		Output string `json:"output"`
 		export.Report

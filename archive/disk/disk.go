@@ -192,19 +192,6 @@ func (fs FS) MkdirAll(dir string) error {
 	return fs.SyncDir(parent)
 }
 
-// Exists reports whether path names anything, even a broken link.
-func Exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// IsSame reports whether two paths lead to one file or directory.
-func IsSame(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
 // SyncDir makes the names in dir durable.
 func (fs FS) SyncDir(dir string) error {
 	return fs.Step(OpSyncDir, dir, func() error { return syncDir(dir) })

@@ -60,6 +60,8 @@ type Report struct {
 	Bytes   int64 `json:"bytes"`
 	Failed  int   `json:"failed"`
 	Missing int   `json:"missing"` // URLs that a site's pages need and the archive lacks
+	// Undecoded counts the files in which some bytes became U+FFFD.
+	Undecoded int `json:"undecoded"`
 }
 
 // ErrNothingSelected is returned, and nothing written, if no capture is selected.
@@ -72,7 +74,7 @@ func Export(ctx context.Context, r *archive.Reader, o Options) (Report, error) {
 		return Report{}, err
 	}
 	for _, site := range r.Sites { // a site's folder has the name that its host's would get
-		if err := checkApart(o.Output, site); err != nil && o.Format != WACZ {
+		if err := checkApart(o.Output, site); err != nil {
 			return Report{}, err
 		}
 	}

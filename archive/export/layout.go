@@ -83,6 +83,7 @@ type entry struct {
 	MIME      string `json:"mime"`
 	Size      int64  `json:"size"`
 	Truncated bool   `json:"truncated,omitempty"`
+	Undecoded int    `json:"undecoded,omitempty"` // places where the text has U+FFFD for bytes of no known meaning
 }
 
 // An outcome is what came of writing one file.
@@ -99,7 +100,7 @@ func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*a
 		return outcome{capture: f.Capture, err: unreadable{err}}
 	}
 	defer resp.Close()
-	e := entry{f.name, f.URL, f.Timestamp, resp.Head.Status, record.MediaType(resp.ContentType()), 0, resp.Truncated}
+	e := entry{f.name, f.URL, f.Timestamp, resp.Head.Status, record.MediaType(resp.ContentType()), 0, resp.Truncated, 0}
 	r, err := content(resp, archive.Interruptible(ctx, source{resp}))
 	if errors.Is(err, page.ErrTooLarge) {
 		err = unreadable{err}
@@ -109,6 +110,9 @@ func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*a
 			e.Size, err = record.Pour(w, r)
 			return err
 		})
+	}
+	if text, ok := r.(*page.Decoder); ok && err == nil {
+		e.Undecoded, _ = text.Damage()
 	}
 	return outcome{f.Capture, e, err}
 }
@@ -126,6 +130,7 @@ func (j *job) writeFiles(ctx context.Context, out folder, p plan, write func(fil
 				if o.err == nil {
 					j.report.Written++
 					j.report.Bytes += o.entry.Size
+					j.report.Undecoded += min(o.entry.Undecoded, 1)
 					o.err = manifest.Add(jsonLine(o.entry))
 				}
 				if err := j.settle(o.capture, o.err); err != nil && !errors.Is(err, errLeftOut) {

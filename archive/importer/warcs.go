@@ -44,9 +44,22 @@ func WARCs(ctx context.Context, sources []string, dir string, opts archive.Optio
 			if err := im.site.AddTombstones(archive.Layout(site).Tombstones()); err != nil {
 				return err
 			}
+			if err := im.noteGaps(archive.Layout(site)); err != nil {
+				return err
+			}
 		}
 		return im.takeAll(ctx, paths, starts)
 	})
+}
+
+func (im *importer) noteGaps(source archive.Layout) error {
+	gaps, err := source.Gaps()
+	for _, gap := range gaps {
+		im.summary.Damaged++
+		im.observer.Failed(gap.Path, gap)
+		err = errors.Join(err, im.losses.add(im.site.Layout, loss{gap.Path, gap.Offset, 0, gap.Cause.Error()}))
+	}
+	return err
 }
 
 // measure returns where each file starts among the bytes of all, and last their

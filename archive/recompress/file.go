@@ -41,18 +41,26 @@ func (c *copier) write(ctx context.Context, src *source) (sizes Sizes, err error
 
 // confirm checks that a file where src's copy belongs is that copy, and supplies
 // a sidecar that a crash kept from it. Our own WARCs never change under one name,
-// so theirs need not be read.
+// so the checksum of such a copy is enough.
 func (c *copier) confirm(ctx context.Context, src *source) error {
 	sidecar := c.sidecarOf(src.target, src.collection)
-	indexed, ours := disk.Exists(sidecar), archive.IsOurName(filepath.Base(src.path))
-	switch {
-	case c.To == Solid && indexed:
+	indexed := disk.Exists(sidecar)
+	if c.To == Solid && indexed {
 		return otherForm(src.target, c.To)
-	case ours && c.To == Solid:
-		c.sums.add(src.target)
-		return nil
-	case ours && indexed:
-		c.sums.add(src.target, sidecar)
+	}
+	summed, err := c.sums.check(src.target)
+	if err != nil {
+		return err
+	}
+	edition, ours := archive.EditionOf(src.path)
+	copied, _ := archive.EditionOf(src.target)
+	// The copy may be from before a repair, or after a takedown that this site lacks.
+	differs := copied.Salvages != edition.Salvages || copied.Cuts > edition.Cuts
+	sameName := strings.HasPrefix(filepath.Base(src.target), strings.TrimSuffix(filepath.Base(src.path), filepath.Ext(src.path)))
+	if ours && summed && (differs || sameName) && (indexed || c.To == Solid) {
+		if indexed {
+			c.sums.add(sidecar)
+		}
 		return nil
 	}
 	return c.withSidecar(src, func(index func(cdxj.Line) error) error {
@@ -63,7 +71,7 @@ func (c *copier) confirm(ctx context.Context, src *source) error {
 		if _, damaged := errors.AsType[*record.DamageError](err); damaged {
 			return refuse("%w; move it away, and run this again", err)
 		}
-		if err != nil || ours {
+		if err != nil || differs {
 			return err
 		}
 		wanted, err := archive.ReadBack(ctx, src.path, nil)

@@ -33,7 +33,7 @@ func (r *run) plan(paths []string, inputs archive.Inputs) ([]*batch, error) {
 	}
 	// A folder that holds the output would lead to the copies of an earlier run.
 	isCopy := func(path string) bool {
-		return isWithin(path, r.Output) && !slices.ContainsFunc(paths, func(named string) bool { return isWithin(named, r.Output) && isWithin(path, named) })
+		return isUnder(path, r.Output) && !slices.ContainsFunc(paths, func(named string) bool { return isUnder(named, r.Output) && isUnder(path, named) })
 	}
 	var batches []*batch
 	for _, site := range slices.DeleteFunc(inputs.Sites, isCopy) {
@@ -62,6 +62,9 @@ func (r *run) plan(paths []string, inputs archive.Inputs) ([]*batch, error) {
 }
 
 func (r *run) planSite(site, dir string) (*batch, error) {
+	if disk.IsWithin(dir, site) && !disk.IsSame(dir, site) {
+		return nil, fmt.Errorf("%s is inside the site %s, where no takedown would reach it; name another folder", dir, site)
+	}
 	b := &batch{site: site, dir: dir}
 	copies, related := 0, false
 	for _, c := range archive.Collections() {
@@ -179,7 +182,7 @@ func commonFolder(paths []string) (root string, err error) {
 		if root == "" {
 			root = path
 		}
-		for !isWithin(path, root) {
+		for !isUnder(path, root) {
 			if root == filepath.Dir(root) {
 				return "", errors.New("the paths are on different drives; recompress them one at a time")
 			}
@@ -189,7 +192,8 @@ func commonFolder(paths []string) (root string, err error) {
 	return root, nil
 }
 
-func isWithin(path, dir string) bool { return filepath.IsLocal(relative(dir, path)) }
+// isUnder goes by the spelling of the paths, which need not exist.
+func isUnder(path, dir string) bool { return filepath.IsLocal(relative(dir, path)) }
 
 // relative returns "" if there is no way from dir to path.
 func relative(dir, path string) string {

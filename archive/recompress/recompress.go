@@ -130,16 +130,25 @@ type refusal struct{ error }
 
 func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
 
+// fail counts a file for which the request cannot be met.
+func (r *run) fail(path string, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.summary.Failed++
+	r.observer.Failed(path, err)
+}
+
 // settle counts how a file ended: skipped if it has no sizes. It returns only
 // an error that must end the run.
 func (r *run) settle(src *source, sizes Sizes, err error) error {
 	r.advance(src, src.size)
+	if _, refused := errors.AsType[refusal](err); refused {
+		r.fail(src.path, err)
+		return nil
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch _, refused := errors.AsType[refusal](err); {
-	case refused:
-		r.summary.Failed++
-		r.observer.Failed(src.path, err)
+	switch {
 	case err != nil:
 		return err
 	case sizes.Files == 0:

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sitewarc/archive"
@@ -21,10 +23,16 @@ func (c *copier) copySite(ctx context.Context) error {
 	if err := c.removeUnfinished(); err != nil {
 		return err
 	}
+	failed := c.summary.Failed
+	if err := checkTombstones(from, to); err != nil {
+		return err
+	}
 	if err := c.copyManifest(from.Removed(), to.Removed()); err != nil {
 		return err
 	}
-	failed := c.summary.Failed
+	if err := errors.Join(c.reportGaps(), c.reportLeftovers()); err != nil {
+		return err
+	}
 	if err := c.copyFiles(ctx); err != nil {
 		return err
 	}
@@ -40,6 +48,59 @@ func (c *copier) copySite(ctx context.Context) error {
 		return err
 	}
 	return c.copyManifest(from.Report(), to.Report())
+}
+
+// reportGaps keeps a copy of a site that has lost records from passing for whole.
+func (c *copier) reportGaps() error {
+	gaps, err := archive.Layout(c.site).Gaps()
+	for _, gap := range gaps {
+		if c.wants(archive.Collection(filepath.Base(filepath.Dir(filepath.Dir(gap.Path))))) {
+			c.fail(gap.Path, fmt.Errorf("%w, so the copy is incomplete; see `sitewarc verify %s`", gap, c.site))
+		}
+	}
+	return err
+}
+
+// reportLeftovers names the copies of WARCs that the site has lost, since no takedown reaches those.
+func (c *copier) reportLeftovers() error {
+	if !disk.Exists(archive.Layout(c.site).Removed()) {
+		return nil
+	}
+	for _, collection := range archive.Collections() {
+		own, _, ownErr := archive.CollectionFiles(c.site, collection)
+		copies, _, err := archive.CollectionFiles(c.dir, collection)
+		if err = errors.Join(ownErr, err); err != nil {
+			return err
+		}
+		for _, path := range copies {
+			copied, ours := archive.EditionOf(path)
+			if ours && !slices.ContainsFunc(own, func(warc string) bool { return strings.HasPrefix(filepath.Base(warc), copied.Stem) }) {
+				c.fail(path, fmt.Errorf("%s is no longer in the site, and may hold captures that have since been removed; import it, "+
+					"repeat the removal, delete it, and run this again", path))
+			}
+		}
+	}
+	return nil
+}
+
+// checkTombstones refuses to undo a takedown that another copy of the site has put in the folder.
+func checkTombstones(from, to archive.Layout) error {
+	only := map[archive.Tombstone]bool{}
+	for t, err := range to.Tombstones() {
+		if err == nil { // a list that cannot be read is replaced
+			only[t] = true
+		}
+	}
+	for t, err := range from.Tombstones() {
+		if err != nil {
+			return err
+		}
+		delete(only, t)
+	}
+	for t := range only {
+		return fmt.Errorf("%s lists takedowns that the site lacks, such as %s; repeat them with `sitewarc remove`, or delete that file", to.Removed(), t.URL)
+	}
+	return nil
 }
 
 // removeUnfinished deletes what a killed run was writing. After a takedown, no

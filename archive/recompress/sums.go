@@ -3,22 +3,18 @@ package recompress
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"sitewarc/archive"
 	"sitewarc/archive/disk"
 )
-
-const sumsName = "SHA256SUMS"
 
 // sums is a folder's list of checksums, as sha256sum reads it. A file keeps the
 // line that it first got, so that packing again hides no later damage.
@@ -29,31 +25,27 @@ type sums struct {
 	byName map[string]string // "" for a file that is yet to be hashed
 }
 
-var (
-	sumLine = regexp.MustCompile(`^(\\?)([0-9a-fA-F]{64}) [ *](.+)$`)
-	// A name that needs these has a backslash at the start of its line.
-	escaper   = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`)
-	unescaper = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r")
-)
+// A name that needs this has a backslash at the start of its line.
+var escaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`)
 
 func readSums(dir string) (*sums, error) {
-	s := &sums{dir: dir, byName: map[string]string{}}
-	text, err := os.ReadFile(filepath.Join(dir, sumsName))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	byName, err := archive.ReadSums(dir)
+	return &sums{dir: dir, byName: byName}, err
+}
+
+// check reports whether a file is listed, and refuses one that has changed since.
+func (s *sums) check(path string) (listed bool, err error) {
+	s.mu.Lock()
+	want := s.byName[s.nameOf(path)]
+	s.mu.Unlock()
+	if want == "" {
+		return false, nil
 	}
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-		switch m := sumLine.FindStringSubmatch(strings.TrimRight(line, "\r\n")); {
-		case m == nil && strings.TrimSpace(line) == "":
-		case m == nil:
-			return nil, fmt.Errorf("%s has a line that is no checksum: %.80q; correct it, or name another folder", filepath.Join(dir, sumsName), line)
-		case m[1] != "":
-			s.byName[unescaper.Replace(m[3])] = m[2]
-		default:
-			s.byName[m[3]] = m[2]
-		}
+	sum, err := sumOf(path)
+	if err == nil && hex.EncodeToString(sum) != want {
+		err = refuse("%s does not match its line in %s; move it away, and run this again", path, archive.SumsName)
 	}
-	return s, nil
+	return true, err
 }
 
 func (s *sums) nameOf(path string) string { return filepath.ToSlash(relative(s.dir, path)) }
@@ -95,7 +87,7 @@ func (s *sums) write(fsys disk.FS) error {
 		}
 		text = fmt.Appendf(text, "%s  %s\n", s.byName[name], escaper.Replace(name))
 	}
-	path := filepath.Join(s.dir, sumsName)
+	path := filepath.Join(s.dir, archive.SumsName)
 	if old, _ := os.ReadFile(path); string(old) == string(text) { // no file is as good as an empty one
 		return nil
 	}

@@ -42,7 +42,10 @@ func (run *scan[T]) readSolid(start int64) error {
 func (run *scan[T]) emitSolid(r *Record, span Span, checksum error) error {
 	var digest *claim
 	if checksum != nil {
-		digest = r.claim("WARC-Block-Digest", 0)
+		// A payload digest leaves the headers unproven, but this may be the last copy.
+		if digest = r.claim("WARC-Block-Digest", 0); digest == nil && r.canHash() == nil && r.holdsPayload() {
+			digest = r.claim("WARC-Payload-Digest", r.headLength)
+		}
 	}
 	res, err := run.visit(r)
 	if err != nil {

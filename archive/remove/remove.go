@@ -64,6 +64,7 @@ type removal struct {
 	collections []archive.Collection
 	urls        []string
 	matched     map[string]bool // by url_key, for each of urls
+	linked      map[int64]bool  // the IDs of records that go with one of those
 
 	dependent, selected []int64 // the WARCs that each of the two passes changes
 	done, total         int64
@@ -75,6 +76,7 @@ func Run(ctx context.Context, dir string, req Request, opts archive.Options, obs
 		return Summary{}, errors.New("name the URLs to remove, or whole collections with --collections LIST")
 	}
 	r := &removal{observer: observer, collections: req.Collections, summary: Summary{Site: dir, Removed: req.Confirmed}}
+	r.matched, r.linked = map[string]bool{}, map[int64]bool{}
 	if err := r.readURLs(req.URLs); err != nil {
 		return Summary{}, err
 	}

@@ -136,3 +136,18 @@ func TestAnotherToolsFileIsNeverChanged(t *testing.T) {
 		t.Errorf("error %v", err)
 	}
 }
+
+func TestWhatDescribesAPageGoesWithIt(t *testing.T) {
+	const page, other = "http://a.example/", "http://a.example/other"
+	site := siteOf(t, handmade.File(t,
+		handmade.Text("response", "1", page, "HTTP/1.1 200 OK\r\n\r\nSECRET"),
+		handmade.Text("metadata", "2", "", "SECRET", "WARC-Concurrent-To: <urn:test:1>"),
+		handmade.Text("conversion", "3", other, "SECRET", "WARC-Refers-To: <urn:test:1>"),
+		handmade.Text("resource", "4", "urn:text:"+page, "SECRET"),
+		handmade.Text("response", "5", other, "HTTP/1.1 200 OK\r\n\r\nstays"),
+		handmade.Text("metadata", "6", "", "stays", "WARC-Concurrent-To: <urn:test:5>"),
+	))
+	if _, left := run(t, site, remove.Request{URLs: []string{page}}); strings.Contains(left, "SECRET") || strings.Count(left, "stays") != 2 {
+		t.Errorf("left:\n%s", left)
+	}
+}

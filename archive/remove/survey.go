@@ -22,7 +22,6 @@ const (
 )
 
 func (r *removal) readURLs(urls []string) error {
-	r.matched = map[string]bool{}
 	for _, url := range urls {
 		if url = strings.TrimSpace(url); url == "" {
 			return errors.New("one of the URLs is empty; give each as `sitewarc ls` prints it")
@@ -47,12 +46,15 @@ func (r *removal) selects(urlKey, collection string) bool {
 	return (named || len(r.urls) == 0) && (len(r.collections) == 0 || slices.Contains(r.collections, archive.Collection(collection)))
 }
 
-// fateOfSelected covers a capture's request and metadata too, which name its URL.
+// fateOfSelected covers a capture's request and metadata too.
 func (r *removal) fateOfSelected(rec resume.Record) (fate, error) {
 	if rec.Type != "warcinfo" && r.selects(rec.URLKey, rec.Collection) {
 		return drop, nil
 	}
-	return keep, nil
+	if linked, err := r.describesSelected(rec); !linked {
+		return keep, err
+	}
+	return drop, nil
 }
 
 // fateOfDependent judges a revisit that is not selected itself. One that was imported
@@ -117,6 +119,9 @@ func (r *removal) verdicts(ctx context.Context) iter.Seq2[verdict, error] {
 
 // survey lists what the request affects, and changes nothing.
 func (r *removal) survey(ctx context.Context) error {
+	if err := r.addCompanions(); err != nil {
+		return err
+	}
 	dependent, selected := map[int64]bool{}, map[int64]bool{}
 	for v, err := range r.verdicts(ctx) {
 		if err != nil {
@@ -152,7 +157,7 @@ func (r *removal) count(v verdict) {
 	if v.Serial > 0 {
 		r.summary.Captures++
 	}
-	if len(r.urls) > 0 {
+	if _, named := r.matched[v.URLKey]; named {
 		r.matched[v.URLKey] = true
 	}
 }

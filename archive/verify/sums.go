@@ -6,12 +6,13 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
+	"sitewarc/archive"
 	"sitewarc/archive/record"
-	"sitewarc/cdxj"
 )
 
 // checkPackedSums checks a packed copy's list. A working site's, left from
@@ -32,21 +33,13 @@ func (g *group) checkSums(dir string) error {
 		return nil
 	}
 	g.summed[dir] = true
-	list, err := os.Open(filepath.Join(dir, "SHA256SUMS"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
+	sums, err := archive.ReadSums(dir)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable { // another tool may list other things too
 		return err
 	}
-	defer list.Close()
-	for line, err := range cdxj.Read(list) {
-		if err != nil {
-			return err
-		}
-		sum, name, _ := strings.Cut(string(line), " ")
-		if name = filepath.FromSlash(strings.TrimLeft(name, " *")); filepath.IsLocal(name) && record.IsFileName(name) {
-			if err := g.checkSum(filepath.Join(dir, name), sum); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(sums)) {
+		if local := filepath.FromSlash(name); filepath.IsLocal(local) && record.IsFileName(local) {
+			if err := g.checkSum(filepath.Join(dir, local), sums[name]); err != nil {
 				return err
 			}
 		}
@@ -73,7 +66,7 @@ func (g *group) checkSum(path, want string) error {
 	if !errors.Is(err, io.EOF) {
 		return err
 	}
-	if !strings.EqualFold(hex.EncodeToString(h.Sum(nil)), want) {
+	if hex.EncodeToString(h.Sum(nil)) != want {
 		g.report(finding(Lost, path, "the file does not match its line in SHA256SUMS"))
 	}
 	return nil

@@ -80,7 +80,7 @@ func TestARenewedSessionIsRedactedToo(t *testing.T) {
 			http.Redirect(w, r, "/login", http.StatusFound)
 		case stranger == nil && lapsed != nil && r.URL.Path == "/":
 			http.SetCookie(w, &http.Cookie{Name: "bb_sid", Value: session})
-			http.Redirect(w, r, "/?sid="+session, http.StatusFound)
+			pages{"/": "-> /?sid=" + session}.ServeHTTP(w, r)
 		default:
 			board.ServeHTTP(w, r)
 		}

@@ -23,8 +23,8 @@ type Gone struct {
 // sweep reports and prunes what is gone, once all namespaces are listed to their ends.
 // A listing is no snapshot, so a title that it missed is gone only if a lookup agrees.
 func (o *outputs) sweep(ctx context.Context, report *Report) error {
-	if o.opts.Prune && report.Discovered == 0 && !o.isEmpty() {
-		return errors.New("the wiki lists no page at all, so nothing was pruned: this may be its last copy")
+	if o.opts.Prune && report.Discovered == 0 && slices.Contains(o.opts.Namespaces, 0) && o.holdsArticles() {
+		return errors.New("the wiki lists no article at all, so nothing was pruned: this may be its last copy")
 	}
 	unlisted := cdxj.NewSorter(o.tempDir()) // which keeps each once
 	defer unlisted.Close()
@@ -47,16 +47,15 @@ func (o *outputs) sweep(ctx context.Context, report *Report) error {
 	return o.settle(ctx, titles, report)
 }
 
-// isEmpty reports whether no title of the run's namespaces is stored.
-func (o *outputs) isEmpty() bool {
+func (o *outputs) holdsArticles() bool {
 	for _, titles := range o.storedTitles() {
 		for title := range titles {
-			if slices.Contains(o.opts.Namespaces, o.wiki.NamespaceOf(title)) {
-				return false
+			if o.wiki.NamespaceOf(title) == 0 {
+				return true
 			}
 		}
 	}
-	return true
+	return false
 }
 
 // findUnlisted adds the stored titles that this run's listings lack, quoted.

@@ -217,17 +217,17 @@ func TestAnEmptiedWikiIsNotPruned(t *testing.T) {
 
 func TestPruningKeepsToItsNamespaces(t *testing.T) {
 	titles := []string{"Chat", "Chat:A", "Other:A", "Talk:B"}
-	inWorld(t, miniwiki.New(titles...), func(w *world) {
+	inWorld(t, miniwiki.New(append(titles, "Main")...), func(w *world) {
 		w.run(0, dump+folder+table+"--ns all")
 		for _, title := range titles {
 			w.Delete(title)
 		}
 		w.check(os.Remove("tree/" + host + "/Chat/1")) // as a kill in the middle of pruning does
 		w.run(0, dump+folder+table+"--prune", "2 gone, 2 pruned")
-		w.expect("the table", w.inTable("wiki.db"), about("Chat:A", "Talk:B"))
-		w.expectFiles("tree/*/*", filepath.Join("tree", host, "Chat%3AA"), filepath.Join("tree", host, "Talk%3AB"))
+		w.expect("the table", w.inTable("wiki.db"), about("Chat:A", "Main", "Talk:B"))
+		w.expectFiles("tree/*/*", filepath.Join("tree", host, "Chat%3AA"), filepath.Join("tree", host, "Main"), filepath.Join("tree", host, "Talk%3AB"))
 		w.run(0, dump+folder+table+"--prune --ns 1", "2 gone, 2 pruned")
-		w.expectFiles("tree/*/*")
+		w.expectFiles("tree/*/*", filepath.Join("tree", host, "Main"))
 	})
 }
 
