@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"io"
 	"path/filepath"
 	"slices"
 
@@ -47,7 +46,7 @@ func (s *Site) publishSidecars() error {
 		}
 		for _, path := range paths {
 			if groups[path] == nil && filepath.Ext(path) == ".cdxj" {
-				if err := s.opts.FS.Remove(path); err != nil {
+				if err := RemoveSidecar(s.opts.FS, path); err != nil {
 					return err
 				}
 			}
@@ -73,11 +72,7 @@ func (s *Site) writeSidecar(path string, warcs []resume.WARC) error {
 			}
 		}
 	}
-	err := s.opts.FS.Replace(path, func(w io.Writer) error {
-		_, err := sorter.WriteTo(w)
-		return err
-	})
-	if err != nil {
+	if err := WriteSidecar(s.opts.FS, path, sorter); err != nil {
 		return err
 	}
 	return s.updateWARCs(warcs, (*resume.Tx).MarkPublished)

@@ -150,7 +150,7 @@ func (c *copier) delete(path string, collection archive.Collection) error {
 	if err := c.unlist(path, sidecar); err != nil {
 		return err
 	}
-	if err := c.FS.Remove(sidecar); err != nil {
+	if err := archive.RemoveSidecar(c.FS, sidecar); err != nil {
 		return err
 	}
 	return c.FS.Remove(path)

@@ -104,10 +104,7 @@ func (c *copier) withSidecar(src *source, read func(index func(cdxj.Line) error)
 		err = c.FS.MkdirAll(filepath.Dir(sidecar))
 	}
 	if err == nil {
-		err = c.FS.Replace(sidecar, func(w io.Writer) error {
-			_, err := sorter.WriteTo(w)
-			return err
-		})
+		err = archive.WriteSidecar(c.FS, sidecar, sorter)
 	}
 	if err == nil {
 		c.sums.add(src.target, sidecar)

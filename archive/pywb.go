@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"sitewarc/archive/disk"
 )
@@ -42,4 +43,35 @@ func writeConfig(fsys disk.FS, dir, text string) error {
 		return nil // a run beside this one wrote the same text first
 	}
 	return err
+}
+
+// WriteSidecar gives the sidecar at path these lines, so that a running pywb notices.
+func WriteSidecar(fsys disk.FS, path string, lines io.WriterTo) error {
+	return noticeably(filepath.Dir(path), func() error {
+		return fsys.Replace(path, func(w io.Writer) error {
+			_, err := lines.WriteTo(w)
+			return err
+		})
+	})
+}
+
+// RemoveSidecar removes the sidecar at path, so that a running pywb notices.
+func RemoveSidecar(fsys disk.FS, path string) error {
+	return noticeably(filepath.Dir(path), func() error { return fsys.Remove(path) })
+}
+
+// noticeably runs change, and gives dir a later time than it has ever had. pywb lists
+// a folder again only if its times have changed, and it compares whole seconds.
+func noticeably(dir string, change func() error) error {
+	const step = 2 * time.Second // FAT's
+	before, statErr := os.Stat(dir)
+	if err := change(); err != nil || statErr != nil {
+		return err
+	}
+	latest := time.Now()
+	if before.ModTime().After(latest) {
+		latest = before.ModTime()
+	}
+	_ = os.Chtimes(dir, time.Time{}, latest.Add(step)) // only the folder's owner may
+	return nil
 }
