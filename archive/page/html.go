@@ -19,10 +19,11 @@ const (
 )
 
 // findInHTML returns a page's references, unresolved and in order.
-func findInHTML(page []byte, charset Charset) []ref {
+func findInHTML(page []byte, charset Charset, see func(*token, Charset)) []ref {
 	var refs []ref
 	inStyle := false
 	for t := range tokens(page) {
+		see(t, charset)
 		switch {
 		case t.kind == html.StartTagToken:
 			refs = appendTagRefs(refs, t, charset)

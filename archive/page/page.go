@@ -53,6 +53,11 @@ func Links(body io.Reader, pageURL, contentType string) ([]Link, error) {
 // Read reads a page and finds its links. A body that is neither HTML nor CSS
 // has no links, and [Page.Rewrite] copies it.
 func Read(body io.Reader, pageURL, contentType string) (*Page, error) {
+	return read(body, pageURL, contentType, func(*token, Charset) {})
+}
+
+// read also shows each token of an HTML page to see.
+func read(body io.Reader, pageURL, contentType string, see func(*token, Charset)) (*Page, error) {
 	base, err := newResolver(pageURL)
 	if err != nil {
 		return nil, fmt.Errorf("page URL: %w", err)
@@ -71,7 +76,7 @@ func Read(body io.Reader, pageURL, contentType string) (*Page, error) {
 		p.body, p.stored = p.charset.decode(b), utf8Charset()
 	}
 	if p.format == HTML {
-		p.refs = findInHTML(p.body, p.stored)
+		p.refs = findInHTML(p.body, p.stored, see)
 	} else {
 		findInCSS(p.body, p.stored, func(at span) {
 			p.refs = append(p.refs, ref{Link: Link{Kind: Requisite}, at: at, inCSS: true})

@@ -1,19 +1,29 @@
 package page
 
-// Format returns the syntax that the page was read in.
-func (p *Page) Format() Format { return p.format }
+import "io"
 
-// Text returns the text that [Text] does, for an HTML page.
-func (p *Page) Text() string {
-	if p.format != HTML {
-		return ""
-	}
-	return visibleText(p.stored.decode(p.body))
+// A Summary is what a crawler needs of a page.
+type Summary struct {
+	Format Format
+	Links  []Link // as [Links] gives them
+	Text   []byte // as [Text] gives it, for an HTML page
+	// Fragments counts the navigation links that differ from an earlier one only in
+	// their fragment, and so are not among Links.
+	Fragments int
 }
 
-// Fragments returns how many navigation links differ from an earlier one only in
-// their fragment, and so are not among [Page.Links].
-func (p *Page) Fragments() int {
+// Summarize is [Read] for a caller that wants the text too. It parses the page once.
+func Summarize(body io.Reader, pageURL, contentType string) (Summary, error) {
+	var w textWriter
+	p, err := read(body, pageURL, contentType, w.add)
+	if err != nil {
+		return Summary{}, err
+	}
+	w.endLine()
+	return Summary{p.format, p.Links(), w.text, p.fragments()}, nil
+}
+
+func (p *Page) fragments() int {
 	n, seen := 0, map[string]bool{}
 	for _, r := range p.refs {
 		if r.Kind == Navigation {

@@ -49,7 +49,7 @@ func titleOf(page []byte) string {
 		switch {
 		case inTitle && t.kind == html.TextToken:
 			var w textWriter
-			w.words(html.UnescapeString(string(t.at.of(page))))
+			w.words(t.text(utf8Charset()))
 			return string(w.text)
 		case inTitle, t.element == atom.Svg: // a drawing's title is not the page's
 			return ""
@@ -60,35 +60,86 @@ func titleOf(page []byte) string {
 }
 
 func visibleText(page []byte) string {
-	var (
-		w            textWriter
-		hidden       atom.Atom // the element whose content is not shown
-		preformatted bool
-	)
+	var w textWriter
 	for t := range tokens(page) {
-		opens := t.kind == html.StartTagToken
-		switch {
-		case hidden != 0:
-			if t.kind == html.EndTagToken && t.element == hidden {
-				hidden = 0
-			}
-		case t.kind == html.TextToken && preformatted:
-			w.verbatim(html.UnescapeString(string(t.at.of(page))))
-		case t.kind == html.TextToken:
-			w.words(html.UnescapeString(string(t.at.of(page))))
-		case opens && isHidden(t.element):
-			hidden = t.element
-		case t.element == atom.Td || t.element == atom.Th:
-			w.words(" ")
-		case isBlock(t.element):
-			w.endLine()
-			if t.element == atom.Pre || t.element == atom.Textarea || t.element == atom.Xmp {
-				preformatted = opens
-			}
-		}
+		w.add(t, utf8Charset())
 	}
 	w.endLine()
 	return string(w.text)
+}
+
+// A textWriter lays text out in lines, collapsing white space as a browser does.
+type textWriter struct {
+	text         []byte
+	space        bool      // one is due before the next word
+	hidden       atom.Atom // the element whose content is not shown
+	preformatted bool
+}
+
+// add takes the next token of a page in some charset.
+func (w *textWriter) add(t *token, charset Charset) {
+	opens := t.kind == html.StartTagToken
+	switch {
+	case w.hidden != 0:
+		if t.kind == html.EndTagToken && t.element == w.hidden {
+			w.hidden = 0
+		}
+	case t.kind == html.TextToken && w.preformatted:
+		w.verbatim(t.text(charset))
+	case t.kind == html.TextToken:
+		w.words(t.text(charset))
+	case opens && isHidden(t.element):
+		w.hidden = t.element
+	case t.element == atom.Td || t.element == atom.Th:
+		w.space = true
+	case isBlock(t.element):
+		w.endLine()
+		if t.element == atom.Pre || t.element == atom.Textarea || t.element == atom.Xmp {
+			w.preformatted = opens
+		}
+	}
+}
+
+// text returns a text token in UTF-8, with its character references undone.
+func (t *token) text(charset Charset) []byte {
+	text := charset.decode(t.at.of(t.page))
+	if bytes.IndexByte(text, '&') < 0 {
+		return text
+	}
+	return []byte(html.UnescapeString(string(text)))
+}
+
+func (w *textWriter) atLineStart() bool { return len(w.text) == 0 || w.text[len(w.text)-1] == '\n' }
+
+func (w *textWriter) words(text []byte) {
+	const noBreakSpace = "\u00A0"
+	if bytes.Contains(text, []byte(noBreakSpace)) {
+		text = bytes.ReplaceAll(text, []byte(noBreakSpace), []byte(" "))
+	}
+	for i := 0; i < len(text); {
+		end := skip(text, i, func(c byte) bool { return c > ' ' })
+		if end == i {
+			w.space, i = true, i+1
+			continue
+		}
+		if w.space && !w.atLineStart() {
+			w.text = append(w.text, ' ')
+		}
+		w.text, w.space, i = append(w.text, text[i:end]...), false, end
+	}
+}
+
+func (w *textWriter) verbatim(text []byte) {
+	if text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")); w.atLineStart() {
+		text = bytes.TrimPrefix(text, []byte("\n"))
+	}
+	w.text = append(w.text, text...)
+}
+
+func (w *textWriter) endLine() {
+	if !w.atLineStart() {
+		w.text = append(w.text, '\n')
+	}
 }
 
 func isHidden(element atom.Atom) bool {
@@ -109,40 +160,4 @@ func isBlock(element atom.Atom) bool {
 		return true
 	}
 	return false
-}
-
-// A textWriter lays text out in lines, collapsing white space as a browser does.
-type textWriter struct {
-	text  []byte
-	space bool // one is due before the next word
-}
-
-func (w *textWriter) atLineStart() bool {
-	return len(w.text) == 0 || bytes.HasSuffix(w.text, []byte("\n"))
-}
-
-func (w *textWriter) words(s string) {
-	for _, c := range []byte(strings.ReplaceAll(s, "\u00A0", " ")) {
-		if c <= ' ' {
-			w.space = true
-			continue
-		}
-		if w.space && !w.atLineStart() {
-			w.text = append(w.text, ' ')
-		}
-		w.text, w.space = append(w.text, c), false
-	}
-}
-
-func (w *textWriter) verbatim(s string) {
-	if s = strings.ReplaceAll(s, "\r\n", "\n"); w.atLineStart() {
-		s = strings.TrimPrefix(s, "\n")
-	}
-	w.text = append(w.text, s...)
-}
-
-func (w *textWriter) endLine() {
-	if !w.atLineStart() {
-		w.text = append(w.text, '\n')
-	}
 }

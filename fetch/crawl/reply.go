@@ -99,13 +99,13 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 	}
 	start, _ = body.Peek(headSize)
 	r.modules = modulesOf(start)
-	p, err := page.Read(body, t.url.String(), contentType)
+	p, err := page.Summarize(body, t.url.String(), contentType)
 	if err != nil {
 		return err
 	}
-	r.links, r.fragments = p.Links(), p.Fragments()
-	if r.isHTML = p.Format() == page.HTML; r.isHTML {
-		r.look, r.wording = lookOf(p.Text(), r.links)
+	r.links, r.fragments = p.Links, p.Fragments
+	if r.isHTML = p.Format == page.HTML; r.isHTML {
+		r.look, r.wording = lookOf(string(p.Text), r.links)
 	}
 	return nil
 }
