@@ -54,8 +54,12 @@ func (s *Site) Commit(entries []*Entry, also func(*resume.Tx) error) error {
 
 // appendAll also adds the WARCs that it filled and closed to full.
 func (s *Site) appendAll(tx *resume.Tx, entries []*Entry, full *[]*openWARC) error {
+	anyRemoved, err := tx.AnyRemoved()
+	if err != nil {
+		return err
+	}
 	for _, e := range entries {
-		wanted, err := s.wanted(tx, e)
+		wanted, err := s.wanted(tx, e, anyRemoved)
 		if err != nil {
 			return err
 		}
@@ -93,13 +97,13 @@ func (s *Site) appendAll(tx *resume.Tx, entries []*Entry, full *[]*openWARC) err
 
 // wanted numbers an entry's captures, and says which of its records are new. An
 // imported record is known by its ID; a fetched capture by URL, second and payload.
-func (s *Site) wanted(tx *resume.Tx, e *Entry) ([]bool, error) {
+func (s *Site) wanted(tx *resume.Tx, e *Entry, anyRemoved bool) ([]bool, error) {
 	wanted := make([]bool, len(e.records))
 	e.receipt.Bytes = 0
 	for i := range e.records {
 		rec := &e.records[i]
 		// A source may end up at another URL than the one that was queued.
-		if !s.opts.Importing && isCapture(rec) {
+		if anyRemoved && !s.opts.Importing && isCapture(rec) {
 			if removed, err := tx.IsRemoved(rec.URLKey, rec.Timestamp, string(e.collection)); removed || err != nil {
 				e.receipt = Receipt{Duplicate: true}
 				return nil, err

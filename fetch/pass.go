@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -18,6 +19,7 @@ type pass[P Product] struct {
 	source  Source[P]
 	scope   Scope
 	listing *resume.Listing // changed only inside a transaction
+	recent  recent          // likewise
 
 	stop    context.CancelCauseFunc
 	listed  atomic.Bool // the lister has returned
@@ -161,6 +163,10 @@ func (t tally) addTo(progress *Progress) {
 }
 
 func (p *pass[P]) enqueue(tx *resume.Tx, items []resume.Item, t *tally) error {
+	items = slices.DeleteFunc(slices.Clone(items), p.recent.has)
+	if len(items) == 0 {
+		return nil
+	}
 	wanted, err := archive.WithoutRemoved(tx.Queries, items)
 	if err != nil {
 		return err
@@ -177,7 +183,11 @@ func (p *pass[P]) enqueue(tx *resume.Tx, items []resume.Item, t *tally) error {
 		if (listed == resume.Added || listed == resume.Known) && !item.Incidental {
 			t.discovered++
 		}
-		t.capped = t.capped || listed == resume.OverCap
+		if listed == resume.OverCap {
+			t.capped = true
+		} else {
+			p.recent.add(item)
+		}
 	}
 	return nil
 }

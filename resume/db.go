@@ -144,7 +144,14 @@ func (db *DB) becomeWriter() error {
 	if empty {
 		setup += fmt.Sprintf(`BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT;`, schema, applicationID, Version)
 	}
-	_, err = db.writer.ExecContext(ctx, setup)
+	if _, err = db.writer.ExecContext(ctx, setup); err != nil {
+		return err
+	}
+	some, err := scalar[bool](db.tx.Queries, `SELECT EXISTS (SELECT 1 FROM records)`)
+	if !some {
+		db.sieve = newSieve()
+		db.tx.sieve = db.sieve
+	}
 	return err
 }
 

@@ -44,3 +44,38 @@ func TestOtherFormatsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+// The first opening has a sieve, and the second has none.
+func TestCapturesAreFoundWithAndWithoutTheSieve(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state.sqlite")
+	stored, other := URL{"example,a)/", "a"}, URL{"example,b)/", "b"}
+	for _, first := range []bool{true, false} {
+		db, err := Open(path)
+		if err == nil && first {
+			err = db.Update(func(tx *Tx) error {
+				w := &WARC{Name: "a.warc.gz"}
+				return errors.Join(tx.SaveWARC(w), tx.AddRecord(&Record{WARC: w.ID, SURT: stored.SURT, URLKey: stored.Key, Timestamp: "2001", Serial: 1, Digest: "x"}))
+			})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, test := range []struct {
+			url               URL
+			timestamp, digest string
+			want              bool
+		}{{stored, "2001", "", true}, {stored, "2002", "", false}, {other, "2001", "x", true}, {other, "2001", "y", false}} {
+			if got, err := db.Resembles(test.url, test.timestamp, test.digest); got != test.want || err != nil {
+				t.Errorf("%+v: %t, %v", test, got, err)
+			}
+		}
+		captures := 0
+		for range db.CapturesOf(stored) {
+			captures++
+		}
+		spellings, err := db.Spellings(stored.SURT)
+		if err = errors.Join(err, db.Close()); err != nil || captures != 1 || len(spellings) != 1 || (db.sieve != nil) != first {
+			t.Errorf("%d captures, spellings %v, %v", captures, spellings, err)
+		}
+	}
+}

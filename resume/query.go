@@ -15,6 +15,7 @@ import (
 type Queries struct {
 	conn       preparer
 	statements *sync.Map // SQL text to *sql.Stmt
+	sieve      *sieve
 }
 
 type preparer interface {
