@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"sitewarc/archive/disk"
 	"sitewarc/resume"
 )
 
@@ -23,9 +24,6 @@ func (s *Site) recover(ctx context.Context) error {
 		return s.needsRepair(errors.New("a repair of this site did not finish"))
 	}
 	files, err := s.survey()
-	if err == nil {
-		files, err = pairEditions(files)
-	}
 	if err != nil {
 		return err
 	}
@@ -33,12 +31,6 @@ func (s *Site) recover(ctx context.Context) error {
 		return err
 	}
 	for _, f := range files {
-		if _, err := os.Stat(filepath.Join(s.Indexes(Collection(f.Collection)), f.Sidecar)); err != nil && f.Published {
-			f.Published = false
-			if err := s.state.Update(func(tx *resume.Tx) error { return tx.SaveWARC(&f.WARC) }); err != nil {
-				return err
-			}
-		}
 		if !f.Sealed {
 			if err := s.adopt(ctx, f); err != nil {
 				return err
@@ -62,13 +54,35 @@ type foundWARC struct {
 	successor string // the path of a replacement that the state does not know yet
 }
 
-// survey pairs the files with the state, and refuses a site that has lost
-// committed bytes: revisits would be written against originals that are gone.
+// survey returns the site's WARCs. It refuses a site that has lost committed
+// bytes: revisits would be written against originals that are gone.
 func (s *Site) survey() ([]*foundWARC, error) {
+	known, err := s.state.WARCs()
+	if err != nil {
+		return nil, err
+	}
+	if len(known) == 0 && !s.opts.Repairing {
+		// The sidecars speak for a state that is lost, and are about to be replaced.
+		if gaps, err := s.Gaps(); err != nil {
+			return nil, err
+		} else if len(gaps) > 0 {
+			return nil, s.needsRepair(gaps[0])
+		}
+	}
+	files, err := s.findWARCs(known)
+	if err != nil {
+		return nil, err
+	}
+	return pairEditions(files)
+}
+
+// findWARCs pairs the files on disk with those that a state knows, each of which
+// must be there with all its bytes.
+func (l Layout) findWARCs(known []resume.WARC) ([]*foundWARC, error) {
 	var files []*foundWARC
 	byName := map[string]*foundWARC{}
 	for _, c := range Collections() {
-		paths, _, err := CollectionFiles(string(s.Layout), c)
+		paths, _, err := CollectionFiles(string(l), c)
 		if err != nil {
 			return nil, err
 		}
@@ -88,24 +102,25 @@ func (s *Site) survey() ([]*foundWARC, error) {
 			files = append(files, byName[name])
 		}
 	}
-	known, err := s.state.WARCs()
-	if len(known) == 0 && err == nil && !s.opts.Repairing {
-		// The sidecars speak for a state that is lost, and are about to be replaced.
-		gaps, err := s.Gaps()
-		if len(gaps) > 0 {
-			err = s.needsRepair(gaps[0])
-		}
-		return files, err
-	}
 	for _, w := range known {
 		f := byName[w.Name]
 		switch {
 		case f == nil || f.Collection != w.Collection:
-			return nil, s.needsRepair(fmt.Errorf("%s is missing", s.PathOf(w)))
+			return nil, l.needsRepair(fmt.Errorf("%s is missing", l.PathOf(w)))
 		case f.size < w.Size || (w.Sealed && f.size > w.Size):
-			return nil, s.needsRepair(fmt.Errorf("%s has %d bytes, but %d were written", f.path, f.size, w.Size))
+			return nil, l.needsRepair(fmt.Errorf("%s has %d bytes, but %d were written", f.path, f.size, w.Size))
 		}
 		f.WARC = w
 	}
-	return files, err
+	return files, nil
+}
+
+// RemoveUnfinished deletes the WARCs and sidecars of ours that a killed run was
+// writing in a folder under temporary names.
+func RemoveUnfinished(fsys disk.FS, dir string) error {
+	paths, err := filesIn(dir, func(name string) bool { return filepath.Ext(name) == disk.TempSuffix && IsOurName(name) })
+	for _, path := range paths {
+		err = errors.Join(err, fsys.Remove(path))
+	}
+	return err
 }

@@ -1,6 +1,8 @@
 package archive
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -13,17 +15,29 @@ import (
 const maxSidecars = 32
 
 // sidecarsOf groups the WARCs by the path of the sidecar that lists them.
-func (s *Site) sidecarsOf(warcs []resume.WARC) map[string][]resume.WARC {
+func (l Layout) sidecarsOf(warcs []resume.WARC) map[string][]resume.WARC {
 	groups := map[string][]resume.WARC{}
 	for _, w := range warcs {
-		path := filepath.Join(s.Indexes(Collection(w.Collection)), w.Sidecar)
+		path := filepath.Join(l.Indexes(Collection(w.Collection)), w.Sidecar)
 		groups[path] = append(groups[path], w)
 	}
 	return groups
 }
 
+func unpublished(w resume.WARC) bool { return !w.Published }
+
+// checkSidecar returns an error if the sidecar of these WARCs is gone, or has lost
+// or gained bytes since it was published.
+func checkSidecar(path string, warcs []resume.WARC) error {
+	info, err := os.Stat(path)
+	if err == nil && info.Size() != warcs[0].IndexSize {
+		err = fmt.Errorf("%s has %d bytes, but %d were written", path, info.Size(), warcs[0].IndexSize)
+	}
+	return err
+}
+
 // publishSidecars makes the index files say what the state says: it writes those
-// that are out of date, then removes those of ours that list nothing any more.
+// that are out of date or damaged, then removes those of ours that list nothing any more.
 func (s *Site) publishSidecars() error {
 	s.publishing.Lock()
 	defer s.publishing.Unlock()
@@ -33,7 +47,7 @@ func (s *Site) publishSidecars() error {
 	}
 	groups := s.sidecarsOf(warcs)
 	for path, group := range groups {
-		if slices.ContainsFunc(group, func(w resume.WARC) bool { return !w.Published }) {
+		if slices.ContainsFunc(group, unpublished) || checkSidecar(path, group) != nil {
 			if err := s.writeSidecar(path, group); err != nil {
 				return err
 			}
@@ -75,7 +89,11 @@ func (s *Site) writeSidecar(path string, warcs []resume.WARC) error {
 	if err := WriteSidecar(s.opts.FS, path, sorter); err != nil {
 		return err
 	}
-	return s.updateWARCs(warcs, (*resume.Tx).MarkPublished)
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	return s.updateWARCs(warcs, func(tx *resume.Tx, w resume.WARC) error { return tx.MarkPublished(w, info.Size()) })
 }
 
 // mergeSidecars gives all of a crowded collection's WARCs one sidecar.

@@ -127,11 +127,7 @@ func (s *Site) makeFolders() error {
 		if err := s.opts.FS.MkdirAll(dir); err != nil {
 			return err
 		}
-		leftovers, err := filesIn(dir, func(name string) bool { return filepath.Ext(name) == disk.TempSuffix && IsOurName(name) })
-		for _, path := range leftovers {
-			err = errors.Join(err, s.opts.FS.Remove(path))
-		}
-		if err != nil {
+		if err := RemoveUnfinished(s.opts.FS, dir); err != nil {
 			return err
 		}
 	}

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"slices"
 
-	"sitewarc/archive/disk"
 	"sitewarc/resume"
 )
 
@@ -18,6 +19,8 @@ type Status struct {
 
 	Totals      Holding                `json:"totals"`
 	Collections map[Collection]Holding `json:"collections"`
+	// Lacks is the collections of which a copy has not every WARC. Their captures are not counted.
+	Lacks []Collection `json:"lacks,omitempty"`
 
 	UnfinishedListings int64         `json:"unfinished_listings"`
 	Unfinished         []string      `json:"unfinished,omitempty"` // their sources and filters
@@ -42,7 +45,8 @@ type FailureKind struct {
 }
 
 // ReadStatus changes nothing, and works while a run is going. It reads the whole
-// state. For a packed copy, which has none, it gives what the report says.
+// state. For a packed copy, which has none, it gives what the report says of
+// the collections that are there.
 func ReadStatus(dir string) (Status, error) {
 	site := Layout(dir)
 	report, reportErr := ReadReport(site)
@@ -50,8 +54,9 @@ func ReadStatus(dir string) (Status, error) {
 	state, err := resume.OpenReadOnly(site.State())
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && (reportErr == nil || s.Running):
-		s.Complete, s.Queued, s.Failed, s.Missing = report.Complete, int64(report.Queued), int64(report.Failed), int64(report.Missing)
-		err = s.hold(report, func(string) (int64, error) { return 0, nil })
+		s.Lacks, err = report.narrow(site)
+		s.Complete, s.Queued, s.Failed, s.Missing = report.Complete && s.Lacks == nil, int64(report.Queued), int64(report.Failed), int64(report.Missing)
+		err = errors.Join(err, s.hold(report, func(string) (int64, error) { return 0, nil }))
 		return s, err
 	case errors.Is(err, fs.ErrNotExist):
 		return s, site.needsRepair(fmt.Errorf("%s has no state and no report", dir))
@@ -64,7 +69,7 @@ func ReadStatus(dir string) (Status, error) {
 	if err := report.Sum(state); err != nil {
 		return s, err
 	}
-	err = errors.Join(s.hold(report, state.Saved), s.countWork(state), site.checkPresent(state))
+	err = errors.Join(s.hold(report, state.Saved), s.countWork(state), site.checkFiles(state))
 	return s, err
 }
 
@@ -107,14 +112,49 @@ func (s *Status) countWork(state *resume.DB) error {
 	return err
 }
 
-// checkPresent returns an error if a WARC that the state knows is gone.
-func (l Layout) checkPresent(state *resume.DB) error {
+// checkFiles returns an error if a WARC or a sidecar is gone or has the wrong size.
+func (l Layout) checkFiles(state *resume.DB) error {
 	warcs, err := state.WARCs()
-	for _, w := range warcs {
-		// A crash may have come between sealing an open one and noting that.
-		if w.Sealed && !disk.Exists(l.PathOf(w)) && !l.IsBeingWritten() {
-			return l.needsRepair(fmt.Errorf("%s is missing", l.PathOf(w)))
+	if err == nil {
+		_, err = l.findWARCs(warcs)
+	}
+	for path, group := range l.sidecarsOf(warcs) {
+		if err == nil && !slices.ContainsFunc(group, unpublished) {
+			if err = checkSidecar(path, group); err != nil {
+				err = l.needsRepair(fmt.Errorf("%w, so replay misses captures until the next run", err))
+			}
 		}
 	}
+	if l.IsBeingWritten() { // they may have changed under our eyes
+		return nil
+	}
 	return err
+}
+
+// narrow makes the totals of a site's report true of the copy that it is in, which
+// may lack collections, and has other sizes. It returns the collections that fall short.
+func (r *Report) narrow(copied Layout) (lacks []Collection, err error) {
+	whole := r.Collections
+	r.Totals, r.Collections = resume.Totals{}, map[Collection]resume.Totals{}
+	for _, c := range Collections() {
+		paths, err := copied.CurrentWARCs(c)
+		if err != nil {
+			return nil, err
+		}
+		totals := whole[c]
+		if int64(len(paths)) < totals.WARCs {
+			totals, lacks = resume.Totals{}, append(lacks, c)
+		}
+		totals.WARCs, totals.Bytes = int64(len(paths)), 0
+		for _, path := range paths {
+			info, err := os.Stat(path)
+			if err != nil {
+				return nil, err
+			}
+			totals.Bytes += info.Size()
+		}
+		r.Collections[c] = totals
+		r.Totals.Add(totals)
+	}
+	return lacks, nil
 }

@@ -79,6 +79,9 @@ func statusLines(s archive.Status) []string {
 		}
 	}
 	lines = append(lines, "  "+strings.Join(work, ", "))
+	for _, c := range s.Lacks {
+		lines = append(lines, "  not counted, as this copy lacks some or all of it: "+string(c))
+	}
 	for _, listing := range s.Unfinished {
 		lines = append(lines, "  not listed to the end: "+listing)
 	}

@@ -14,6 +14,7 @@ CREATE TABLE warcs (
     sealed     INTEGER NOT NULL,
     sidecar    TEXT NOT NULL,        -- the index file that lists it; several may share one
     published  INTEGER NOT NULL,     -- that file is up to date
+    index_size INTEGER NOT NULL,     -- its bytes when it was published
     replaces   TEXT NOT NULL         -- the file whose place it has taken, until that is deleted
 );
 
