@@ -51,6 +51,9 @@ func (r *run) copyBatch(ctx context.Context, b *batch) error {
 	if c.sums, err = readSums(b.dir); err != nil {
 		return err
 	}
+	if err := c.removeUnfinished(); err != nil {
+		return err
+	}
 	if b.site == "" {
 		err = c.copyFiles(ctx)
 	} else {
@@ -77,6 +80,22 @@ func (c *copier) lock() (release func(), err error) {
 		_ = lock.Unlock()           // it ends with the process too
 		_ = os.RemoveAll(c.tempDir) // or the next run does
 	}, nil
+}
+
+// removeUnfinished deletes what a killed run was writing. After a takedown, no
+// file of that name is written again.
+func (c *copier) removeUnfinished() (err error) {
+	dirs := map[string]bool{}
+	for _, collection := range archive.Collections() {
+		dirs[archive.Layout(c.dir).Archive(collection)], dirs[archive.Layout(c.dir).Indexes(collection)] = true, true
+	}
+	for _, src := range c.sources {
+		dirs[filepath.Dir(src.target)] = true
+	}
+	for dir := range dirs {
+		err = errors.Join(err, archive.RemoveUnfinished(c.FS, dir))
+	}
+	return err
 }
 
 func (c *copier) copyFiles(ctx context.Context) error {
@@ -119,17 +138,21 @@ func (c *copier) copyFile(ctx context.Context, src *source) (sizes Sizes, err er
 	return sizes, err
 }
 
-// findEarlierCopy looks for other editions of a site's WARC among the copies. One
+// findEarlierCopy looks for other editions of one of our WARCs among the copies. One
 // with the same records becomes src's target; those from before a takedown are returned.
 func (c *copier) findEarlierCopy(src *source) (outdated []string, err error) {
 	edition, ours := archive.EditionOf(src.path)
-	if !ours || src.collection == "" {
+	dir := filepath.Dir(src.target)
+	if !ours || !disk.Exists(dir) {
 		return nil, nil
 	}
-	copies, _, err := archive.CollectionFiles(c.dir, src.collection)
-	for _, path := range copies {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
 		switch copied, _ := archive.EditionOf(path); {
-		case copied.Stem != edition.Stem:
+		case copied.Stem != edition.Stem, filepath.Ext(path) != c.To.ending():
+		case copied.Cuts > edition.Cuts && src.collection == "": // a site's tombstones tell of this
+			return nil, refuse("%s is from before the takedown that made %s; name another folder if its captures are wanted", src.path, path)
 		case copied.Salvages > edition.Salvages:
 			return nil, refuse("%s was copied from a repaired site, and may lack records that %s has; move it away, and run this again", path, src.path)
 		case copied.Cuts >= edition.Cuts:

@@ -20,9 +20,6 @@ import (
 // and the other manifests last, since they vouch for the WARCs.
 func (c *copier) copySite(ctx context.Context) error {
 	from, to := archive.Layout(c.site), archive.Layout(c.dir)
-	if err := c.removeUnfinished(); err != nil {
-		return err
-	}
 	failed := c.summary.Failed
 	if err := checkTombstones(from, to); err != nil {
 		return err
@@ -99,24 +96,6 @@ func checkTombstones(from, to archive.Layout) error {
 	}
 	for t := range only {
 		return fmt.Errorf("%s lists takedowns that the site lacks, such as %s; repeat them with `sitewarc remove`, or delete that file", to.Removed(), t.URL)
-	}
-	return nil
-}
-
-// removeUnfinished deletes what a killed run was writing. After a takedown, no
-// file of that name is written again.
-func (c *copier) removeUnfinished() error {
-	for _, collection := range archive.Collections() {
-		for _, dir := range []string{archive.Layout(c.dir).Archive(collection), archive.Layout(c.dir).Indexes(collection)} {
-			entries, _ := os.ReadDir(dir) // it need not exist yet
-			for _, entry := range entries {
-				if name := entry.Name(); archive.IsOurName(name) && strings.HasSuffix(name, disk.TempSuffix) {
-					if err := c.FS.Remove(filepath.Join(dir, name)); err != nil {
-						return err
-					}
-				}
-			}
-		}
 	}
 	return nil
 }
