@@ -99,6 +99,11 @@ func (q Queries) CapturesAfter(id int64, limit int) ([]Record, error) {
 	return list[Record](q, selectRecords+`WHERE r.id > ? AND serial > 0 ORDER BY r.id LIMIT ?`, id, limit)
 }
 
+// LastCaptures returns up to limit of the captures that a source stored last, the latest first.
+func (q Queries) LastCaptures(source string, limit int) ([]Record, error) {
+	return list[Record](q, selectRecords+`WHERE +serial > 0 AND source = ? ORDER BY r.id DESC LIMIT ?`, source, limit)
+}
+
 // URL is the two keys that the state finds a URL's captures by.
 type URL struct{ SURT, Key string }
 

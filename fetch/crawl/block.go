@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
-	"sync"
 
 	"sitewarc/archive"
 	"sitewarc/fetch"
+	"sitewarc/resume"
 )
 
 // A block page must never be stored in a page's place, and the first one looks like
@@ -20,32 +19,48 @@ import (
 // blockStreak replies prompt a check, if they are alike or none is a good page.
 const blockStreak = 30
 
-// watch holds back one host's replies.
-type watch struct {
-	mu       sync.Mutex
-	held     []*suspect
-	witness  *suspect      // the last good page
-	checking chan struct{} // closed when the check under way ends; nil if there is none
-	walls    []symptom     // the latest that many replies shared while the witness was good
-}
+// errGated says that a reply only lacked a cookie, so that its page is to be asked for again.
+var errGated = errors.New("the site redirects to set a cookie")
 
-type suspect struct {
-	task
-	symptom  symptom
-	isGood   bool  // if it is no block page
-	answered int64 // how many requests had been begun by then
-	hold     *fetch.Hold
-}
-
-// awaitClearance returns when the reply to a numbered request is known not to come from a block.
-func (c *Crawl) awaitClearance(ctx context.Context, job *fetch.Job, t task, r reply, number int64) error {
+// screen returns when the reply to a numbered request is known not to come from a block.
+// The notice, if any, is for a reply that is stored though many others are like it.
+func (c *Crawl) screen(ctx context.Context, job *fetch.Job, t task, r reply, latest *resume.Record, number int64) (notice string, err error) {
 	symptom, telling := symptomOf(r, t)
-	if !telling || c.opts.NoBlockCheck || !c.seed.Owns(t.url) && !c.isUnder(t.url) {
-		return nil
+	if !telling || !c.isWatched(t.url) {
+		return "", nil
 	}
-	shared, _ := c.watches.LoadOrStore(job.Host, &watch{})
-	w, _ := shared.(*watch)
-	s := &suspect{task: t, symptom: symptom, isGood: r.status == http.StatusOK && r.isHTML && t.Role == asPage, answered: c.requests.Load()}
+	s := &suspect{
+		task: t, symptom: symptom, location: r.location, answered: c.requests.Load(), needs: 1,
+		isGood: r.status == http.StatusOK && r.isHTML && t.Role == asPage,
+	}
+	if s.turn, err = c.turnOf(t, r, symptom, latest); err != nil {
+		return "", err
+	}
+	if s.turn.weight > 0 {
+		s.needs = blockStreak // a wall may stand between public pages
+	}
+	w := c.watchOf(job)
+	if err := c.awaitClearance(ctx, job, w, s, number); err != nil {
+		return "", err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case s.gated:
+		return "", errGated
+	case s.turn.weight > 0 && w.walls.replacesMany(symptom):
+		return "", fetch.Failf("a page that was good now answers as many others do: %v; try fresh --cookies, or store it with --no-block-check", symptom)
+	case w.walls.streaks[symptom]:
+		notice = fmt.Sprintf("%s and many other pages give %v. They are stored, since the rest of the site answers; they may need a login", t.url, symptom)
+	}
+	return notice, nil
+}
+
+func (c *Crawl) isWatched(u archive.URL) bool {
+	return !c.opts.NoBlockCheck && (c.seed.Owns(u) || c.isUnder(u))
+}
+
+func (c *Crawl) awaitClearance(ctx context.Context, job *fetch.Job, w *watch, s *suspect, number int64) error {
 	if w.admit(s, job, number) {
 		err := c.check(ctx, w, s)
 		if w.endCheck(); err != nil {
@@ -56,90 +71,21 @@ func (c *Crawl) awaitClearance(ctx context.Context, job *fetch.Job, t task, r re
 	if err != nil || !last {
 		return err
 	}
-	if len(w.those(s.isLike)) >= symptom.lastStreak() {
+	if len(w.those(s.isLike)) >= s.symptom.lastStreak() {
 		return c.check(ctx, w, s)
 	}
 	w.clear(s.isLike)
 	return nil
 }
 
-func (s *suspect) isLike(other *suspect) bool { return s.symptom == other.symptom }
-
-// sharesDoubt reports whether other counts towards the streak that s ends.
-func (s *suspect) sharesDoubt(other *suspect) bool { return s.isLike(other) || !other.isGood }
-
-// admit holds s, releases the replies that it clears, and reports whether a check is due.
-func (w *watch) admit(s *suspect, job *fetch.Job, number int64) (due bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	// A request that was under way when a block began says nothing about it. Nor does
-	// a 404 or a redirect, which a server gives without asking the blocked script.
-	if s.isGood {
-		w.release(func(other *suspect) bool { return !s.isLike(other) && other.answered < number })
-	}
-	s.hold = job.Hold()
-	w.held = append(w.held, s)
-	if due = w.checking == nil && len(filter(w.held, s.sharesDoubt)) >= blockStreak; due {
-		w.checking = make(chan struct{})
-	}
-	return due
-}
-
-func (w *watch) endCheck() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	close(w.checking)
-	w.checking = nil
-}
-
-// awaitCheck keeps new requests from a host that may be blocking us, until that is known.
-func (c *Crawl) awaitCheck(ctx context.Context, job *fetch.Job) error {
-	shared, watched := c.watches.Load(job.Host)
-	if !watched {
-		return nil
-	}
-	w, _ := shared.(*watch)
-	w.mu.Lock()
-	checking := w.checking
-	w.mu.Unlock()
-	if checking != nil {
-		select {
-		case <-checking:
-		case <-ctx.Done():
-		}
-	}
-	return context.Cause(ctx)
-}
-
-// release ends the hold on some replies. A page that others resemble is no witness.
-func (w *watch) release(cleared func(*suspect) bool) {
-	released := filter(w.held, cleared)
-	w.held = slices.DeleteFunc(w.held, cleared)
-	for _, s := range released {
-		if s.hold.Release(); s.isGood && len(filter(released, s.isLike)) == 1 {
-			w.witness = s
-		}
-	}
-}
-
-func (w *watch) clear(cleared func(*suspect) bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.release(cleared)
-}
-
-func (w *watch) those(wanted func(*suspect) bool) []*suspect {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return filter(w.held, wanted)
-}
-
-func filter(all []*suspect, wanted func(*suspect) bool) []*suspect {
-	return slices.DeleteFunc(slices.Clone(all), func(s *suspect) bool { return !wanted(s) })
-}
-
 // check returns an error if the streak that s ends comes from a block, and else releases it.
 func (c *Crawl) check(ctx context.Context, w *watch, s *suspect) error {
+	if gated, err := c.passGate(ctx, s); err != nil {
+		return err
+	} else if gated {
+		w.openGate(s)
+		return nil
+	}
 	streak := w.those(s.sharesDoubt)
 	witness, err := c.witness(w, s, streak)
 	if err != nil {
@@ -147,9 +93,11 @@ func (c *Crawl) check(ctx context.Context, w *watch, s *suspect) error {
 	}
 	var now symptom
 	if witness != nil {
-		if now, err = c.ask(ctx, witness.task); err != nil {
+		r, err := c.ask(ctx, witness.task)
+		if err != nil {
 			return err
 		}
+		now, _ = symptomOf(r, witness.task)
 	}
 	const verdict = "%s is blocking us or has closed: %s gives %v%s. Nothing of that is stored, and the pages stay queued; " +
 		"try later, or with a lower --rate or fresh --cookies (--no-block-check stores such replies)"
@@ -161,13 +109,31 @@ func (c *Crawl) check(ctx context.Context, w *watch, s *suspect) error {
 			return fmt.Errorf(verdict, held.url.Authority(), held.url, now, ", and so does "+witness.url.String()+", which was good before")
 		}
 	}
-	w.noteWall(s)
-	w.clear(func(other *suspect) bool { return slices.Contains(streak, other) })
+	w.acquit(s, streak)
 	return nil
 }
 
+// passGate follows a redirect, and reports whether it comes back to a page that now
+// answers otherwise. Some sites set a cookie in that way, and a new run has none.
+func (c *Crawl) passGate(ctx context.Context, s *suspect) (bool, error) {
+	const maxHops = 4
+	for hop, location := 0, s.location; location != "" && hop < maxHops; hop++ {
+		next := s.task
+		next.url, _ = archive.SplitURL(location)
+		if next.Seed = false; !c.seed.Owns(next.url) || c.judge(next.url, next.trail) != wanted || !c.robots.known(next.url).allow(next.url) {
+			break
+		}
+		r, err := c.ask(ctx, next)
+		if err != nil || next.url == s.url {
+			return r.status == http.StatusOK, err
+		}
+		location = r.location
+	}
+	return false, nil
+}
+
 // witness returns a page that was good and not like s, or nil: the last one of this
-// run, or else a stored one.
+// run, or else a stored one. A block may spare the seed, so the latest come first.
 func (c *Crawl) witness(w *watch, s *suspect, streak []*suspect) (*suspect, error) {
 	w.mu.Lock()
 	last := w.witness
@@ -175,7 +141,11 @@ func (c *Crawl) witness(w *watch, s *suspect, streak []*suspect) (*suspect, erro
 	if last != nil && !last.isLike(s) {
 		return last, nil
 	}
-	candidates := []string{c.seed.String()}
+	candidates, err := c.lastPages()
+	if err != nil {
+		return nil, err
+	}
+	candidates = append(candidates, c.seed.String())
 	for _, held := range streak {
 		candidates = append(candidates, held.referrer, held.url.String())
 	}
@@ -199,16 +169,27 @@ func (c *Crawl) witness(w *watch, s *suspect, streak []*suspect) (*suspect, erro
 	return nil, nil
 }
 
+// lastPages returns the URLs of some pages that need no refresh, the last stored first.
+func (c *Crawl) lastPages() (urls []string, _ error) {
+	records, err := c.site.State().LastCaptures(sourceName, 2*blockStreak)
+	for _, rec := range records {
+		u, _ := archive.SplitURL(rec.URL)
+		if rec.Collection == string(archive.Content) && c.plan.isFresh(&rec, asPage) && c.isUnder(u) && c.bare(u) == u && u != robotsURL(u) {
+			urls = append(urls, rec.URL)
+		}
+	}
+	return urls, err
+}
+
 // ask returns how a page answers now. Nothing is stored.
-func (c *Crawl) ask(ctx context.Context, t task) (now symptom, err error) {
+func (c *Crawl) ask(ctx context.Context, t task) (now reply, err error) {
 	_, err = c.live.Client.Retry(ctx, func(fetch.Attempt) error {
 		capture, err := get(ctx, c.live, c.request(t, c.robots.known(t.url)), nil)
 		if err != nil {
 			return err
 		}
 		defer capture.Close()
-		r, err := readCapture(capture, t)
-		now, _ = symptomOf(r, t)
+		now, err = readCapture(capture, t)
 		return err
 	})
 	if _, failed := errors.AsType[*fetch.Failure](err); failed {

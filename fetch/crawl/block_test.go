@@ -24,6 +24,12 @@ func blocks() map[string]http.HandlerFunc {
 		"a timer": func(w http.ResponseWriter, _ *http.Request) {
 			html(w, "Closed. Page made in 0.%d seconds", time.Now().UnixMilli()%997)
 		},
+		"a counter": func(w http.ResponseWriter, _ *http.Request) {
+			html(w, "Too many requests. Try again in %d seconds", time.Now().UnixMilli()%997)
+		},
+		"closed for good": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/closed?from="+r.URL.Path, http.StatusMovedPermanently)
+		},
 		"401 and 403": func(w http.ResponseWriter, r *http.Request) {
 			w.WriteHeader(http.StatusUnauthorized + 2*int(r.URL.Path[len(r.URL.Path)-1]%2))
 		},
@@ -57,9 +63,13 @@ func (w *world) blockAfter(n int, board pages, block http.Handler) {
 	}))
 }
 
+func (w *world) goodPages() int {
+	return strings.Count(w.run(0, "grep -l --collections content A~good~page out"), "/topic/")
+}
+
 func (w *world) expectOnlyGoodPages(n int) {
 	w.Helper()
-	good := strings.Count(w.run(0, "grep -l --collections content A~good~page out"), "/topic/")
+	good := w.goodPages()
 	all := slices.DeleteFunc(w.captures(host+"/topic/"), func(c string) bool { return strings.Contains(c, ".") })
 	if len(all) != good || good != n {
 		w.Fatalf("%d captures are good, want %d and no others: %q", good, n, all)
@@ -126,6 +136,94 @@ func TestAWallReplacesNoGoodPage(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAWallBetweenPublicPagesReplacesNoGoodPage(t *testing.T) {
+	for _, name := range []string{"403", "redirect", "same text"} {
+		t.Run(name, func(t *testing.T) {
+			board := topics(60)
+			inWorld(t, board, func(w *world) {
+				w.run(0, crawl)
+				members := http.NewServeMux()
+				for i := 0; i < 60; i += 2 {
+					members.Handle(fmt.Sprintf("/topic/%02d", i), blocks()[name])
+				}
+				members.Handle("/", board)
+				w.serve(host, members)
+				w.run(2, crawl+"--refresh", "30 failed")
+				w.expectOnlyGoodPages(90)
+			})
+		})
+	}
+}
+
+func TestOnePageUnderManyURLsMayChange(t *testing.T) {
+	board := topics(40)
+	showing := func(text string) http.Handler {
+		return except(board, "/topic/1", func(w http.ResponseWriter, _ *http.Request) { html(w, "%s", text) })
+	}
+	inWorld(t, showing("A post"), func(w *world) {
+		w.run(0, crawl)
+		w.serve(host, showing("A post, and a reply"))
+		w.run(0, crawl+"--refresh")
+		w.run(0, "cat out "+home+"/topic/19", "a reply")
+	})
+}
+
+func TestBlockThatSparesTheSeedStopsEveryRun(t *testing.T) {
+	board := topics(60)
+	inWorld(t, board, func(w *world) {
+		w.run(0, crawl+"--max-pages 10")
+		w.serve(host, except(board, "/topic/", blocks()["403"]))
+		w.run(1, crawl, "is blocking us")
+		w.run(1, crawl, "is blocking us")
+		w.serve(host, board)
+		w.run(0, crawl)
+		w.expectOnlyGoodPages(60)
+	})
+}
+
+func TestGateThatSetsACookieIsNoBlock(t *testing.T) {
+	for _, gated := range []string{"/", "/topic/"} {
+		board := topics(60)
+		gate := except(board, gated, func(w http.ResponseWriter, r *http.Request) {
+			if _, err := r.Cookie("seen"); err != nil && !strings.Contains(r.URL.Path, ".") {
+				http.Redirect(w, r, "/gate?to="+r.URL.Path, http.StatusFound)
+				return
+			}
+			board.ServeHTTP(w, r)
+		})
+		inWorld(t, except(gate, "/gate", func(w http.ResponseWriter, r *http.Request) {
+			http.SetCookie(w, &http.Cookie{Name: "seen", Value: "1"})
+			http.Redirect(w, r, r.FormValue("to"), http.StatusFound)
+		}), func(w *world) {
+			w.run(0, crawl+"--max-pages 10")
+			w.run(0, crawl)
+			w.run(0, crawl+"--refresh")
+			if good := w.goodPages(); good != 120 {
+				w.Errorf("%d captures are good, want two of each topic", good)
+			}
+		})
+	}
+}
+
+func TestMoveToOtherURLsIsNoBlock(t *testing.T) {
+	board, moved := pages{}, pages{}
+	for i := range 40 {
+		board["/"] += links(fmt.Sprint("/viewtopic.php?t=", i))
+		board[fmt.Sprint("/viewtopic.php?t=", i)], moved[fmt.Sprint("/index.php?topic=", i)] = "", ""
+	}
+	inWorld(t, board, func(w *world) {
+		w.run(0, crawl)
+		moved["/"] = ""
+		w.serve(host, except(moved, "/viewtopic.php", func(out http.ResponseWriter, r *http.Request) {
+			http.Redirect(out, r, "/index.php?topic="+r.FormValue("t"), http.StatusMovedPermanently)
+		}))
+		w.run(0, crawl+"--refresh")
+		if n := len(w.captures(host + "/index.php")); n != 40 {
+			w.Errorf("%d topics are stored at the new place", n)
+		}
+	})
 }
 
 func TestRefusedSeed(t *testing.T) {

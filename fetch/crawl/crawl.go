@@ -65,8 +65,10 @@ type Crawl struct {
 	plan   plan
 
 	requests atomic.Int64 // numbers them as they begin
-	watches  sync.Map     // an item's Host to its *watch
 	told     sync.Map     // the kinds of notice that have been given
+
+	watchesMu sync.Mutex
+	watches   map[string]*watch // by an item's Host
 }
 
 // New returns the source that records the site chosen by opts. The caller closes it.
@@ -74,7 +76,7 @@ func New(client *fetch.Client, site *archive.Site, opts Options) *Crawl {
 	if !opts.KeepSessionIDs {
 		opts.Filter.Seed.URL = withoutSession(opts.Filter.Seed.URL)
 	}
-	c := &Crawl{opts: opts, seed: opts.Filter.Seed, site: site, skips: newSkipList(), live: &fetch.Live{
+	c := &Crawl{opts: opts, seed: opts.Filter.Seed, site: site, skips: newSkipList(), watches: map[string]*watch{}, live: &fetch.Live{
 		Client: client, Site: site, Source: sourceName,
 		Session: opts.Session, AllowPrivate: opts.AllowPrivate, MaxBodySize: opts.MaxBodySize,
 	}}

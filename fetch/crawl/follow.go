@@ -3,6 +3,7 @@ package crawl
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	"sitewarc/archive"
 	"sitewarc/archive/page"
@@ -74,10 +75,23 @@ func (f *follower) links() {
 				next.Depth++
 			}
 			next.Empty, next.From = steps.to(f.bare(u))
-			if f.add(u, next) == unwanted && f.reply.isHTML && isAttachment(u) {
+			switch v := f.add(u, next); {
+			case v == unwanted && f.reply.isHTML && isAttachment(u):
 				f.add(u, trail{Role: asFile})
+			case v == unwanted && f.Seed:
+				f.suggestFolder(u)
 			}
 		}
+	}
+}
+
+// suggestFolder speaks up if the seed is a file, such as index.php, and so leaves out
+// the pages beside it.
+func (f *follower) suggestFolder(link archive.URL) {
+	folder := f.opts.Filter
+	folder.Seed.Path, folder.Seed.Query = f.seed.Path[:strings.LastIndexByte(f.seed.Path, '/')+1], ""
+	if extension(f.seed.URL) != "" && folder.Under(link) && !f.isUnder(link) {
+		f.tell(&f.result, "folder", "not following %s: only URLs that start as the seed does are crawled; for the whole folder, use --seed %s", link, folder.Seed)
 	}
 }
 

@@ -2,6 +2,7 @@ package crawl
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -39,7 +40,8 @@ func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 	var old plan
 	_ = json.Unmarshal([]byte(listing.Cursor), &old) // a new listing has none
 	queued, err := tx.Count(listing.ID, resume.Queued)
-	if err != nil {
+	failed, failedErr := tx.Count(listing.ID, resume.Failed)
+	if err = errors.Join(err, failedErr); err != nil {
 		return err
 	}
 	c.plan = plan{Origin: c.seed.Origin(), Rules: c.rules(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
@@ -54,6 +56,11 @@ func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 		time.Sleep(time.Until(start))
 		c.plan.Refresh, c.plan.Since = *asked, cdxj.Timestamp(start.Add(-asked.OlderThan))
 		c.plan.Refreshing, again = true, true
+		if old.Refreshing && queued > 0 || failed > 0 { // what the last one owes is still due
+			c.plan.Since = max(c.plan.Since, old.Since)
+		}
+	case again && failed == 0:
+		c.plan.Since = "" // the last refresh was not of what only these settings take
 	}
 
 	switch {

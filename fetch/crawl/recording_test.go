@@ -254,3 +254,27 @@ func TestMediaWikiScripts(t *testing.T) {
 		)
 	})
 }
+
+func TestLeadsThatAreEasyToMiss(t *testing.T) {
+	board := pages{"/map.txt": home + "/listed", "/listed": "", "/next": ""}
+	inWorld(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/robots.txt": // under PHP's default type
+			html(w, "Sitemap: %s/map.txt\n", home)
+		case "/":
+			w.Header().Set("Refresh", "0; url=/next")
+			html(w, "Moved")
+		default:
+			board.ServeHTTP(w, r)
+		}
+	}), func(w *world) {
+		w.run(0, crawl)
+		w.expectRequests("", "/robots.txt", "/", "/next", "/map.txt", "/listed")
+	})
+}
+
+func TestSeedThatIsAFileSuggestsItsFolder(t *testing.T) {
+	inWorld(t, pages{"/forum/index.php": links("viewforum.php?f=1")}, func(w *world) {
+		w.run(0, "crawl --output out --seed "+home+"/forum/index.php", "use --seed "+home+"/forum/\n")
+	})
+}

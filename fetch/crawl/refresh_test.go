@@ -100,3 +100,24 @@ func TestRefreshResumes(t *testing.T) {
 		})
 	}
 }
+
+func TestOlderThanKeepsWhatTheLastRefreshOwes(t *testing.T) {
+	board := pages{"/": links("/a", "/b"), "/a": "", "/b": ""}
+	inWorld(t, board, func(w *world) {
+		w.run(0, crawl)
+		w.serve(host, except(board, "/b", status(http.StatusInternalServerError)))
+		w.run(2, crawl+"--refresh")
+		w.serve(host, board)
+		w.run(0, crawl+"--older-than 30d")
+		w.expectRequests("", "/robots.txt", "/b")
+	})
+}
+
+func TestNarrowRefreshMakesNothingElseStale(t *testing.T) {
+	inWorld(t, pages{"/": links("/a"), "/a": ""}, func(w *world) {
+		w.run(0, crawl)
+		w.run(0, crawl+"--refresh --depth 0")
+		w.run(0, crawl)
+		w.expectRequests("")
+	})
+}

@@ -2,6 +2,7 @@ package crawl
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -64,6 +65,8 @@ func newReply(head *record.HTTPHead, digest string, t task) reply {
 	r := reply{status: head.Status, digest: digest, setCookie: head.Fields.Get("Set-Cookie") != ""}
 	if location := head.Fields.Get("Location"); record.IsRedirect(r.status) && location != "" {
 		r.location, _ = page.Resolve(t.url.String(), location) // one that is not http leads nowhere
+	} else if value := head.Fields.Get("Refresh"); value != "" {
+		r.links = page.RefreshLinks(t.url.String(), value)
 	}
 	return r
 }
@@ -85,7 +88,7 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 	body := bufio.NewReaderSize(decoded, headSize)
 	start, _ := body.Peek(page.SniffSize) // the next read has the error too
 	switch format := page.FormatOf(t.url.String(), contentType, start); {
-	case r.status == http.StatusOK && t.Role == asRobots && format != page.HTML:
+	case r.status == http.StatusOK && t.Role == asRobots && (format != page.HTML || !bytes.Contains(start, []byte("<"))):
 		rules, err := parseRobots(body, "")
 		r.sitemaps = rules.sitemaps
 		return err
@@ -103,9 +106,9 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 	if err != nil {
 		return err
 	}
-	r.links, r.fragments = p.Links, p.Fragments
+	r.links, r.fragments = append(r.links, p.Links...), p.Fragments
 	if r.isHTML = p.Format == page.HTML; r.isHTML {
-		r.look, r.wording = lookOf(string(p.Text), r.links)
+		r.look, r.wording = lookOf(p.Text, r.links)
 	}
 	return nil
 }

@@ -129,7 +129,7 @@ func TestStepsThroughAThreadAreFree(t *testing.T) {
 	page := task{url: at("/viewtopic.php?t=7&start=0")}
 	for start := 15; start < 1000; start += 15 {
 		next := task{url: at(fmt.Sprint("/viewtopic.php?t=7&start=", start))}
-		shown, _ := lookOf(fmt.Sprint("Post ", start), nil)
+		shown, _ := lookOf(fmt.Append(nil, "Post ", start), nil)
 		next.Empty, next.From = newStepper(page, shown).to(next.url)
 		if page = next; next.Empty != 0 || next.From == (look{}) {
 			t.Fatalf("the trail to %s is %+v", next.url, next.trail)

@@ -2,10 +2,8 @@ package crawl
 
 import (
 	"hash/crc32"
-	"iter"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -34,19 +32,20 @@ type look struct {
 	Requisites uint32 `json:"requisites"` // a hash of their URLs
 }
 
-// lookOf also returns a hash of the text without its clocks and timers, which a
-// closed site may show, but which are all the news on a page of measurements.
-func lookOf(text string, links []page.Link) (l look, wording uint32) {
+// lookOf also returns a hash of the text without any number. A block page may show a
+// clock or a counter, though those are all the news on a page of measurements.
+func lookOf(text []byte, links []page.Link) (l look, wording uint32) {
 	kept, steady := make([]byte, 0, len(text)), make([]byte, 0, len(text))
-	for word := range words(text) {
-		numbered := hasDigit(word)
-		if !numbered {
+	for len(text) > 0 {
+		word, has := nextWord(text)
+		text = text[len(word):]
+		if has&(space|digit) == 0 {
 			l.Letters += len(word)
 		}
 		// Times, addresses, request ids and the URL asked for are long or have a slash.
-		if (!numbered || len(word) < 8) && strings.IndexByte(word, '/') < 0 {
+		if has&(space|slash) == 0 && (has&digit == 0 || len(word) < 8) {
 			kept = append(append(kept, word...), ' ')
-			if !numbered || !timer.MatchString(word) {
+			if has&digit == 0 {
 				steady = append(append(steady, word...), ' ')
 			}
 		}
@@ -63,24 +62,31 @@ func lookOf(text string, links []page.Link) (l look, wording uint32) {
 	return l, wording
 }
 
-var timer = regexp.MustCompile(`\d[.,:]\d|\dm?s\b`)
+// What a word can hold.
+const (
+	space = 1 << iota
+	digit
+	slash
+)
 
-// words splits text at spaces, and where ASCII begins or ends: Chinese has no
-// spaces, and one digit must not make a paragraph a number.
-func words(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for field := range strings.FieldsSeq(text) {
-			start := 0
-			for i := 1; i <= len(field); i++ {
-				if i == len(field) || (field[i] < utf8.RuneSelf) != (field[start] < utf8.RuneSelf) {
-					if !yield(field[start:i]) {
-						return
-					}
-					start = i
-				}
-			}
+// nextWord returns the word or the one space that text starts with. A word also ends
+// where ASCII does, or begins: Chinese has no spaces, and one digit must not make a
+// paragraph a number.
+func nextWord(text []byte) (word []byte, has int) {
+	if text[0] <= ' ' {
+		return text[:1], space
+	}
+	for i, c := range text {
+		switch {
+		case c <= ' ' || (c < utf8.RuneSelf) != (text[0] < utf8.RuneSelf):
+			return text[:i], has
+		case c == '/':
+			has |= slash
+		case '0' <= c && c <= '9':
+			has |= digit
 		}
 	}
+	return text, has
 }
 
 func hasDigit(s string) bool {

@@ -1,6 +1,7 @@
 package crawl
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -23,7 +24,9 @@ func symptomOf(r reply, t task) (symptom, bool) {
 	case s.isDenial():
 	case r.location != "":
 		to, _ := archive.SplitURL(r.location)
-		s.place, _, _ = strings.Cut(r.location, "?")
+		if s.place = r.location; !leadsByQuery(t.url, to, r.status) {
+			s.place, _, _ = strings.Cut(r.location, "?")
+		}
 		return s, to.Path != t.url.Path || to.Query != t.url.Query // or else the site has moved, page for page
 	case r.isHTML:
 		s.body = fmt.Sprint(r.wording)
@@ -34,6 +37,16 @@ func symptomOf(r reply, t task) (symptom, bool) {
 	}
 	return s, true
 }
+
+// leadsByQuery reports whether a redirect's query chooses a page, as a permalink's does
+// or a moved forum's. That of a login or a notice only says where we came from.
+func leadsByQuery(from, to archive.URL, status int) bool {
+	permanent := status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect
+	origin := cmp.Or(strings.TrimPrefix(from.Query, "?"), from.Path)
+	return (permanent || to.Path == from.Path) && !strings.Contains(archive.Unescape(to.Query), archive.Unescape(origin))
+}
+
+func (s symptom) isGone() bool { return s.status == http.StatusNotFound || s.status == http.StatusGone }
 
 func (s symptom) isDenial() bool {
 	return s.status == http.StatusUnauthorized || s.status == http.StatusForbidden
@@ -57,5 +70,5 @@ func (s symptom) String() string {
 	case s.place != "":
 		return "a redirect to " + s.place
 	}
-	return fmt.Sprintf("the same text (HTTP %d)", s.status)
+	return fmt.Sprintf("the same text but for its numbers (HTTP %d)", s.status)
 }

@@ -45,6 +45,12 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archiv
 		return r, err
 	}
 	r, err := c.visit(ctx, job, t, latest)
+	if errors.Is(err, errGated) {
+		r, err = c.visit(ctx, job, t, latest)
+	}
+	if errors.Is(err, errGated) {
+		return result{}, &fetch.Transient{Err: err}
+	}
 	if _, transient := errors.AsType[*fetch.Transient](err); transient && t.Role == asRobots && c.opts.IgnoreRobots && job.Attempt.Last {
 		return result{State: resume.Missing, Reason: err.Error()}, nil
 	}
@@ -82,8 +88,10 @@ func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, latest *resum
 	if c.opts.NoDedup {
 		earlier = nil
 	}
-	if err := c.awaitCheck(ctx, job); err != nil {
-		return result{}, err
+	if c.isWatched(t.url) {
+		if err := c.watchOf(job).awaitCheck(ctx); err != nil {
+			return result{}, err
+		}
 	}
 	number := c.requests.Add(1)
 	capture := c.robots.take(t.url)
@@ -99,20 +107,16 @@ func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, latest *resum
 	} else {
 		reply, err = readCapture(capture, t)
 	}
-	if err == nil {
-		err = c.awaitClearance(ctx, job, t, reply, number)
-	}
-	wall, walled := c.wallOf(job, t, reply)
-	if walled && err == nil {
-		err = c.refuseWall(wall, t, latest)
-	}
 	if err != nil {
 		return result{}, err
 	}
-
+	notice, err := c.screen(ctx, job, t, reply, latest, number)
+	if err != nil {
+		return result{}, err
+	}
 	r := c.follow(t, reply)
-	if walled {
-		c.tell(&r, "wall", "%s and many other pages give %v. They are stored, since the rest of the site answers; they may need a login", t.url, wall)
+	if notice != "" {
+		c.tell(&r, "wall", "%s", notice)
 	}
 	if rules.delay > 0 && c.seed.Owns(t.url) {
 		c.tell(&r, "delay", "robots.txt asks for %v between requests", rules.delay)

@@ -1,52 +1,82 @@
 package crawl
 
 import (
+	"cmp"
+	"maps"
 	"net/http"
 	"slices"
 
-	"sitewarc/fetch"
 	"sitewarc/resume"
 )
 
-// A wall is a block that spares the witness, as when a login has expired and the
-// home page is public. It cannot be told from a section that has always been
-// closed, so the crawl goes on. But it never replaces a page that was good.
+// A wall is a block that spares the witness, as when a login has expired and some
+// pages are public. It cannot be told from a section that has always been closed,
+// so the crawl goes on. But it never replaces a page that was good.
 
 const (
 	wallStreak = 3 // replies alike, among those that prompted a check
-	maxWalls   = 64
+	// Pages that used to differ and now answer alike show a wall too. One page under
+	// several URLs can do that by chance, but mostly as it grows.
+	wallWeight, lossWeight = 10, 4
+	maxSymptoms            = 4096
 )
 
-func (w *watch) noteWall(s *suspect) {
-	gone := s.symptom.status == http.StatusNotFound || s.symptom.status == http.StatusGone
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !gone && len(filter(w.held, s.isLike)) >= wallStreak && !slices.Contains(w.walls, s.symptom) {
-		w.walls = append(w.walls[max(0, len(w.walls)-maxWalls):], s.symptom)
-	}
+// walls is what many of one host's replies have had in common.
+type walls struct {
+	streaks map[symptom]bool
+	turns   map[symptom][]turn
 }
 
-// wallOf returns the symptom of a reply that is a wall.
-func (c *Crawl) wallOf(job *fetch.Job, t task, r reply) (symptom, bool) {
-	s, telling := symptomOf(r, t)
-	shared, watched := c.watches.Load(job.Host)
-	if !telling || !watched {
-		return s, false
-	}
-	w, _ := shared.(*watch)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return s, slices.Contains(w.walls, s)
+// A turn is a good page's change into something else.
+type turn struct {
+	from   string // a hash of the good page
+	weight int
 }
 
-// refuseWall returns a failure if a wall would take the place of another, good page.
-func (c *Crawl) refuseWall(wall symptom, t task, latest *resume.Record) error {
-	if latest == nil || latest.ReplayStatus() != http.StatusOK {
-		return nil
+// turnOf compares a reply with its URL's latest capture, if there is one.
+func (c *Crawl) turnOf(t task, r reply, now symptom, latest *resume.Record) (turn, error) {
+	if latest == nil || latest.ReplayStatus() != http.StatusOK || latest.Digest == r.digest || now.isGone() {
+		return turn{}, nil
 	}
 	before, err := c.readStored(latest, t)
-	if was, _ := symptomOf(before, t); err != nil || was == wall {
-		return err
+	was, _ := symptomOf(before, t)
+	switch from := cmp.Or(was.body, latest.Digest); {
+	case err != nil || was == now:
+		return turn{}, err
+	case r.status != http.StatusOK || r.look.Letters < before.look.Letters-alikeBytes:
+		return turn{from, lossWeight}, nil
+	default:
+		return turn{from, 1}, nil
 	}
-	return fetch.Failf("a page that was good now answers as many others do: %v; try fresh --cookies, or store it with --no-block-check", wall)
+}
+
+// count notes a turn, and reports whether it is the one that shows a wall.
+func (w *walls) count(to symptom, t turn) bool {
+	if t.weight == 0 || w.replacesMany(to) || slices.Contains(w.turns[to], t) {
+		return false
+	}
+	if w.turns == nil {
+		w.turns = map[symptom][]turn{}
+	}
+	if len(w.turns) >= maxSymptoms {
+		maps.DeleteFunc(w.turns, func(_ symptom, turns []turn) bool { return len(turns) < wallStreak })
+	}
+	w.turns[to] = append(w.turns[to], t)
+	return w.replacesMany(to)
+}
+
+func (w *walls) replacesMany(s symptom) bool {
+	weight := 0
+	for _, t := range w.turns[s] {
+		weight += t.weight
+	}
+	return weight >= wallWeight
+}
+
+// note remembers a symptom that so many replies of an acquitted streak shared.
+func (w *walls) note(s symptom, alike int) {
+	if w.streaks == nil || len(w.streaks) == maxSymptoms {
+		w.streaks = map[symptom]bool{}
+	}
+	w.streaks[s] = w.streaks[s] || alike >= wallStreak && !s.isGone()
 }

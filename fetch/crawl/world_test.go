@@ -248,7 +248,18 @@ func (p pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, body)
 		return
 	}
-	html(w, "<h1>%s</h1>%s", strings.ReplaceAll(r.RequestURI, "/", " "), body)
+	html(w, "<h1>%s</h1>%s", strings.Map(spell, r.RequestURI), body)
+}
+
+// spell makes words of a URL, since pages that differ only in numbers count as alike.
+func spell(r rune) rune {
+	if '0' <= r && r <= '9' {
+		return r - '0' + 'A'
+	}
+	if r == '/' {
+		return ' '
+	}
+	return r
 }
 
 func html(w http.ResponseWriter, format string, args ...any) {
