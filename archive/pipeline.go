@@ -19,6 +19,8 @@ type Pipeline[T, R any] struct {
 	Emit func(T, R) error
 	// Discard, unless nil, gets each result that Emit will not, to free it.
 	Discard func(R)
+	// Seeks says that Work reads small files, which a disk serves best many at a time.
+	Seeks bool
 }
 
 // Run stops at the first error from items, Emit or ctx. No callback is running
@@ -30,8 +32,11 @@ func (p Pipeline[T, R]) Run(ctx context.Context, items iter.Seq2[T, error]) erro
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cores := runtime.GOMAXPROCS(0)
-	todo, inOrder := make(chan job, 8*cores), make(chan job, 8*cores)
+	workers := runtime.GOMAXPROCS(0)
+	if p.Seeks {
+		workers = max(workers, 16)
+	}
+	todo, inOrder := make(chan job, 8*workers), make(chan job, 8*workers)
 	var group errgroup.Group
 	group.Go(func() error {
 		defer close(todo)
@@ -46,7 +51,7 @@ func (p Pipeline[T, R]) Run(ctx context.Context, items iter.Seq2[T, error]) erro
 		}
 		return nil
 	})
-	for range cores {
+	for range workers {
 		group.Go(func() error {
 			for j := range todo {
 				if ctx.Err() == nil {

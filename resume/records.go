@@ -94,6 +94,11 @@ func (q Queries) Records() iter.Seq2[Record, error] {
 	return all[Record](q, selectRecords+`ORDER BY r.id`)
 }
 
+// Captures streams those of them that are captures.
+func (q Queries) Captures() iter.Seq2[Record, error] {
+	return all[Record](q, selectRecords+`WHERE +serial > 0 ORDER BY r.id`)
+}
+
 // CapturesAfter returns up to limit captures that follow the record with the given ID.
 func (q Queries) CapturesAfter(id int64, limit int) ([]Record, error) {
 	return list[Record](q, selectRecords+`WHERE r.id > ? AND serial > 0 ORDER BY r.id LIMIT ?`, id, limit)

@@ -107,3 +107,18 @@ func (s *series) finish(path, what string) {
 		s.group.report(rest)
 	}
 }
+
+// A verdict is what one of many checks has come to.
+type verdict struct {
+	found *Finding // nil if nothing is amiss
+	err   error
+}
+
+func verdictOf(found *Finding, err error) verdict { return verdict{found, err} }
+
+func (v verdict) reportTo(s *series) error {
+	if v.found != nil {
+		s.report(*v.found)
+	}
+	return v.err
+}

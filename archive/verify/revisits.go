@@ -4,16 +4,10 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
-	"runtime"
-
-	"golang.org/x/sync/errgroup"
 
 	"sitewarc/archive"
 	"sitewarc/archive/record"
 )
-
-// batchSize is how many revisits or captures are checked side by side.
-const batchSize = 512
 
 // revisits keeps what each revisit refers to until all originals have been
 // seen. A solid file could not be asked for it again.
@@ -39,40 +33,28 @@ func (r *revisits) add(f *file, s sighting) error {
 	return r.encoder.Encode(revisit{f.number, s.Offset, s.Length, s.URL, s.Timestamp, s.reference, s.Source != ""})
 }
 
-func readBatch(decoder *gob.Decoder) (batch []revisit, err error) {
-	for len(batch) < batchSize {
-		var r revisit
-		if err := decoder.Decode(&r); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
+func (r *revisits) all(yield func(revisit, error) bool) {
+	for decoder := gob.NewDecoder(r.Reader()); ; {
+		var next revisit
+		if err := decoder.Decode(&next); errors.Is(err, io.EOF) || !yield(next, err) {
+			return
 		}
-		batch = append(batch, r)
 	}
-	return batch, nil
 }
 
-func (g *group) checkRevisits(reader *archive.Reader, all *revisits) error {
+func (g *group) checkRevisits(reader *archive.Reader, revisits *revisits) error {
 	lost, elsewhere := series{group: g}, series{group: g}
-	for decoder := gob.NewDecoder(all.Reader()); ; {
-		batch, err := readBatch(decoder)
-		if err != nil {
-			return err
-		}
-		if len(batch) == 0 {
-			break
-		}
-		findings, err := checkAll(g.checker, batch, func(r revisit) (*Finding, error) { return g.checkRevisit(reader, r) })
-		if err != nil {
-			return err
-		}
-		for _, f := range findings {
-			if f.Severity == Lost {
-				lost.report(f)
-			} else {
-				elsewhere.report(f)
+	err := archive.Pipeline[revisit, verdict]{
+		Work: func(r revisit) verdict { return verdictOf(g.checkRevisit(reader, r)) },
+		Emit: func(_ revisit, v verdict) error {
+			if v.found != nil && v.found.Severity == Lost {
+				return v.reportTo(&lost)
 			}
-		}
+			return v.reportTo(&elsewhere)
+		},
+	}.Run(g.ctx, revisits.all)
+	if err != nil {
+		return err
 	}
 	lost.finish(lost.first.Path, "revisits, here and in later files, have lost their original")
 	elsewhere.finish(elsewhere.first.Path, "revisits, here and in later files, have their original elsewhere")
@@ -97,27 +79,4 @@ func (g *group) checkRevisit(reader *archive.Reader, r revisit) (*Finding, error
 	}
 	found = found.at(r.Offset, r.Length)
 	return &found, nil
-}
-
-// checkAll checks items on all cores, and returns the findings in their order.
-func checkAll[T any](c *checker, items []T, check func(T) (*Finding, error)) (findings []Finding, err error) {
-	results := make([]*Finding, len(items))
-	workers, ctx := errgroup.WithContext(c.ctx)
-	for worker, count := 0, runtime.GOMAXPROCS(0); worker < count; worker++ {
-		workers.Go(func() (err error) {
-			for i := worker; i < len(items) && err == nil; i += count {
-				if err = ctx.Err(); err == nil {
-					results[i], err = check(items[i])
-				}
-			}
-			return err
-		})
-	}
-	err = workers.Wait()
-	for _, f := range results {
-		if f != nil {
-			findings = append(findings, *f)
-		}
-	}
-	return findings, err
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"sitewarc/archive"
 	"sitewarc/archive/tree"
 )
 
@@ -34,41 +35,45 @@ func (t *treeCheck) checkStrays() error {
 	return nil
 }
 
-// addFoundNames reads the tree's folders a few at a time; there can be millions.
 func (t *treeCheck) addFoundNames() error {
-	dir, err := os.Open(t.tree.Dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	type listing struct {
+		files []fs.DirEntry
+		err   error
 	}
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	for {
-		folders, err := dir.ReadDir(batchSize)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err = errors.Join(err, t.ctx.Err()); err != nil {
-			return err
-		}
-		for _, folder := range folders {
-			if folder.IsDir() {
-				if err := t.addBodiesIn(folder.Name()); err != nil {
-					return err
+	return archive.Pipeline[string, listing]{
+		Seeks: true,
+		Work: func(folder string) (l listing) {
+			l.files, l.err = os.ReadDir(filepath.Join(t.tree.Dir, folder))
+			return l
+		},
+		Emit: func(folder string, l listing) error {
+			for _, file := range l.files {
+				name, isBody := strings.CutSuffix(filepath.Join(folder, file.Name()), tree.BodySuffix)
+				if l.err == nil && isBody && !strings.HasPrefix(file.Name(), ".") && !strings.Contains(name, "\n") {
+					l.err = t.names.Add([]byte(name + nameFound))
 				}
+			}
+			return l.err
+		},
+	}.Run(t.ctx, t.folders)
+}
+
+// folders reads the tree's a few at a time; there can be millions.
+func (t *treeCheck) folders(yield func(string, error) bool) {
+	dir, err := os.Open(t.tree.Dir)
+	if err == nil {
+		defer dir.Close()
+	}
+	for err == nil {
+		var entries []fs.DirEntry
+		entries, err = dir.ReadDir(512)
+		for _, entry := range entries {
+			if entry.IsDir() && !yield(entry.Name(), nil) {
+				return
 			}
 		}
 	}
-}
-
-func (t *treeCheck) addBodiesIn(folder string) error {
-	files, err := os.ReadDir(filepath.Join(t.tree.Dir, folder))
-	for _, file := range files {
-		name, isBody := strings.CutSuffix(filepath.Join(folder, file.Name()), tree.BodySuffix)
-		if err == nil && isBody && !strings.HasPrefix(file.Name(), ".") && !strings.Contains(name, "\n") {
-			err = t.names.Add([]byte(name + nameFound))
-		}
+	if !errors.Is(err, io.EOF) && !errors.Is(err, fs.ErrNotExist) {
+		yield("", err)
 	}
-	return err
 }

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -47,28 +48,16 @@ func (s *site) checkTree(reader *archive.Reader) error {
 
 func (t *treeCheck) checkCaptures() error {
 	wrong, behind := series{group: &t.group}, false
-	for last := int64(0); ; {
-		batch, err := t.state.CapturesAfter(last, batchSize)
-		if err != nil {
-			return err
-		}
-		if len(batch) == 0 {
-			break
-		}
-		last = batch[len(batch)-1].ID
-		behind = last > t.written
-		for _, rec := range batch {
-			if err := t.names.Add([]byte(string(archive.TreeName(rec)) + nameDue)); err != nil {
-				return err
-			}
-		}
-		findings, err := checkAll(t.checker, batch, t.checkCapture)
-		if err != nil {
-			return err
-		}
-		for _, f := range findings {
-			wrong.report(f)
-		}
+	err := archive.Pipeline[resume.Record, verdict]{
+		Seeks: true,
+		Work:  func(rec resume.Record) verdict { return verdictOf(t.checkCapture(rec)) },
+		Emit: func(rec resume.Record, v verdict) error {
+			behind = rec.ID > t.written
+			return cmp.Or(v.reportTo(&wrong), t.names.Add([]byte(string(archive.TreeName(rec))+nameDue)))
+		},
+	}.Run(t.ctx, t.state.Captures())
+	if err != nil {
+		return err
 	}
 	wrong.finish(t.tree.Dir, "captures have a file that is missing or wrong")
 	if behind {
