@@ -36,7 +36,7 @@ func (c *removeCmd) Run(ctx context.Context, a *app) error {
 	switch {
 	case s.Captures == 0:
 	case c.Yes:
-		a.hint("Backups, exports and packed copies still hold them; packing again brings a packed copy up to date.")
+		a.hint("Backups, exports, _utf8 folders and packed copies still hold them; packing again brings a packed copy up to date.")
 	default:
 		a.hint("Nothing was changed. Add --yes to remove them for good.")
 	}

@@ -1,7 +1,11 @@
 package remove
 
 import (
+	"context"
+	"errors"
+	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"sitewarc/archive"
@@ -12,23 +16,25 @@ import (
 // Other tools store what they derive from a page, its text included, in records
 // that do not have its URL.
 
-// addCompanions adds the names under which Browsertrix keeps those, where the site has them.
-func (r *removal) addCompanions() error {
-	var found []string
-	for _, url := range r.urls {
-		for _, kind := range []string{"text", "textFinal", "pageinfo", "view", "thumbnail", "fullPage", "fullPageFinal"} {
-			urn := "urn:" + kind + ":" + archive.WithScheme(url)
-			rec, err := r.site.State().Nearest(archive.KeysOf(urn), "")
-			if err != nil {
-				return err
-			}
-			if rec != nil && r.selects(archive.KeysOf(archive.WithScheme(url)).Key, rec.Collection) {
-				found = append(found, urn)
-			}
+// addCompanions adds the site's names that are a named URL behind a prefix, such as
+// Brozzler's "screenshot:" and Browsertrix's "urn:text:".
+func (r *removal) addCompanions(ctx context.Context) error {
+	if len(r.urls) == 0 {
+		return nil
+	}
+	found := map[string]bool{}
+	for rec, err := range r.site.State().Records() {
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		if prefix := companionPrefix.FindStringSubmatch(rec.URL); prefix != nil && r.selects(archive.URLKey(rec.URL[len(prefix[1]):]), rec.Collection) {
+			found[rec.URL] = true
 		}
 	}
-	return r.readURLs(found)
+	return r.readURLs(slices.Sorted(maps.Keys(found)))
 }
+
+var companionPrefix = regexp.MustCompile(`^([^/?#]+:)[^:/?#]+://`)
 
 // describesSelected reports whether a record is about one that goes. It remembers
 // that, because the other may be gone before this one's turn.

@@ -87,7 +87,14 @@ func Run(ctx context.Context, dir string, req Request, opts archive.Options, obs
 	if len(inputs.Sites) != 1 || !disk.IsSame(inputs.Sites[0], dir) {
 		return Summary{}, fmt.Errorf("%s is not a site directory; name the folder that holds collections/", dir)
 	}
-	if r.site, err = archive.Open(ctx, dir, opts); err != nil {
+	var closeSite func() error
+	if req.Confirmed || disk.Exists(archive.Layout(dir).State()) {
+		r.site, err = archive.Open(ctx, dir, opts)
+		closeSite = func() error { return r.site.Close(ctx) }
+	} else { // a copy stays one
+		r.site, closeSite, err = archive.Inspect(ctx, dir)
+	}
+	if err != nil {
 		return Summary{}, err
 	}
 	if err = r.survey(ctx); err == nil && req.Confirmed {
@@ -96,7 +103,7 @@ func Run(ctx context.Context, dir string, req Request, opts archive.Options, obs
 	if err == nil {
 		err = r.checkLostAndFound()
 	}
-	return r.summary, errors.Join(err, r.site.Close(ctx), ctx.Err())
+	return r.summary, errors.Join(err, closeSite(), ctx.Err())
 }
 
 func (r *removal) carryOut(ctx context.Context) error {

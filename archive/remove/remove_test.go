@@ -144,10 +144,14 @@ func TestWhatDescribesAPageGoesWithIt(t *testing.T) {
 		handmade.Text("metadata", "2", "", "SECRET", "WARC-Concurrent-To: <urn:test:1>"),
 		handmade.Text("conversion", "3", other, "SECRET", "WARC-Refers-To: <urn:test:1>"),
 		handmade.Text("resource", "4", "urn:text:"+page, "SECRET"),
+		handmade.Text("resource", "shot", "screenshot:"+page, "SECRET"),
+		handmade.Text("resource", "video", "youtube-dl:00001:"+page, "SECRET"),
+		handmade.Text("resource", "other-shot", "screenshot:"+other, "stays"),
+		handmade.Text("resource", "link", other+"?to=x:"+page, "stays"),
 		handmade.Text("response", "5", other, "HTTP/1.1 200 OK\r\n\r\nstays"),
 		handmade.Text("metadata", "6", "", "stays", "WARC-Concurrent-To: <urn:test:5>"),
 	))
-	if _, left := run(t, site, remove.Request{URLs: []string{page}}); strings.Contains(left, "SECRET") || strings.Count(left, "stays") != 2 {
+	if _, left := run(t, site, remove.Request{URLs: []string{page}}); strings.Contains(left, "SECRET") || strings.Count(left, "stays") != 4 {
 		t.Errorf("left:\n%s", left)
 	}
 }

@@ -119,7 +119,7 @@ func (r *removal) verdicts(ctx context.Context) iter.Seq2[verdict, error] {
 
 // survey lists what the request affects, and changes nothing.
 func (r *removal) survey(ctx context.Context) error {
-	if err := r.addCompanions(); err != nil {
+	if err := r.addCompanions(ctx); err != nil {
 		return err
 	}
 	dependent, selected := map[int64]bool{}, map[int64]bool{}
