@@ -6,9 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
+	"sitewarc/archive/disk"
 	"sitewarc/archive/record"
 )
 
@@ -19,6 +21,8 @@ var ErrNoInputs = errors.New("holds no site directory and no WARC or ARC file")
 type Inputs struct {
 	Sites []string // site directories, working or packed
 	Files []string // WARC and ARC files outside those
+	// PassedOver has a sentence on each thing in the folders that may hold records, but was not taken.
+	PassedOver []string
 }
 
 // FindInputs sorts paths into sites and loose files, looking through folders
@@ -31,12 +35,17 @@ func FindInputs(paths ...string) (Inputs, error) {
 		if err != nil {
 			return Inputs{}, err
 		}
+		passed := len(finder.PassedOver)
 		found, err := finder.add(filepath.Clean(path), info.IsDir())
 		if err != nil {
 			return Inputs{}, err
 		}
 		if !found {
-			return Inputs{}, fmt.Errorf("%s %w; name the folder that a run wrote to, or a file", path, ErrNoInputs)
+			advice := "name the folder that a run wrote to, or a file"
+			if len(finder.PassedOver) > passed {
+				advice = finder.PassedOver[passed]
+			}
+			return Inputs{}, fmt.Errorf("%s %w; %s", path, ErrNoInputs, advice)
 		}
 	}
 	return finder.Inputs, nil
@@ -74,8 +83,11 @@ func (f *inputFinder) add(path string, isDir bool) (found bool, err error) {
 	switch {
 	case !isDir:
 		f.Files, found = append(f.Files, path), true
-	case hasCollections(path):
+	case Layout(path).isSite():
 		f.Sites, found = append(f.Sites, path), true
+		for _, other := range Layout(path).otherCollections() {
+			f.passOver(other, "it is not one of a site's three collections; name it on its own")
+		}
 	default:
 		found, err = f.addFolder(path)
 	}
@@ -94,7 +106,15 @@ func (f *inputFinder) addFolder(dir string) (found bool, err error) {
 			info, err := os.Stat(path)
 			isDir = err == nil && info.IsDir()
 		}
-		if isHidden(entry.Name()) || entry.Name() == "lost+found" || !isDir && !record.IsFileName(path) {
+		if isHidden(entry.Name()) || entry.Name() == "lost+found" {
+			continue
+		}
+		if !isDir && !record.IsFileName(path) {
+			if IsWrapped(path) {
+				f.passOver(path, "unpack it first")
+			} else if renamed.MatchString(path) {
+				f.passOver(path, "its name does not end as a WARC's does; name it on its own")
+			}
 			continue
 		}
 		inside, err := f.add(path, isDir)
@@ -106,22 +126,37 @@ func (f *inputFinder) addFolder(dir string) (found bool, err error) {
 	return found, nil
 }
 
+func (f *inputFinder) passOver(path, why string) {
+	f.PassedOver = append(f.PassedOver, path+" was passed over: "+why)
+}
+
+var (
+	wrapped = regexp.MustCompile(`(?i)\.(wacz|w?arc(\.gz|\.zst)?\.(xz|lzma|lz4?|bz2|br|7z|zip|tar(\.\w+)?))$`)
+	renamed = regexp.MustCompile(`(?i)\.w?arc(\.gz|\.zst)?\.(invalid|part|bak|old|\d+)$`) // as Heritrix and downloaders leave them
+)
+
+// IsWrapped reports whether a file is named as WARCs inside a format that we do not read.
+func IsWrapped(path string) bool { return wrapped.MatchString(path) }
+
 // isHidden spares us the "._x.warc.gz" that macOS leaves on other file systems.
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
 
-// hasCollections reports whether dir is a site directory, perhaps one that has
-// stored nothing yet.
-func hasCollections(dir string) bool {
-	marks := []string{Layout(dir).State()}
-	for _, c := range Collections() {
-		marks = append(marks, Layout(dir).Archive(c), Layout(dir).Indexes(c))
-	}
-	for _, mark := range marks {
-		if _, err := os.Stat(mark); err == nil {
-			return true
+// isSite reports whether l is a site directory, perhaps one that has stored nothing
+// yet. A pywb root may have a collection with one of our names among others.
+func (l Layout) isSite() bool {
+	has := func(c Collection) bool { return disk.Exists(l.Archive(c)) || disk.Exists(l.Indexes(c)) }
+	return disk.Exists(l.State()) || slices.ContainsFunc(Collections(), has) && (disk.Exists(l.Report()) || len(l.otherCollections()) == 0)
+}
+
+// otherCollections returns the folders of WARCs that pywb would find beside our three.
+func (l Layout) otherCollections() (dirs []string) {
+	entries, _ := os.ReadDir(l.join("collections")) // reading our own reports any error
+	for _, entry := range entries {
+		if c := Collection(entry.Name()); !slices.Contains(Collections(), c) && disk.Exists(l.Archive(c)) {
+			dirs = append(dirs, l.Archive(c))
 		}
 	}
-	return false
+	return dirs
 }
 
 // CollectionFiles returns the paths of the WARCs and of the sidecars that one

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"sitewarc/archive"
 	"sitewarc/archive/importer"
@@ -35,7 +37,8 @@ func (c *importCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	a.summary("summary", summary, importLines(summary)...)
-	if summary.Damaged > 0 {
+	reportTakedowns(a.console, summary)
+	if summary.Damaged+summary.Refused+len(summary.Takedowns) > 0 {
 		return errSomeFailed
 	}
 	return nil
@@ -74,4 +77,29 @@ func importLines(s importer.Summary) []string {
 		lines = append(lines, fmt.Sprintf("  Left out %s in %s, listed in %s.", count(s.BytesLost, "byte"), count(s.Damaged, "damaged range"), archive.Layout(s.Site).Damage()))
 	}
 	return lines
+}
+
+// urlsPerCommand keeps a command short enough to paste.
+const urlsPerCommand = 50
+
+// reportTakedowns spells out the removals that the sources have had and the site has not.
+func reportTakedowns(c *console, s importer.Summary) {
+	if len(s.Takedowns) == 0 || c.json { // the summary has them
+		return
+	}
+	c.problem("", nil, fmt.Sprintf("%s still holds what a source has taken down, at %s. An import deletes nothing; to remove that here too, run:",
+		s.Site, count(len(s.Takedowns), "URL")))
+	urls := map[archive.Collection][]string{}
+	for _, t := range s.Takedowns {
+		urls[t.Collection] = append(urls[t.Collection], shellWord(t.URL))
+	}
+	for _, collection := range append(archive.Collections(), "") {
+		flags := " --yes"
+		if collection != "" {
+			flags = " --collections " + string(collection) + flags
+		}
+		for some := range slices.Chunk(urls[collection], urlsPerCommand) {
+			c.problem("", nil, "  sitewarc remove "+shellWord(s.Site)+" "+strings.Join(some, " ")+flags)
+		}
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +30,8 @@ type Plain struct {
 	URL  string
 	Date time.Time // zero for now
 }
+
+var errDateTaken = errors.New("has other content at that date; give another --date, or first take that URL's captures out with `sitewarc remove`")
 
 // plainFile is a file to import, or a reason to pass one over.
 type plainFile struct {
@@ -72,6 +75,11 @@ func Files(ctx context.Context, plain Plain, dir string, opts archive.Options, o
 			Emit: func(file plainFile, m made) error {
 				done += file.size
 				observer.Progress(done, total)
+				if errors.Is(m.err, errDateTaken) {
+					im.summary.Refused++
+					observer.Failed(file.path, fmt.Errorf("%s was left out: %w", file.path, m.err))
+					return nil
+				}
 				return cmp.Or(m.err, im.addFile(file, m.entry))
 			},
 			Discard: func(m made) {
@@ -163,14 +171,22 @@ func (im *importer) resource(file plainFile, date time.Time, dated bool) (*archi
 	if _, err := io.Copy(payload, f); err != nil {
 		return nil, err
 	}
-	if held, err := im.holds(archive.KeysOf(file.url), payload.Digest(), cdxj.Timestamp(date), dated); held || err != nil {
+	url := archive.KeysOf(file.url)
+	if held, err := im.holds(url, payload.Digest(), cdxj.Timestamp(date), dated); held || err != nil {
 		return nil, err
+	}
+	free, err := im.freeSecond(url, payload.Digest(), date)
+	if err != nil {
+		return nil, err
+	}
+	if dated && !free.Equal(date) {
+		return nil, fmt.Errorf("%s %w", file.url, errDateTaken)
 	}
 	start, err := io.ReadAll(io.LimitReader(payload.Reader(), archive.SniffSize))
 	if err != nil {
 		return nil, err
 	}
-	return im.site.Resource(archive.Draft{URL: file.url, Date: date}, contentType(file.path, start), payload)
+	return im.site.Resource(archive.Draft{URL: file.url, Date: free}, contentType(file.path, start), payload)
 }
 
 func (im *importer) holds(url resume.URL, digest, timestamp string, dated bool) (bool, error) {
@@ -180,6 +196,18 @@ func (im *importer) holds(url resume.URL, digest, timestamp string, dated bool) 
 		}
 	}
 	return false, nil
+}
+
+// freeSecond returns the first from date on in which a URL has no capture, or only
+// a revisit of this payload. Of two in one second, replay may show either.
+func (im *importer) freeSecond(url resume.URL, digest string, date time.Time) (time.Time, error) {
+	rival := func(rec resume.Record) bool { return rec.Type != "revisit" || archive.PayloadKey(rec.Digest) != digest }
+	for ; ; date = date.Add(time.Second) {
+		captures, err := im.site.State().CapturesAt(url, cdxj.Timestamp(date))
+		if !slices.ContainsFunc(captures, rival) {
+			return date, err
+		}
+	}
 }
 
 // contentType believes an image's own first bytes, since a replacement often has

@@ -37,7 +37,9 @@ type Summary struct {
 	Known       int                        `json:"known"`      // captures that the site had already
 	Orphans     int                        `json:"orphans"`    // revisits added without their original
 	TakenDown   int                        `json:"taken_down"` // captures added from WARCs although a tombstone covers them
-	Damaged     int                        `json:"damaged"`    // ranges that could not be taken
+	Takedowns   []Takedown                 `json:"takedowns,omitempty"`
+	Refused     int                        `json:"refused"` // plain files whose URL has other content at their date
+	Damaged     int                        `json:"damaged"` // ranges that could not be taken
 	BytesLost   int64                      `json:"bytes_lost"`
 	Written     int64                      `json:"bytes_written"`
 }
@@ -82,8 +84,8 @@ func into(ctx context.Context, dir string, opts archive.Options, observer Observ
 func (im *importer) report(err error) archive.Run {
 	s, run := im.summary, im.site.LastReport().Run
 	run.Discovered, run.Downloaded, run.Revisits = s.Added+s.Known, s.Added-s.Revisits, s.Revisits
-	run.Failed, run.BytesWritten = s.Damaged, s.Written
-	run.Complete, run.FinishedAt = err == nil && s.Damaged == 0, time.Now().UTC().Truncate(time.Second)
+	run.Failed, run.BytesWritten = s.Damaged+s.Refused, s.Written
+	run.Complete, run.FinishedAt = err == nil && run.Failed == 0, time.Now().UTC().Truncate(time.Second)
 	if err != nil {
 		run.Error = err.Error()
 	}

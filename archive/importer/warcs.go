@@ -23,6 +23,9 @@ func WARCs(ctx context.Context, sources []string, dir string, opts archive.Optio
 	if err != nil {
 		return Summary{}, err
 	}
+	for _, text := range inputs.PassedOver {
+		observer.Notice(text)
+	}
 	// A folder that holds the site would lead to its own files.
 	inputs.Sites = slices.DeleteFunc(inputs.Sites, func(site string) bool { return disk.IsSame(site, dir) })
 	paths := inputs.Files
@@ -41,7 +44,7 @@ func WARCs(ctx context.Context, sources []string, dir string, opts archive.Optio
 	}
 	return into(ctx, dir, opts, observer, func(im *importer) error {
 		for _, site := range inputs.Sites {
-			if err := im.site.AddTombstones(archive.Layout(site).Tombstones()); err != nil {
+			if err := im.takeTombstones(archive.Layout(site)); err != nil {
 				return err
 			}
 			if err := im.noteGaps(archive.Layout(site)); err != nil {
@@ -68,7 +71,9 @@ func measure(paths []string) ([]int64, error) {
 	starts := []int64{0}
 	for i, path := range paths {
 		f, err := archive.OpenWARC(path)
-		if errors.Is(err, record.ErrNotArchive) {
+		if errors.Is(err, record.ErrNotArchive) && archive.IsWrapped(path) {
+			err = fmt.Errorf("%w; unpack it first", err)
+		} else if errors.Is(err, record.ErrNotArchive) {
 			err = fmt.Errorf("%w; for a plain file, give its address with --as URL", err)
 		}
 		if err != nil {

@@ -93,6 +93,9 @@ type source struct {
 func Run(ctx context.Context, paths []string, opts Options, observer Observer) (Summary, error) {
 	r := &run{Options: opts, observer: observer, summary: Summary{Collections: map[archive.Collection]Sizes{}}}
 	inputs, err := archive.FindInputs(paths...)
+	for _, text := range inputs.PassedOver {
+		observer.Notice(text)
+	}
 	switch {
 	case err != nil:
 	case opts.Output != "":
