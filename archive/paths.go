@@ -21,9 +21,14 @@ var ErrNoInputs = errors.New("holds no site directory and no WARC or ARC file")
 type Inputs struct {
 	Sites []string // site directories, working or packed
 	Files []string // WARC and ARC files outside those
-	// PassedOver has a sentence on each thing in the folders that may hold records, but was not taken.
-	PassedOver []string
+	// PassedOver is what in the folders may hold records, but was not taken.
+	PassedOver []Passed
 }
+
+// Passed is a file or folder, and why it was not taken.
+type Passed struct{ Path, Why string }
+
+func (p Passed) String() string { return p.Path + " was passed over: " + p.Why }
 
 // FindInputs sorts paths into sites and loose files, looking through folders
 // at any depth. What two paths both lead to is listed once. A path that leads
@@ -43,7 +48,7 @@ func FindInputs(paths ...string) (Inputs, error) {
 		if !found {
 			advice := "name the folder that a run wrote to, or a file"
 			if len(finder.PassedOver) > passed {
-				advice = finder.PassedOver[passed]
+				advice = finder.PassedOver[passed].String()
 			}
 			return Inputs{}, fmt.Errorf("%s %w; %s", path, ErrNoInputs, advice)
 		}
@@ -127,7 +132,7 @@ func (f *inputFinder) addFolder(dir string) (found bool, err error) {
 }
 
 func (f *inputFinder) passOver(path, why string) {
-	f.PassedOver = append(f.PassedOver, path+" was passed over: "+why)
+	f.PassedOver = append(f.PassedOver, Passed{path, why})
 }
 
 var (

@@ -28,6 +28,9 @@ func (c *indexCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	for _, passed := range inputs.PassedOver {
+		a.notice(passed.String())
+	}
 	paths, err := inputs.WARCs()
 	if err != nil {
 		return err

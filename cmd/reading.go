@@ -45,6 +45,9 @@ func (a *app) read(ctx context.Context, preview func(*archive.Response), paths .
 	if err != nil {
 		return nil, err
 	}
+	for _, passed := range r.PassedOver {
+		a.notice(passed.String())
+	}
 	if len(r.Damaged) > 0 {
 		a.printError(errors.Join(r.Damaged...))
 	}

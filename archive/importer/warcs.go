@@ -23,8 +23,8 @@ func WARCs(ctx context.Context, sources []string, dir string, opts archive.Optio
 	if err != nil {
 		return Summary{}, err
 	}
-	for _, text := range inputs.PassedOver {
-		observer.Notice(text)
+	for _, passed := range inputs.PassedOver {
+		observer.Notice(passed.String())
 	}
 	// A folder that holds the site would lead to its own files.
 	inputs.Sites = slices.DeleteFunc(inputs.Sites, func(site string) bool { return disk.IsSame(site, dir) })

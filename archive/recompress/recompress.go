@@ -93,8 +93,8 @@ type source struct {
 func Run(ctx context.Context, paths []string, opts Options, observer Observer) (Summary, error) {
 	r := &run{Options: opts, observer: observer, summary: Summary{Collections: map[archive.Collection]Sizes{}}}
 	inputs, err := archive.FindInputs(paths...)
-	for _, text := range inputs.PassedOver {
-		observer.Notice(text)
+	for _, passed := range inputs.PassedOver {
+		observer.Notice(passed.String())
 	}
 	switch {
 	case err != nil:

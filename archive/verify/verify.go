@@ -40,6 +40,9 @@ func Run(ctx context.Context, paths []string, observer Observer) (Summary, error
 	}
 	c := &checker{ctx: ctx, observer: observer, summed: map[string]bool{}}
 	loose := &group{checker: c}
+	for _, passed := range inputs.PassedOver {
+		loose.report(finding(Note, passed.Path, "passed over: %s", passed.Why))
+	}
 	for _, path := range inputs.Files {
 		if err := loose.addFile(archive.Place{Path: path}); err != nil {
 			return c.summary, err
