@@ -22,6 +22,8 @@ type Run struct {
 	Queued       int   `json:"queued"`        // left to do
 	Ignored      int   `json:"ignored"`       // rows of a listing that made no sense
 	BytesWritten int64 `json:"bytes_written"` // to WARCs
+	// FailedElsewhere counts the site's unresolved failures that are outside its listings.
+	FailedElsewhere int `json:"failed_elsewhere"`
 	// Cut counts, by kind, the links that a crawl did not follow as they stood.
 	Cut map[string]int `json:"cut,omitempty"`
 

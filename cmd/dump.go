@@ -4,10 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
+
+	"github.com/dustin/go-humanize"
 
 	"sitewarc/archive"
+	"sitewarc/archive/disk"
 	"sitewarc/fetch"
 	"sitewarc/fetch/wayback"
+	"sitewarc/resume"
 )
 
 type dumpCmd struct {
@@ -21,7 +26,7 @@ type dumpCmd struct {
 	Latest      bool       `xor:"at" group:"What and where:" help:"Only each URL's latest capture."`
 	Status      statuses   `default:"200" placeholder:"LIST" group:"What and where:" help:"Archived statuses to keep, such as 200,301,302, or all (default: ${default})."`
 	MaxCaptures positive   `placeholder:"N" group:"What and where:" help:"Stop at N captures for each seed, across runs."`
-	DryRun      bool       `group:"What and where:" help:"Only list, and say what a run would download and how long it would take."`
+	DryRun      bool       `group:"What and where:" help:"Only list, and say what a run would download, requisites aside, and how long it would take."`
 
 	Site    siteFlags `embed:"" group:"Storing:"`
 	NoDedup bool      `group:"Storing:" help:"Download and store every capture whole, even if its payload is stored."`
@@ -99,14 +104,30 @@ func (c *dumpCmd) options(filter fetch.Filter) wayback.Options {
 
 func (c *dumpCmd) dryRun(ctx context.Context, r *runner, source *wayback.Archive, groups []*seedGroup) error {
 	for _, group := range groups {
-		for _, filter := range group.filters {
-			survey, err := source.Survey(ctx, c.options(filter))
-			if r.fail(ctx, err); err == nil {
-				r.printSurvey(filter.Seed.String(), survey)
-			}
-		}
+		r.fail(ctx, c.survey(ctx, r, source, group))
+	}
+	if c.Requisites {
+		r.notice("requisites come on top of this: only the downloaded pages tell how many there are")
 	}
 	return r.end(ctx, "")
+}
+
+func (c *dumpCmd) survey(ctx context.Context, r *runner, source *wayback.Archive, group *seedGroup) error {
+	var state *resume.DB
+	if path := archive.Layout(filepath.Join(c.Output, group.id)).State(); c.Output != "" && disk.Exists(path) {
+		var err error
+		if state, err = resume.OpenReadOnly(path); err != nil {
+			return err
+		}
+		defer state.Close()
+	}
+	for _, filter := range group.filters {
+		survey, err := source.Survey(ctx, c.options(filter), state)
+		if r.fail(ctx, err); err == nil {
+			r.printSurvey(filter.Seed.String(), survey)
+		}
+	}
+	return nil
 }
 
 func (c *console) printSurvey(seed string, s wayback.Survey) {
@@ -117,6 +138,9 @@ func (c *console) printSurvey(seed string, s wayback.Survey) {
 	captures := count(s.Captures, "capture")
 	if s.Capped {
 		captures += " (the cap)"
+	}
+	if s.Stored > 0 {
+		captures += fmt.Sprintf(", %s stored already", humanize.Comma(int64(s.Stored)))
 	}
 	c.result("dry_run", struct {
 		Seed string `json:"seed"`

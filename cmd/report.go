@@ -20,10 +20,10 @@ func (c *console) printReport(dir string, report archive.Report) {
 }
 
 func reportLines(site archive.Layout, r archive.Report) []string {
-	if r.Complete && r.Discovered == 0 && r.Downloaded+r.Revisits+r.Ignored == 0 {
+	if r.Complete && r.Discovered == 0 && r.Downloaded+r.Revisits+r.Ignored+r.FailedElsewhere == 0 {
 		return []string{string(site) + ": no captures found in this scope"}
 	}
-	lines := []string{fmt.Sprintf("%s: %s discovered, %s; %s written", site, humanize.Comma(int64(r.Discovered)), outcomes(r.Run), size(r.BytesWritten))}
+	lines := []string{fmt.Sprintf("%s: %s; %s written", site, outcomes(r.Run), size(r.BytesWritten))}
 	note := func(applies bool, format string, args ...any) {
 		if applies {
 			lines = append(lines, "  "+fmt.Sprintf(format, args...))
@@ -32,7 +32,9 @@ func reportLines(site archive.Layout, r archive.Report) []string {
 	note(r.Totals.Captures > 0, "The site holds %s from %s to %s, in %s.",
 		count(r.Totals.Captures, "capture"), day(r.Totals.First), day(r.Totals.Last), size(r.Totals.Bytes))
 	note(len(r.Cut) > 0, "Links cut: %s.", cuts(r.Cut))
-	note(r.Failed > 0, "Failures are listed in %s; --retry-failed tries them again.", site.Failures())
+	note(r.Failed > 0, "Failures are listed in %s; the same command with --retry-failed tries them again.", site.Failures())
+	note(r.FailedElsewhere > 0, "%s has %s from a run with other flags, such as --requisites; --retry-failed needs those flags too.",
+		site.Failures(), count(r.FailedElsewhere, "failure"))
 	note(r.Missing > 0, "Requisites that are not to be had are listed in %s.", site.Missing())
 	note(r.Ignored > 0, "Rows of the listing that make no sense are listed in %s.", site.Ignored())
 	note(r.Shadowed > 0, "Captures that the archive hides behind a twin are listed in %s.", site.Shadowed())

@@ -90,14 +90,16 @@ func (p *pass[P]) commit(group []*outcome[P]) error {
 	var added tally
 	err := p.Sink.Commit(products, func(tx *resume.Tx) error {
 		for _, o := range group {
-			if err := tx.Finish(o.item, o.ended().Outcome); err != nil {
+			if err := tx.Finish(p.listing, o.item, o.ended().Outcome); err != nil {
 				return err
 			}
 			if err := p.enqueue(tx, o.Next, &added); err != nil {
 				return err
 			}
 		}
-		return tx.SaveListing(p.listing)
+		unparked, err := tx.Unpark(p.listing)
+		added.queued += unparked
+		return err
 	})
 	if err != nil {
 		return err

@@ -42,9 +42,14 @@ func (l *Loop[P]) Run(ctx context.Context, sources ...Source[P]) (archive.Run, e
 	}
 	var errs []error
 	for i, source := range sources {
-		listErr, stopErr := newPass(l, source, listings[i]).run(ctx)
+		listErr, stopErr := l.take(ctx, source, listings[i])
 		if errs = append(errs, listErr, stopErr); stopErr != nil {
 			break
+		}
+	}
+	for _, source := range sources {
+		if concluder, ok := source.(Concluder); ok {
+			errs = append(errs, concluder.Conclude())
 		}
 	}
 	errs = append(errs, state.Update((*resume.Tx).ResolveFailed), l.count(listings))
@@ -57,6 +62,20 @@ func (l *Loop[P]) Run(ctx context.Context, sources ...Source[P]) (archive.Run, e
 	}
 	run.Complete = err == nil && !run.Capped && run.Queued == 0 && run.Failed == 0
 	return run, err
+}
+
+// take runs a source's pass. A listing that stopped at its cap goes on if skipped
+// items have made room for all that it parked.
+func (l *Loop[P]) take(ctx context.Context, source Source[P], listing *resume.Listing) (listErr, stopErr error) {
+	for {
+		listErr, stopErr = newPass(l, source, listing).run(ctx)
+		if listErr != nil || stopErr != nil || listing.Finished {
+			return listErr, stopErr
+		}
+		if parked, err := l.Sink.State().Count(listing.ID, resume.Parked); parked > 0 || err != nil {
+			return nil, err
+		}
+	}
 }
 
 // begin numbers the run, and marks every listing unfinished until it gets to its end.
@@ -99,7 +118,7 @@ func (l *Loop[P]) prepare(tx *resume.Tx, source Source[P]) (*resume.Listing, err
 		err = tx.RetryFailed(listing.ID)
 	}
 	if err == nil {
-		err = tx.Fit(listing, scope.Limit)
+		err = tx.Cap(listing, scope.Limit)
 	}
 	if err != nil {
 		return nil, err
@@ -112,6 +131,9 @@ func (l *Loop[P]) prepare(tx *resume.Tx, source Source[P]) (*resume.Listing, err
 func (l *Loop[P]) count(listings []*resume.Listing) (err error) {
 	if l.progress.Discovered, err = l.Sink.State().Discovered(l.number); err != nil {
 		return fmt.Errorf("counting captures: %w", err)
+	}
+	if l.progress.FailedElsewhere, err = l.Sink.State().FailedElsewhere(listings); err != nil {
+		return fmt.Errorf("counting failures: %w", err)
 	}
 	return l.countQueue(listings)
 }
@@ -129,7 +151,7 @@ func (l *Loop[P]) countQueue(listings []*resume.Listing) error {
 			*sum += n
 		}
 	}
-	run.Capped = run.Capped || parked > 0
+	run.Capped = parked > 0
 	return nil
 }
 

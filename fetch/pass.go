@@ -173,7 +173,7 @@ func (p *pass[P]) enqueue(tx *resume.Tx, items []resume.Item, t *tally) error {
 	}
 	t.removed += len(items) - len(wanted)
 	for _, item := range wanted {
-		listed, err := tx.Enqueue(p.listing, p.number, item, p.scope.Limit)
+		listed, err := tx.Enqueue(p.listing, p.number, item)
 		if err != nil {
 			return err
 		}

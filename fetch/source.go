@@ -44,6 +44,12 @@ type Preparer interface {
 	Prepare(tx *resume.Tx, listing *resume.Listing) error
 }
 
+// Concluder is a Source with something to do when all sources have ended, before
+// the run is counted.
+type Concluder interface {
+	Conclude() error
+}
+
 // Scope describes what a source lists.
 type Scope struct {
 	Name string // for people

@@ -1,6 +1,9 @@
 package resume
 
-import "iter"
+import (
+	"encoding/json"
+	"iter"
+)
 
 // State says what has become of an item.
 type State string
@@ -65,21 +68,13 @@ type sighting struct {
 func (s *sighting) columns() []any { return []any{&s.id, &s.run, &s.version, &s.depth, &s.state} }
 
 // Enqueue notes that a run listed item, and queues it if it is new or changed.
-// A limit above 0 caps l.Size, which the caller must save.
-func (tx *Tx) Enqueue(l *Listing, run int64, item Item, limit int) (Listed, error) {
+func (tx *Tx) Enqueue(l *Listing, run int64, item Item) (Listed, error) {
 	seen, err := first[sighting](tx.Queries, `SELECT id, run, version, depth, state FROM items WHERE key = ? AND listing = ?`, item.Key, l.ID)
 	switch {
 	case err != nil:
 		return Repeated, err
 	case seen == nil:
-		listed, state := Added, Queued
-		switch {
-		case item.Incidental:
-		case limit > 0 && l.Size >= limit:
-			listed, state = OverCap, Parked
-		default:
-			l.Size++
-		}
+		listed, state := l.admit(item)
 		return listed, tx.exec(`INSERT INTO items (listing, key, version, host, url, timestamp, referrer, incidental, depth, data, run, state)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			l.ID, item.Key, item.Version, item.Host, item.URL, item.Timestamp, item.Referrer, item.Incidental, item.Depth, item.Data, run, string(state))
@@ -90,6 +85,8 @@ func (tx *Tx) Enqueue(l *Listing, run int64, item Item, limit int) (Listed, erro
 			listed = Known
 		case Parked:
 			listed, state = OverCap, Parked
+		case Skipped:
+			listed, state = l.admit(item)
 		}
 		return listed, tx.exec(`UPDATE items SET version = ?, url = ?, timestamp = ?, depth = ?, data = ?, run = ?,
 			state = ?, attempts = 0, reason = '' WHERE id = ?`, item.Version, item.URL, item.Timestamp, item.Depth, item.Data, run, string(state), seen.id)
@@ -102,9 +99,14 @@ func (tx *Tx) Enqueue(l *Listing, run int64, item Item, limit int) (Listed, erro
 }
 
 // Finish records how item ended, unless it has been listed anew since it was read.
-func (tx *Tx) Finish(item Item, o Outcome) error {
-	return tx.exec(`UPDATE items SET state = ?, attempts = ?, reason = ?, record_id = ? WHERE id = ? AND version = ? AND depth = ?`,
+// One that is skipped gives back its room under l's cap.
+func (tx *Tx) Finish(l *Listing, item Item, o Outcome) error {
+	n, err := tx.change(`UPDATE items SET state = ?, attempts = ?, reason = ?, record_id = ? WHERE id = ? AND version = ? AND depth = ?`,
 		string(o.State), o.Attempts, o.Reason, o.RecordID, item.ID, item.Version, item.Depth)
+	if o.State == Skipped && !item.Incidental {
+		l.size -= n
+	}
+	return err
 }
 
 // "state <> 'done'" lets SQLite use the partial index.
@@ -144,34 +146,32 @@ func (q Queries) Discovered(run int64) (int, error) {
 	return scalar[int](q, `SELECT count(DISTINCT key) FROM items WHERE run = ? AND NOT incidental AND state NOT IN ('skipped', 'parked')`, run)
 }
 
+// FailedElsewhere counts the failures that none of the given listings has.
+func (q Queries) FailedElsewhere(listings []*Listing) (int, error) {
+	ids := []int64{}
+	for _, l := range listings {
+		ids = append(ids, l.ID)
+	}
+	array, _ := json.Marshal(ids) // numbers always marshal
+	return scalar[int](q, `SELECT count(*) FROM (SELECT 1 `+inState+`
+		GROUP BY key HAVING NOT max(listing IN (SELECT value FROM json_each(?))))`, string(Failed), string(array))
+}
+
 // RetryFailed queues a listing's failed and missing items again.
 func (tx *Tx) RetryFailed(listing int64) error {
 	return tx.exec(`UPDATE items SET state = 'queued' WHERE state <> 'done' AND state IN ('failed', 'missing') AND listing = ?`, listing)
 }
 
-// Requeue queues all of a listing's items again, but for those that are parked.
+// Requeue queues all of a listing's items again. Those that have no room under a
+// cap, being parked or skipped, are left for [Tx.Cap] to admit.
 func (tx *Tx) Requeue(listing int64) error {
-	return tx.exec(`UPDATE items SET state = 'queued', attempts = 0, reason = '' WHERE listing = ? AND state NOT IN ('queued', 'parked')`, listing)
+	return tx.exec(`UPDATE items SET state = iif(state = 'skipped' AND NOT incidental, 'parked', 'queued'), attempts = 0, reason = ''
+		WHERE listing = ? AND state NOT IN ('queued', 'parked')`, listing)
 }
 
-// Fit makes a listing's queue fit a cap, 0 meaning none: it queues the oldest parked
-// items, or parks the newest queued ones. The caller must save l.
-func (tx *Tx) Fit(l *Listing, limit int) error {
-	from, to, order, step, n := Parked, Queued, "ASC", 1, limit-l.Size
-	switch {
-	case limit == 0:
-		n = -1 // all
-	case n < 0:
-		from, to, order, step, n = Queued, Parked, "DESC", -1, -n
-	}
-	result, err := tx.result(`UPDATE items SET state = ? WHERE id IN
-		(SELECT id `+inState+` AND listing = ? AND NOT incidental ORDER BY id `+order+` LIMIT ?)`, string(to), string(from), l.ID, n)
-	if err != nil {
-		return err
-	}
-	moved, err := result.RowsAffected()
-	l.Size += step * int(moved)
-	return err
+// Supply settles a missing requisite with a capture that has been stored since.
+func (tx *Tx) Supply(item int64, recordID string) error {
+	return tx.exec(`UPDATE items SET state = 'done', reason = '', record_id = ? WHERE id = ?`, recordID, item)
 }
 
 // ResolveFailed clears the failures that another listing has since fetched.
@@ -184,13 +184,8 @@ func (tx *Tx) ResolveFailed() error {
 // RequeueLost queues the items whose captures are no longer among the records, and
 // counts them.
 func (tx *Tx) RequeueLost() (int, error) {
-	result, err := tx.result(`UPDATE items SET state = 'queued', record_id = '' WHERE state = 'done' AND record_id <> ''
+	return tx.change(`UPDATE items SET state = 'queued', record_id = '' WHERE state = 'done' AND record_id <> ''
 		AND NOT EXISTS (SELECT 1 FROM records WHERE records.record_id = items.record_id)`)
-	if err != nil {
-		return 0, err
-	}
-	n, err := result.RowsAffected()
-	return int(n), err
 }
 
 // Ended is an item and its outcome.
@@ -212,6 +207,9 @@ func (q Queries) ShadowedRows() iter.Seq2[Ended, error] { return q.ended(Shadowe
 
 // MissingRequisites streams the requisites that were not to be had, each URL once.
 func (q Queries) MissingRequisites() iter.Seq2[Ended, error] { return q.ended(Missing, "url") }
+
+// MissingLookups streams each item of a requisite that was not to be had.
+func (q Queries) MissingLookups() iter.Seq2[Ended, error] { return q.ended(Missing, "id") }
 
 func (q Queries) ended(state State, distinct string) iter.Seq2[Ended, error] {
 	return all[Ended](q, `SELECT `+itemColumns+`, state, max(attempts), reason `+inState+` GROUP BY `+distinct+` ORDER BY url, timestamp`, string(state))

@@ -6,12 +6,13 @@ type Listing struct {
 	Key      string // everything that decides which items it holds
 	Cursor   string // where listing goes on; its meaning is the source's
 	Finished bool   // the last pass reached the end
-	Size     int    // items that count towards a cap
+
+	limit, size int // see [Tx.Cap]
 }
 
-func (l *Listing) columns() []any { return []any{&l.ID, &l.Key, &l.Cursor, &l.Finished, &l.Size} }
+func (l *Listing) columns() []any { return []any{&l.ID, &l.Key, &l.Cursor, &l.Finished} }
 
-const selectListings = `SELECT id, key, cursor, finished, size FROM listings `
+const selectListings = `SELECT id, key, cursor, finished FROM listings `
 
 // Listings returns every listing, oldest first.
 func (q Queries) Listings() ([]Listing, error) { return list[Listing](q, selectListings+`ORDER BY id`) }
@@ -26,7 +27,7 @@ func (tx *Tx) Listing(key string) (*Listing, error) {
 
 // SaveListing stores l's progress.
 func (tx *Tx) SaveListing(l *Listing) error {
-	return tx.exec(`UPDATE listings SET cursor = ?, finished = ?, size = ? WHERE id = ?`, l.Cursor, l.Finished, l.Size, l.ID)
+	return tx.exec(`UPDATE listings SET cursor = ?, finished = ? WHERE id = ?`, l.Cursor, l.Finished, l.ID)
 }
 
 // Restart forgets l's cursor, queue and failures.
@@ -36,4 +37,61 @@ func (tx *Tx) Restart(l *Listing) error {
 		return err
 	}
 	return tx.SaveListing(l)
+}
+
+// Cap lets l take at most limit items from now on, 0 meaning all. Those of earlier
+// runs count; incidental and skipped ones do not.
+func (tx *Tx) Cap(l *Listing, limit int) (err error) {
+	if l.limit = limit; limit > 0 {
+		l.size, err = scalar[int](tx.Queries, `SELECT count(*) FROM items WHERE listing = ? AND NOT incidental AND state NOT IN ('skipped', 'parked')`, l.ID)
+	}
+	switch {
+	case err != nil:
+	case limit == 0:
+		_, err = tx.move(l, Parked, Queued, "ASC", -1)
+	case l.size > limit:
+		var parked int
+		parked, err = tx.move(l, Queued, Parked, "DESC", l.size-limit)
+		l.size -= parked
+	default:
+		_, err = tx.Unpark(l)
+	}
+	return err
+}
+
+// admit takes room for an item, if it needs any.
+func (l *Listing) admit(item Item) (Listed, State) {
+	if !item.Incidental {
+		if l.limit > 0 && l.size >= l.limit {
+			return OverCap, Parked
+		}
+		l.size++
+	}
+	return Added, Queued
+}
+
+// Unpark gives the room that a cap leaves to the oldest parked items, and counts them.
+func (tx *Tx) Unpark(l *Listing) (int, error) {
+	if l.size >= l.limit {
+		return 0, nil
+	}
+	queued, err := tx.move(l, Parked, Queued, "ASC", l.limit-l.size)
+	l.size += queued
+	return queued, err
+}
+
+// move changes the state of up to n items, or of all if n is negative.
+func (tx *Tx) move(l *Listing, from, to State, order string, n int) (int, error) {
+	return tx.change(`UPDATE items SET state = ? WHERE id IN
+		(SELECT id `+inState+` AND listing = ? AND NOT incidental ORDER BY id `+order+` LIMIT ?)`, string(to), string(from), l.ID, n)
+}
+
+// change runs a statement, and counts the rows that it changed.
+func (tx *Tx) change(query string, args ...any) (int, error) {
+	result, err := tx.result(query, args...)
+	if err != nil {
+		return 0, err
+	}
+	n, err := result.RowsAffected()
+	return int(n), err
 }

@@ -44,10 +44,6 @@ func (tx *Tx) PurgeItems(removed func(url, timestamp string) (bool, error)) erro
 func (tx *Tx) purge(item Item, removed func(url, timestamp string) (bool, error)) error {
 	gone, err := removed(item.URL, item.Timestamp)
 	if gone {
-		err := tx.exec(`UPDATE listings SET size = size - 1 WHERE id = (SELECT listing FROM items WHERE id = ? AND NOT incidental)`, item.ID)
-		if err != nil {
-			return err
-		}
 		return tx.exec(`DELETE FROM items WHERE id = ?`, item.ID)
 	}
 	if err != nil || item.Referrer == "" {

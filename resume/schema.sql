@@ -58,8 +58,7 @@ CREATE TABLE listings (
     id       INTEGER PRIMARY KEY,
     key      TEXT NOT NULL UNIQUE,
     cursor   TEXT NOT NULL DEFAULT '',
-    finished INTEGER NOT NULL DEFAULT 0,
-    size     INTEGER NOT NULL DEFAULT 0 -- items that count towards a cap
+    finished INTEGER NOT NULL DEFAULT 0
 );
 
 CREATE TABLE items (

@@ -63,7 +63,7 @@ func (d *Dump) judgeHead(l listed, r *reply) (verdict result, decided bool, err 
 		return l.unwanted(fmt.Sprint("status ", l.Likely)), true, nil
 	case redirected || timestamp != l.Timestamp:
 		return result{}, true, fetch.Failf("the archive offers another capture in its place: %s at %s", url, timestamp)
-	case url != "" && cdxj.Key(url) != cdxj.Key(l.URL) && !r.isOf(l.URL):
+	case !r.isOf(l.URL) && cdxj.Key(url) != cdxj.Key(l.URL):
 		return result{}, true, fetch.Failf("the archive serves another URL's capture: %s", url)
 	case l.Status == 0 && !d.opts.wantsStatus(status):
 		return l.unwanted(fmt.Sprint("status ", status)), true, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"sitewarc/archive"
 	"sitewarc/archive/record"
@@ -75,8 +76,8 @@ func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archive
 	if err != nil {
 		return result{}, err
 	}
-	if err := l.check(); err != nil {
-		return result{State: resume.Ignored, Reason: err.Error()}, nil
+	if job.Incidental {
+		return result{State: resume.Ignored, Reason: fmt.Sprint(l.check())}, nil
 	}
 	for claimed := !d.shareable(l.row) || job.Holds(l.Digest); ; {
 		if r, settled, err := d.settle(l); settled || err != nil {
@@ -95,37 +96,54 @@ func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archive
 	}
 }
 
-// ClaimOf implements [fetch.Claimer], so that a payload's first capture holds it.
+// ClaimOf implements [fetch.Claimer], so that a payload's first capture holds it. A
+// capture that turns out not to be shareable waits for no claim.
 func (d *Dump) ClaimOf(item resume.Item) string {
-	if l, err := listedOf(item); err == nil && d.shareable(l.row) {
-		return l.Digest
+	if d.opts.NoDedup {
+		return ""
 	}
-	return ""
+	return item.Key[strings.LastIndexByte(item.Key, ' ')+1:]
 }
 
-// Settle implements [fetch.Settler].
+// Settle implements [fetch.Settler]. Under --at, a capture that failed is no longer
+// wanted once a later one is stored.
 func (d *Dump) Settle(item resume.Item) (fetch.Result[*archive.Entry], bool, error) {
 	l, err := listedOf(item)
 	if err != nil {
 		return result{}, false, err
 	}
-	return d.settle(l)
+	if r, settled, err := d.settle(l); settled || err != nil || d.opts.At == "" {
+		return r, settled, err
+	}
+	for rec, err := range d.site.State().CapturesOf(archive.KeysOf(l.URL)) {
+		if err != nil || rec.Timestamp <= l.Timestamp {
+			return result{}, false, err
+		}
+		if isArchived(rec) && d.opts.wantsDate(rec.Timestamp) && d.opts.wantsStatus(rec.ReplayStatus()) {
+			return result{State: resume.Skipped, Reason: "a later capture is stored"}, true, nil
+		}
+	}
+	return result{}, false, nil
 }
+
+// isArchived reports whether a stored capture may be one of the archive's. A listed
+// capture that an import has brought is not downloaded again.
+func isArchived(rec resume.Record) bool { return rec.Source == sourceName || rec.Source == "" }
 
 // settle does for a capture what needs no request.
 func (d *Dump) settle(l listed) (result, bool, error) {
 	if some, err := d.site.State().Resembles(archive.KeysOf(l.URL), l.Timestamp, l.Digest); !some {
 		return result{}, false, err
 	}
-	if r, held, err := d.held(l); held || err != nil || !d.shareable(l.row) {
+	if r, held, err := l.heldIn(d.site.State()); held || err != nil || !d.shareable(l.row) {
 		return r, held, err
 	}
 	return d.revisit(l)
 }
 
-// held looks for the capture itself among those stored.
-func (d *Dump) held(l listed) (result, bool, error) {
-	stored, err := d.site.State().CapturesAt(archive.KeysOf(l.URL), l.Timestamp)
+// heldIn looks for the capture itself among those stored.
+func (l listed) heldIn(state *resume.DB) (result, bool, error) {
+	stored, err := state.CapturesAt(archive.KeysOf(l.URL), l.Timestamp)
 	for _, rec := range stored {
 		if l.Digest == rec.Digest || l.Digest == rec.ListedDigest && (l.Digest != "" || rec.Source == sourceName) {
 			return result{Held: rec.RecordID}, true, nil
@@ -142,15 +160,7 @@ func (d *Dump) shareable(r row) bool {
 
 // revisit settles a shareable capture whose payload is stored.
 func (d *Dump) revisit(l listed) (result, bool, error) {
-	state := d.site.State()
-	if l.Status == 0 {
-		same, err := state.Successful(sourceName, cdxj.Key(l.URL), l.Digest)
-		if same == nil {
-			return result{}, false, err
-		}
-		l.MIME = same.ListedMIME
-	}
-	original, err := state.Original(sourceName, l.Digest, l.MIME)
+	original, err := l.originalIn(d.site.State())
 	if original == nil {
 		return result{}, false, err
 	}
@@ -160,11 +170,26 @@ func (d *Dump) revisit(l listed) (result, bool, error) {
 	if !d.opts.wantsCollection(archive.Collection(original.Collection)) {
 		return l.unwanted("collection " + original.Collection), true, nil
 	}
+	if l.Status == 0 {
+		l.MIME = original.ListedMIME
+	}
 	entry, err := d.site.Revisit(d.draft(l.row), archive.IdenticalPayload, original)
 	if err != nil {
 		return result{}, false, err
 	}
 	return result{Products: []*archive.Entry{entry}}, true, nil
+}
+
+// originalIn returns the stored 200 that a shareable row is a revisit of, or nil.
+func (r row) originalIn(state *resume.DB) (*resume.Record, error) {
+	if r.Status == 0 {
+		same, err := state.Successful(sourceName, cdxj.Key(r.URL), r.Digest)
+		if same == nil {
+			return nil, err
+		}
+		r.MIME = same.ListedMIME
+	}
+	return state.Original(sourceName, r.Digest, r.MIME)
 }
 
 func (d *Dump) draft(r row) archive.Draft {

@@ -23,13 +23,17 @@ type listed struct {
 
 func (l listed) item() resume.Item {
 	item := resume.Item{Key: l.id(), URL: l.URL, Timestamp: l.Timestamp}
-	if l.check() != nil {
-		item.Key, item.Incidental = item.Key[:min(len(item.Key), archive.MaxURLSize)], true
-		item.URL = item.URL[:min(len(item.URL), archive.MaxURLSize+1)]
-	}
 	l.URL, l.Timestamp = "", ""
 	data, _ := json.Marshal(l) // strings and numbers always marshal
 	item.Data = string(data)
+	return item
+}
+
+// oddItem is the item of a row that fails [row.check], to be logged.
+func (r row) oddItem() resume.Item {
+	item := listed{row: r}.item()
+	item.Key, item.Incidental = item.Key[:min(len(item.Key), archive.MaxURLSize)], true
+	item.URL = item.URL[:min(len(item.URL), archive.MaxURLSize+1)]
 	return item
 }
 

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
 	"sitewarc/archive"
 	"sitewarc/archive/page"
@@ -19,11 +18,13 @@ import (
 	"sitewarc/resume"
 )
 
-// maxLookups bounds the requests for one requisite, whose redirects may loop.
+// maxLookups bounds the requests for the captures around one requisite's date, and for
+// its redirects, which may loop.
 const maxLookups = 8
 
 // Fetch implements [fetch.Source]. It lets replay find the capture nearest to the
-// page's date. If a browser could not use that one, it tries those beside it.
+// page's date. If a browser could not use that one, it tries those beside it, and
+// then the URL's first and last.
 func (q Requisites) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archive.Entry], error) {
 	// Lookups for several years often end at one capture.
 	if err := job.AwaitClaim(ctx, cdxj.Key(job.URL)); err != nil {
@@ -33,11 +34,7 @@ func (q Requisites) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*ar
 		return q.stored(job.Item, rec, err)
 	}
 	s := search{untried: []row{{URL: job.URL, Timestamp: job.Timestamp}}, tried: map[string]bool{}, reason: "its redirects lead nowhere"}
-	for len(s.untried) > 0 && len(s.tried) < maxLookups {
-		next := s.untried[0]
-		if s.untried = s.untried[1:]; once(s.tried, next.id()) {
-			continue
-		}
+	for next, ok := s.next(); ok; next, ok = s.next() {
 		if rec, err := q.heldAt(next); rec != nil || err != nil {
 			return q.stored(job.Item, rec, err)
 		}
@@ -48,23 +45,49 @@ func (q Requisites) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*ar
 			return r, err
 		}
 	}
+	if len(s.untried) > 0 {
+		s.reason += ", at the dates that were tried"
+	}
 	return result{State: resume.Missing, Reason: s.reason}, nil
 }
 
 // search is the captures of one requisite that remain to be tried.
 type search struct {
 	untried []row
+	ends    []row // for when the captures around the date have all failed
 	tried   map[string]bool
 	reason  string // why nothing was found so far
 }
 
-// passOver goes on from a capture that will not do to those beside it, the nearest to date first.
+// next returns the capture to try now, if there is one.
+func (s *search) next() (row, bool) {
+	for {
+		from := &s.untried
+		if len(s.untried) == 0 || len(s.tried) >= maxLookups {
+			from = &s.ends
+		}
+		if len(*from) == 0 || len(s.tried) >= 2*maxLookups {
+			return row{}, false
+		}
+		next := (*from)[0]
+		if *from = (*from)[1:]; !once(s.tried, next.id()) {
+			return next, true
+		}
+	}
+}
+
+// passOver goes on from a capture that will not do to those that it links to, the
+// nearest to date first.
 func (s *search) passOver(got row, r *reply, date, reason string) {
 	s.reason, s.tried[got.id()] = reason, true
-	for _, timestamp := range r.nearby() {
-		s.untried = append(s.untried, row{URL: got.URL, Timestamp: timestamp})
+	add := func(rows []row, relations ...string) []row {
+		for _, timestamp := range r.mementos(relations...) {
+			rows = append(rows, row{URL: got.URL, Timestamp: timestamp})
+		}
+		slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(distance(a.Timestamp, date), distance(b.Timestamp, date)) })
+		return slices.DeleteFunc(rows, func(r row) bool { return s.tried[r.id()] })
 	}
-	slices.SortStableFunc(s.untried, func(a, b row) int { return cmp.Compare(distance(a.Timestamp, date), distance(b.Timestamp, date)) })
+	s.untried, s.ends = add(s.untried, "prev", "next"), add(s.ends, "first", "last")
 }
 
 // lookUp asks for one capture, and adds whatever it points to to the search.
@@ -78,17 +101,14 @@ func (q Requisites) lookUp(ctx context.Context, job *fetch.Job, wanted row, s *s
 		s.untried = slices.Insert(s.untried, 0, row{URL: url, Timestamp: timestamp})
 		return result{}, false, nil
 	}
-	got := row{URL: wanted.URL, Timestamp: r.timestamp}
-	if !r.isOf(got.URL) {
-		got.URL = r.original
-	}
+	got := r.rowFor(wanted.URL)
 	switch status := r.Head.Status; {
 	case r.timestamp == "":
 		return result{}, false, r.refusal()
 	case got.check() != nil || cdxj.Key(got.URL) != cdxj.Key(job.URL):
 		s.reason = "the archive has only another URL: " + got.URL
 		return result{}, false, nil
-	case status != http.StatusOK && (status/100 != 3 || r.Head.Fields.Get("Location") == ""):
+	case status != http.StatusOK && (!record.IsRedirect(status) || r.Head.Fields.Get("Location") == ""):
 		s.passOver(got, r, job.Timestamp, "archived only as an error: HTTP "+strconv.Itoa(status))
 		return result{}, false, nil
 	}
@@ -101,12 +121,17 @@ func (q Requisites) lookUp(ctx context.Context, job *fetch.Job, wanted row, s *s
 		return result{}, false, err
 	}
 	defer c.payload.Close()
-	if fault, err := q.faultOf(ctx, job, got.URL, c); fault != "" || err != nil {
+	target, fault, err := q.faultOf(ctx, job, got.URL, c)
+	if fault != "" || err != nil {
 		s.passOver(got, r, job.Timestamp, fault)
 		return result{}, false, err
 	}
-	res, err = q.keep(job, got, c)
-	return res, true, err
+	if res, err = q.keep(job, got, c); err != nil {
+		target.Close()
+		return result{}, false, err
+	}
+	res.Products = append(target.Products, res.Products...)
+	return res, true, nil
 }
 
 func (q Requisites) keep(job *fetch.Job, got row, c *capture) (result, error) {
@@ -146,8 +171,7 @@ func (q Requisites) followUps(item resume.Item, url string, head *record.HTTPHea
 		if item.Data == framed {
 			link.Kind = page.Frame
 		}
-		var err error
-		if link.URL, err = page.Resolve(url, head.Fields.Get("Location")); err != nil {
+		if link.URL = targetOf(url, head); link.URL == "" {
 			return nil
 		}
 		return q.items([]page.Link{link}, item.Referrer, item.Timestamp)
@@ -159,39 +183,4 @@ func (q Requisites) followUps(item resume.Item, url string, head *record.HTTPHea
 	}
 	links, _ := page.Links(buffered, url, contentType) // a body that breaks off has the links before that
 	return q.items(links, url, item.Timestamp)
-}
-
-// heldAt returns a stored capture of that very second that a browser could use.
-func (q Requisites) heldAt(r row) (*resume.Record, error) {
-	stored, err := q.dump.site.State().CapturesAt(archive.KeysOf(r.URL), r.Timestamp)
-	for _, rec := range stored {
-		if rec.Source == sourceName && (rec.ReplayStatus() == http.StatusOK || rec.Status/100 == 3) {
-			return &rec, nil
-		}
-	}
-	return nil, err
-}
-
-// nearestListed saves the lookup of a URL whose whole history the dump takes.
-func (q Requisites) nearestListed(item resume.Item) (nearest *resume.Record, err error) {
-	o := q.dump.opts
-	if o.From != "" || o.To != "" || o.At != "" || o.MaxCaptures != 0 || !o.wantsStatus(http.StatusOK) || !o.Filter.Matches(item.URL) {
-		return nil, nil
-	}
-	for rec, err := range q.dump.site.State().CapturesOf(archive.KeysOf(item.URL)) {
-		if err != nil {
-			return nil, err
-		}
-		if rec.Source == sourceName && rec.ReplayStatus() == http.StatusOK &&
-			(nearest == nil || distance(rec.Timestamp, item.Timestamp) <= distance(nearest.Timestamp, item.Timestamp)) {
-			nearest = &rec
-		}
-	}
-	return nearest, nil
-}
-
-func distance(a, b string) time.Duration {
-	from, _ := cdxj.ParseTimestamp(a) // one that is no date is far from all
-	to, _ := cdxj.ParseTimestamp(b)
-	return to.Sub(from).Abs()
 }

@@ -2,7 +2,6 @@ package wayback
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -26,9 +25,8 @@ type reply struct {
 }
 
 var (
-	originalLink = regexp.MustCompile(`^\s*<(.*?)>\s*;\s*rel="original"|,\s*<([^<>]*)>\s*;\s*rel="original"`)
-	nearbyLink   = regexp.MustCompile(`/(\d{14})/[^>]*>\s*;\s*rel="[a-z ]*(?:first|prev|next)[a-z ]*memento"`)
-	replayLink   = regexp.MustCompile(`^(?:(?:https?:)?//[^/]+)?(?:/[^/?]+)+?/(\d{14})(?:[a-z]{2}_)?/(.+)$`)
+	mementoLink = regexp.MustCompile(`/(\d{14})/[^>]*>\s*;\s*rel="([a-z ]+)memento"`)
+	replayLink  = regexp.MustCompile(`^(?:(?:https?:)?//[^/]+)?(?:/[^/?]+)+?/(\d{14})(?:[a-z]{2}_)?/(.+)$`)
 )
 
 func newReply(resp *fetch.Response, api API) *reply {
@@ -37,15 +35,38 @@ func newReply(resp *fetch.Response, api API) *reply {
 		r.timestamp = cdxj.Timestamp(date)
 	}
 	for _, link := range resp.Head.Fields.Values("Link") {
-		if m := originalLink.FindStringSubmatch(link); m != nil {
-			r.original = archive.TargetURI(cmp.Or(m[2], m[1]))
+		if url := originalIn(link); url != "" {
+			r.original = archive.TargetURI(url)
 		}
 	}
 	return r
 }
 
+// originalIn returns the URL that a Link field calls the original, or "". It may
+// hold commas and angle brackets.
+func originalIn(field string) string {
+	before, _, named := strings.Cut(field, `rel="original"`)
+	before, closed := strings.CutSuffix(strings.TrimRight(before, "; \t"), ">")
+	if !named || !closed {
+		return ""
+	}
+	if end := strings.LastIndex(before, `",`); end >= 0 { // of the link before it
+		before = before[end:]
+	}
+	_, url, _ := strings.Cut(before, "<")
+	return url
+}
+
 // isOf reports whether the capture is of url, as far as the reply tells.
 func (r *reply) isOf(url string) bool { return r.original == "" || sameURL(r.original, url) }
+
+// rowFor returns the capture that the reply is, url having been asked for.
+func (r *reply) rowFor(url string) row {
+	if !r.isOf(url) {
+		url = r.original
+	}
+	return row{URL: url, Timestamp: r.timestamp}
+}
 
 // sameURL compares through the escaping that replay adds to the URLs it names,
 // which may be doubled, or HTML's.
@@ -72,11 +93,14 @@ func (r *reply) redirect() (timestamp, url string, ok bool) {
 	return m[1], archive.TargetURI(m[2]), true
 }
 
-// nearby returns the dates of other captures of the URL that the reply links to.
-func (r *reply) nearby() []string {
+// mementos returns the dates of the URL's other captures that the reply links to by
+// one of the given relations, such as "prev".
+func (r *reply) mementos(relations ...string) []string {
 	var dates []string
-	for _, m := range nearbyLink.FindAllStringSubmatch(r.Head.Fields.Get("Link"), -1) {
-		dates = append(dates, m[1])
+	for _, m := range mementoLink.FindAllStringSubmatch(r.Head.Fields.Get("Link"), -1) {
+		if slices.ContainsFunc(relations, func(relation string) bool { return strings.Contains(m[2], relation) }) {
+			dates = append(dates, m[1])
+		}
 	}
 	return dates
 }
@@ -150,7 +174,7 @@ func (r *reply) relays(field record.Field) bool {
 		"Connection", "Content-Length", "Content-Location", "Content-Security-Policy", "Date", "Keep-Alive",
 		"Memento-Datetime", "Preference-Applied", "Server", "Transfer-Encoding",
 	}
-	return !slices.ContainsFunc(own, field.Is) && (!field.Is("Link") || !originalLink.MatchString(field.Value))
+	return !slices.ContainsFunc(own, field.Is) && (!field.Is("Link") || originalIn(field.Value) == "")
 }
 
 func isEntityField(name string) bool {

@@ -2,6 +2,7 @@ package wayback
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -35,11 +36,11 @@ func (q Requisites) List(ctx context.Context, cursor string, emit func(fetch.Pag
 func (q Requisites) neededBy(records []resume.Record) (items []resume.Item, err error) {
 	seen := map[string]bool{}
 	for _, rec := range records {
-		if !q.isPage(rec) || once(seen, rec.URL+" "+rec.Timestamp[:4]+" "+rec.Digest) {
+		if !q.isReferrer(rec) || once(seen, rec.URL+" "+rec.Timestamp[:4]+" "+rec.Digest) {
 			continue
 		}
 		links, err := q.dump.site.Links(rec)
-		if err != nil {
+		if err != nil && !errors.Is(err, archive.ErrNoOriginal) { // an imported revisit may have none
 			return nil, err
 		}
 		found := q.items(links, rec.URL, rec.Timestamp)
@@ -54,10 +55,13 @@ func once(seen map[string]bool, key string) (repeated bool) {
 	return repeated
 }
 
-func (q Requisites) isPage(rec resume.Record) bool {
+// isReferrer reports whether rec is one of the dump's own pages or style sheets. A
+// sheet that no listing named is a requisite, and was followed at its page's date.
+func (q Requisites) isReferrer(rec resume.Record) bool {
+	isRequisite := rec.Source == sourceName && rec.ListedDigest == "" && rec.ListedMIME == ""
+	hasLinks := rec.Collection == string(archive.Content) || rec.Collection == string(archive.Style) && !isRequisite
 	opts := q.dump.opts
-	return rec.Source == sourceName && rec.Collection == string(archive.Content) && rec.ReplayStatus() == http.StatusOK &&
-		opts.wantsDate(rec.Timestamp) && opts.Filter.Matches(rec.URL)
+	return hasLinks && isArchived(rec) && rec.ReplayStatus() == http.StatusOK && opts.wantsDate(rec.Timestamp) && opts.Filter.Matches(rec.URL)
 }
 
 // items returns what a page of some date needs. Pages of one year share a lookup.

@@ -56,7 +56,7 @@ func (r row) check() error {
 	return nil
 }
 
-// id is the same for repeated rows, and for spellings of one URL.
+// id is the same for repeated rows, and for spellings of one URL. It ends in the digest.
 func (r row) id() string { return archive.NormalURL(r.URL) + " " + r.Timestamp + " " + r.Digest }
 
 // sameSecond reports whether replay, which looks up by key and date, cannot tell two rows apart.

@@ -25,7 +25,7 @@ type selector struct {
 	key    string            // the SURT key of the rows at hand
 	known  map[string]row    // by digest, a row of this key with a status; a 200 if any
 	latest map[string]listed // by URL, for --at
-	chosen []listed
+	chosen []resume.Item
 
 	otherCase string // the first URL that is out of scope only for the case of its path
 }
@@ -93,14 +93,14 @@ func (s *selector) consider(l listed) {
 		return
 	}
 	if l.check() != nil {
-		s.chosen = append(s.chosen, listed{row: l.row}) // to be logged
+		s.chosen = append(s.chosen, l.oddItem())
 		return
 	}
 	if c, told := l.collection(); !s.wantsDate(l.Timestamp) || (l.Status != 0 && !s.wantsStatus(l.Status)) || (told && !s.wantsCollection(c)) {
 		return
 	}
 	if s.At == "" {
-		s.chosen = append(s.chosen, l)
+		s.chosen = append(s.chosen, l.item())
 		return
 	}
 	url := u.String()
@@ -111,23 +111,39 @@ func (s *selector) consider(l listed) {
 		return
 	case earlier.Timestamp == l.Timestamp: // replay serves one of the two
 		l.Fallbacks = earlier.Fallbacks
-		earlier.Fallbacks = fallbacks(l, "")
+		earlier.Fallbacks = s.fallbacks(l, "")
 		l = earlier
 	default:
-		l.Fallbacks = fallbacks(earlier, l.Digest)
+		l.Fallbacks = s.fallbacks(earlier, l.Digest)
 	}
 	s.latest[url] = l
 }
 
 // fallbacks puts a capture before its own fallbacks. Revisits with the digest of
-// the one that replaces it would fare no better, and the certain one stays last.
-func fallbacks(earlier listed, digest string) []listed {
+// the one that replaces it would fare no better.
+func (s *selector) fallbacks(earlier listed, digest string) []listed {
 	chain := append([]listed{{row: earlier.row, Twins: earlier.Twins, Likely: earlier.Likely}}, earlier.Fallbacks...)
 	chain = slices.DeleteFunc(chain, func(l listed) bool { return l.Status == 0 && l.Digest == digest && digest != "" })
 	if len(chain) > maxFallbacks {
-		chain = slices.Delete(chain, maxFallbacks-1, len(chain)-1)
+		i := s.leastUseful(chain)
+		chain = slices.Delete(chain, i, i+1)
 	}
 	return chain
+}
+
+// leastUseful chooses the fallback to do without: the oldest revisit of something
+// unwanted, or else the oldest of all, but never the newest whose status is certain.
+func (s *selector) leastUseful(chain []listed) int {
+	for i, l := range slices.Backward(chain) {
+		if l.Likely != 0 && !s.wantsStatus(l.Likely) {
+			return i
+		}
+	}
+	oldest := len(chain) - 1
+	if slices.IndexFunc(chain, func(l listed) bool { return l.Status != 0 }) == oldest {
+		return oldest - 1
+	}
+	return oldest
 }
 
 func (s *selector) noteCase(u archive.URL) {
@@ -148,7 +164,7 @@ func (s *selector) endKey() {
 	}
 	if len(s.latest) > 0 {
 		for _, url := range slices.Sorted(maps.Keys(s.latest)) {
-			s.chosen = append(s.chosen, s.latest[url])
+			s.chosen = append(s.chosen, s.latest[url].item())
 		}
 	}
 	clear(s.known)
@@ -157,10 +173,7 @@ func (s *selector) endKey() {
 
 // take returns the captures chosen since the last call.
 func (s *selector) take() []resume.Item {
-	items := make([]resume.Item, len(s.chosen))
-	for i, l := range s.chosen {
-		items[i] = l.item()
-	}
-	s.chosen = s.chosen[:0]
+	items := s.chosen
+	s.chosen = nil
 	return items
 }

@@ -12,14 +12,16 @@ import (
 	"sitewarc/archive"
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
+	"sitewarc/resume"
 )
 
 // Unknown stands for the collection of a capture whose row does not tell it.
 const Unknown archive.Collection = "unknown"
 
-// Survey is what a dump into an empty site would fetch, requisites aside.
+// Survey is what a dump would fetch, requisites aside.
 type Survey struct {
 	Captures int                        `json:"captures"`
+	Stored   int                        `json:"stored"`   // those of them that the site has
 	Payloads map[archive.Collection]int `json:"payloads"` // to download, by collection
 	Requests int                        `json:"requests"` // their sum
 	Capped   bool                       `json:"capped"`
@@ -28,7 +30,8 @@ type Survey struct {
 }
 
 // Survey lists a seed's captures without downloading any. It writes only temporary files.
-func (a *Archive) Survey(ctx context.Context, opts Options) (Survey, error) {
+// The state is that of the site, or nil if there is none yet.
+func (a *Archive) Survey(ctx context.Context, opts Options, state *resume.DB) (Survey, error) {
 	d, started := a.Dump(opts, nil), time.Now()
 	survey := Survey{Payloads: map[archive.Collection]int{archive.Content: 0, archive.Media: 0, archive.Style: 0}}
 	// A line for each capture, which sorts beside those that share its download.
@@ -45,9 +48,9 @@ func (a *Archive) Survey(ctx context.Context, opts Options) (Survey, error) {
 			if taken++; opts.MaxCaptures > 0 && taken > opts.MaxCaptures {
 				return errCapped
 			}
-			l, err := listedOf(item)
+			line, err := d.surveyLine(item, state)
 			if err == nil {
-				err = sorter.Add(d.surveyLine(l))
+				err = sorter.Add(line)
 			}
 			if err != nil {
 				return err
@@ -68,12 +71,35 @@ func (a *Archive) Survey(ctx context.Context, opts Options) (Survey, error) {
 	return survey, nil
 }
 
-// surveyLine is the download that a capture needs, its collection and its identity.
-func (d *Dump) surveyLine(l listed) []byte {
-	download := l.id()
-	if d.shareable(l.row) && l.Status != 0 {
-		download = l.Digest + " " + l.MIME
+// What a survey's line has in place of a download that is not needed.
+const (
+	captureStored = "stored"
+	payloadStored = "revisit"
+)
+
+// downloadFor names the download that a capture needs.
+func (d *Dump) downloadFor(l listed, state *resume.DB) (string, error) {
+	if state != nil {
+		if _, held, err := l.heldIn(state); held || err != nil {
+			return captureStored, err
+		}
+		if original, err := l.originalIn(state); original != nil && d.shareable(l.row) || err != nil {
+			return payloadStored, err
+		}
 	}
+	if d.shareable(l.row) && l.Status != 0 {
+		return l.Digest + " " + l.MIME, nil
+	}
+	return l.id(), nil
+}
+
+// surveyLine is the download that a capture needs, its collection and its identity.
+func (d *Dump) surveyLine(item resume.Item, state *resume.DB) ([]byte, error) {
+	l, err := listedOf(item)
+	if err != nil {
+		return nil, err
+	}
+	download, err := d.downloadFor(l, state)
 	c, told := l.collection()
 	if !told {
 		c = Unknown
@@ -81,7 +107,7 @@ func (d *Dump) surveyLine(l listed) []byte {
 	if l.MIME == "text/plain" {
 		c = archive.Route(l.URL, l.Status, l.MIME, nil)
 	}
-	return fmt.Appendf(nil, "%s\t%s\t%s", download, c, l.id())
+	return fmt.Appendf(nil, "%s\t%s\t%s", download, c, item.Key), err
 }
 
 func (s *Survey) count(lines cdxj.Lines) error {
@@ -91,7 +117,11 @@ func (s *Survey) count(lines cdxj.Lines) error {
 			return err
 		}
 		s.Captures++
-		if fields := bytes.Split(line, []byte("\t")); !bytes.Equal(fields[0], previous) {
+		switch fields := bytes.Split(line, []byte("\t")); string(fields[0]) {
+		case captureStored:
+			s.Stored++
+		case payloadStored, string(previous):
+		default:
 			s.Requests++
 			s.Payloads[archive.Collection(fields[1])]++
 			previous = append(previous[:0], fields[0]...)

@@ -11,6 +11,7 @@ import (
 	"sitewarc/archive"
 	"sitewarc/archive/page"
 	"sitewarc/archive/record"
+	"sitewarc/cdxj"
 	"sitewarc/fetch"
 )
 
@@ -18,57 +19,71 @@ import (
 // to one. Stored, that would replay in place of a good capture of another date.
 
 // faultOf says why a browser could not use a requisite's capture, a 200 or a
-// redirect, or returns "". It follows a redirect to its end, and stores nothing.
-func (q Requisites) faultOf(ctx context.Context, job *fetch.Job, url string, c *capture) (string, error) {
+// redirect, or returns "". It follows a redirect to its end, and returns what it
+// downloaded there, to be stored with it.
+func (q Requisites) faultOf(ctx context.Context, job *fetch.Job, url string, c *capture) (target result, fault string, err error) {
 	if c.head.Status == http.StatusOK {
 		if isStrayPage(job, c) {
-			return "archived only as a page, such as that of a parked domain", nil
+			fault = "archived only as a page, such as that of a parked domain"
 		}
-		return "", nil
+		return result{}, fault, nil
 	}
-	next := targetOf(url, c.head, job.Timestamp)
+	next := row{URL: targetOf(url, c.head), Timestamp: job.Timestamp}
 	for hops := 0; next.URL != "" && hops < maxLookups; hops++ {
-		var usable bool
-		var err error
-		if next, usable, err = q.hop(ctx, job, next); usable || err != nil && !errors.Is(err, errAbsent) {
-			return "", err
+		var end *result
+		if next, end, err = q.hop(ctx, job, next); end != nil {
+			return *end, "", err
+		} else if err != nil && !errors.Is(err, errAbsent) {
+			return result{}, "", err
 		}
 	}
-	return "archived only as a redirect that leads to nothing of use", nil
+	return result{}, "archived only as a redirect that leads to nothing of use", nil
 }
 
-// hop asks for one capture on the way of a redirect, and returns the next, if any.
-func (q Requisites) hop(ctx context.Context, job *fetch.Job, at row) (next row, usable bool, err error) {
+// hop asks for one capture on the way of a redirect. It returns the next, or the
+// result of an end that is usable, or neither.
+func (q Requisites) hop(ctx context.Context, job *fetch.Job, at row) (next row, end *result, err error) {
+	if rec, err := q.heldAt(at); err != nil || rec != nil && rec.Collection != string(archive.Content) { // so no page or redirect
+		return row{}, &result{}, err
+	}
 	r, err := q.dump.archive.get(ctx, at.Timestamp, at.URL)
 	if err != nil {
-		return row{}, false, err
+		return row{}, nil, err
 	}
 	defer r.Body.Close()
 	timestamp, url, nearer := r.redirect()
 	switch {
 	case nearer:
-		return row{URL: url, Timestamp: timestamp}, false, nil
+		return row{URL: url, Timestamp: timestamp}, nil, nil
 	case r.timestamp == "":
-		return row{}, false, r.refusal()
+		return row{}, nil, r.refusal()
 	case r.Head.Status != http.StatusOK:
-		return targetOf(at.URL, r.archivedHead(), job.Timestamp), false, nil
+		return row{URL: targetOf(at.URL, r.archivedHead()), Timestamp: job.Timestamp}, nil, nil
 	}
-	c, err := r.read(q.dump.site, "", fetch.Attempt{Last: true}) // only its start matters
+	c, err := r.read(q.dump.site, "", job.Attempt)
 	if err != nil {
-		return row{}, false, err
+		return row{}, nil, err
 	}
 	defer c.payload.Close()
-	return row{}, !isStrayPage(job, c), nil
+	switch got := r.rowFor(at.URL); {
+	case isStrayPage(job, c):
+		return row{}, nil, nil
+	case got.check() != nil || cdxj.Key(got.URL) != cdxj.Key(at.URL) || q.dump.opts.Filter.Excludes(got.URL):
+		return row{}, &result{}, nil // the target's own item, if it gets one, says what is wrong
+	default:
+		res, err := q.keep(job, got, c)
+		return row{}, &res, err
+	}
 }
 
-// targetOf returns an empty row if head is no redirect.
-func targetOf(url string, head *record.HTTPHead, timestamp string) row {
+// targetOf returns "" if head is no redirect.
+func targetOf(url string, head *record.HTTPHead) string {
 	location := head.Fields.Get("Location")
 	target, err := page.Resolve(url, location)
 	if err != nil || location == "" || !record.IsRedirect(head.Status) {
-		return row{}
+		return ""
 	}
-	return row{URL: target, Timestamp: timestamp}
+	return target
 }
 
 // isStrayPage reports whether c is HTML where something else is needed. Its type
