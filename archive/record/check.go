@@ -42,6 +42,9 @@ func newClaim(digest string) *claim {
 }
 
 func (c *claim) holds() bool {
+	if c == nil {
+		return false
+	}
 	sum := c.Sum(nil)
 	value := strings.TrimRight(c.value, "=")
 	return strings.EqualFold(value, base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(sum)) ||
@@ -96,8 +99,8 @@ func (r *Record) canHash() error {
 
 // Check reads the record and tests the block and payload digests that it
 // states, returning a [*DigestError] if one fails. A payload digest may cover
-// the chunk framing or not, as tools differ. Meanwhile use, unless nil, may
-// read the record's [Record.Entity].
+// the chunk framing or not, and start after an interim head, as tools differ.
+// Meanwhile use, unless nil, may read the record's [Record.Entity].
 func (r *Record) Check(use func(entity io.Reader)) error {
 	if err := r.canHash(); err != nil {
 		return err
@@ -105,7 +108,7 @@ func (r *Record) Check(use func(entity io.Reader)) error {
 	if r.Header.Get("WARC-Payload-Digest") == "" {
 		r.digestPayload()
 	}
-	var block, payload, unframed *claim
+	var block, payload, unframed, early *claim
 	if r.Type() != "revisit" { // some state the digest of the block they left out
 		block = r.claim("WARC-Block-Digest", 0)
 	}
@@ -115,13 +118,16 @@ func (r *Record) Check(use func(entity io.Reader)) error {
 	if payload != nil && r.Chunked() {
 		unframed = newClaim(r.Header.Get("WARC-Payload-Digest"))
 	}
+	if payload != nil && r.interimEnd > 0 {
+		early = r.claim("WARC-Payload-Digest", r.interimEnd)
+	}
 	r.readEntity(use, unframed)
 	switch err := r.Finish(); {
 	case err != nil:
 		return err
 	case block != nil && !block.holds():
 		return &DigestError{"WARC-Block-Digest"}
-	case payload != nil && !payload.holds() && (unframed == nil || !unframed.holds()):
+	case payload != nil && !payload.holds() && !unframed.holds() && !early.holds():
 		return &DigestError{"WARC-Payload-Digest"}
 	}
 	return nil

@@ -30,7 +30,8 @@ var (
 )
 
 // Decode undoes content codings, given in the order they were applied, on a
-// payload of storedSize bytes. Closing the result does not close r.
+// payload of storedSize bytes. Like a browser, it ignores stray bytes after the
+// end of a coding. Closing the result does not close r.
 func Decode(r io.Reader, codings []string, storedSize int64) (io.ReadCloser, error) {
 	if len(codings) == 0 {
 		return io.NopCloser(r), nil
@@ -53,10 +54,11 @@ func Decode(r io.Reader, codings []string, storedSize int64) (io.ReadCloser, err
 func newDecoder(r io.Reader, coding string) (io.ReadCloser, error) {
 	switch coding {
 	case "gzip":
-		zr, err := gzip.NewReader(r)
-		return paddedGzip{zr}, err
+		return newGzipMembers(r)
 	case "br":
-		return io.NopCloser(brotli.NewReader(r)), nil
+		return padded{io.NopCloser(brotli.NewReader(r)), func(err error) bool {
+			return err.Error() == "brotli: excessive input" // it is not exported
+		}}, nil
 	case "deflate":
 		// The standard means zlib, but many servers sent bare deflate.
 		br := bufio.NewReader(r)
@@ -65,24 +67,65 @@ func newDecoder(r io.Reader, coding string) (io.ReadCloser, error) {
 		}
 		return flate.NewReader(br), nil
 	case "zstd":
-		zr, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		br := bufio.NewReader(r)
+		var first zstd.Header
+		if start, _ := br.Peek(zstd.HeaderMaxSize); errors.Is(first.Decode(start), zstd.ErrMagicMismatch) {
+			return nil, zstd.ErrMagicMismatch // stray bytes follow a frame, and cannot be all there is
+		}
+		zr, err := zstd.NewReader(br, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
 		if err != nil {
 			return nil, err
 		}
-		return zr.IOReadCloser(), nil
+		return padded{zr.IOReadCloser(), func(err error) bool { return errors.Is(err, zstd.ErrMagicMismatch) }}, nil
 	}
 	return nil, ErrUnknownCoding
 }
 
-// paddedGzip ignores bytes after the last gzip member, as browsers do.
-type paddedGzip struct{ *gzip.Reader }
+// padded ends a decoder's output where it complains of bytes after its input's end.
+type padded struct {
+	io.ReadCloser
+	isStray func(error) bool
+}
 
-func (p paddedGzip) Read(b []byte) (int, error) {
-	n, err := p.Reader.Read(b)
-	if errors.Is(err, gzip.ErrHeader) {
+func (p padded) Read(b []byte) (int, error) {
+	n, err := p.ReadCloser.Read(b)
+	if err != nil && p.isStray(err) {
 		err = io.EOF
 	}
 	return n, err
+}
+
+// gzipMembers reads members for as long as another follows. The library would
+// take a few stray bytes for a header that is cut short.
+type gzipMembers struct {
+	*gzip.Reader
+	source *bufio.Reader
+	err    error
+}
+
+func newGzipMembers(r io.Reader) (*gzipMembers, error) {
+	g := &gzipMembers{Reader: new(gzip.Reader), source: bufio.NewReader(r)}
+	return g, g.next()
+}
+
+func (g *gzipMembers) next() error {
+	err := g.Reset(g.source)
+	g.Multistream(false)
+	return err
+}
+
+func (g *gzipMembers) Read(p []byte) (n int, _ error) {
+	for n == 0 && g.err == nil && len(p) > 0 {
+		if n, g.err = g.Reader.Read(p); errors.Is(g.err, io.EOF) {
+			var magic []byte
+			if magic, g.err = g.source.Peek(2); string(magic) == "\x1f\x8b" {
+				g.err = g.next()
+			} else if g.err == nil {
+				g.err = io.EOF
+			}
+		}
+	}
+	return n, g.err
 }
 
 type decoded struct {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http/httputil"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -29,24 +30,29 @@ func (r *Record) Chunked() bool {
 	if size+2 <= int64(len(chunk)) {
 		return size == 0 || bytes.HasPrefix(chunk[size:], []byte("\r\n"))
 	}
-	return int64(len(m[0]))+size <= r.PayloadLength() || r.Header.Get("WARC-Truncated") != ""
+	// Either the first chunk is cut short, or this is text whose first line is a number.
+	return int64(len(m[0]))+size <= r.PayloadLength() || r.Header.Get("WARC-Truncated") != "" ||
+		len(chunk) > 0 && !slices.Contains([]string{"", "text/plain", "text/csv"}, MediaType(head.Fields.Get("Content-Type")))
 }
 
 // Entity returns the payload without any chunk framing, but still with its
 // content coding. Chunks that break off give the bytes that did arrive, as a
-// truncated payload without framing does.
+// truncated payload without framing does; see [Record.BrokeOff].
 func (r *Record) Entity() io.Reader {
 	if r.Chunked() {
-		return unchunk(r.Payload())
+		payload := r.Payload()
+		return &unchunker{httputil.NewChunkedReader(payload), payload, r}
 	}
 	return r.Payload()
 }
 
-func unchunk(payload io.Reader) io.Reader {
-	return &unchunker{httputil.NewChunkedReader(payload), payload}
-}
+// BrokeOff reports whether reading the entity has shown its last chunk to be missing.
+func (r *Record) BrokeOff() bool { return r.brokeOff }
 
-type unchunker struct{ chunks, payload io.Reader }
+type unchunker struct {
+	chunks, payload io.Reader
+	record          *Record
+}
 
 func (u *unchunker) Read(p []byte) (int, error) {
 	n, err := u.chunks.Read(p)
@@ -58,7 +64,7 @@ func (u *unchunker) Read(p []byte) (int, error) {
 		return n, damage
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = io.EOF
+		u.record.brokeOff, err = true, io.EOF
 	}
 	return n, err
 }

@@ -3,10 +3,12 @@ package record
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -24,6 +26,9 @@ type Record struct {
 	Version string // "WARC/1.0", "WARC/1.1" and so on, or ARC
 	Header  Fields // for an ARC record, made up from its first line
 	Length  int64  // of the block
+	// FirstHead, if set before [Record.HTTP] is called, makes it take an interim
+	// response for the final one, as other tools do.
+	FirstHead bool
 
 	block      block
 	blockStart int // in stream.kept
@@ -32,7 +37,9 @@ type Record struct {
 	headRead   bool
 	head       *HTTPHead
 	headLength int64
+	interimEnd int64 // of the first head, if another follows it
 	headErr    error
+	brokeOff   bool
 	digester   Digester // of the payload, once asked for
 }
 
@@ -81,7 +88,11 @@ func (r *Record) startsWithHTTP() bool {
 	return bytes.EqualFold(start, []byte("HTTP/"))
 }
 
-// HTTP returns the head of the HTTP response in a response or revisit record.
+// maxInterim bounds the heads that are passed over.
+const maxInterim = 16
+
+// HTTP returns the head of the HTTP response in a response or revisit record,
+// past any interim ones such as 100 Continue and 103 Early Hints.
 // It is nil if the block has none, or one too garbled to parse; the payload is
 // then the whole block. An error means that the record cannot be read.
 func (r *Record) HTTP() (*HTTPHead, error) {
@@ -89,11 +100,17 @@ func (r *Record) HTTP() (*HTTPHead, error) {
 		return r.head, r.headErr
 	}
 	r.headRead = true
-	if kind := r.Type(); (kind == "response" || kind == "revisit") && r.startsWithHTTP() {
-		if head, err := ReadHTTPHead(r.body()); err == nil || head != nil && errors.Is(err, io.ErrUnexpectedEOF) {
-			r.head, r.headLength = head, r.Length-r.block.left-int64(r.body().Buffered())
-		} else {
-			r.body().Reset(io.MultiReader(bytes.NewReader(r.keptBlock()), &r.block))
+	kind := r.Type()
+	for passed := 0; (kind == "response" || kind == "revisit") && r.startsWithHTTP(); passed++ {
+		head, err := ReadHTTPHead(r.body())
+		if err != nil && (head == nil || !errors.Is(err, io.ErrUnexpectedEOF)) {
+			r.body().Reset(io.MultiReader(bytes.NewReader(r.keptBlock()[r.headLength:]), &r.block))
+			break
+		}
+		r.interimEnd = cmp.Or(r.interimEnd, r.headLength)
+		r.head, r.headLength = head, r.Length-r.block.left-int64(r.body().Buffered())
+		if head.Status >= http.StatusOK || head.Status == http.StatusSwitchingProtocols || r.FirstHead || passed == maxInterim {
+			break
 		}
 	}
 	if !errors.Is(r.block.err, io.EOF) {

@@ -117,6 +117,19 @@ func TestCheck(t *testing.T) {
 	}
 }
 
+func TestInterimHeadsArePassedOver(t *testing.T) {
+	const final = "HTTP/1.1 200 OK\r\n\r\nbody"
+	for _, hashed := range []string{"body", "HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + final} {
+		block := "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + final
+		r := recordFrom(t, fmt.Sprintf("WARC/1.0\r\nWARC-Type: response\r\nWARC-Payload-Digest: sha1:%x\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n",
+			sha1.Sum([]byte(hashed)), len(block), block), 0)
+		err := r.Check(func(entity io.Reader) { expectContent(t, entity, "body") })
+		if head, _ := r.HTTP(); err != nil || head.Status != 200 {
+			t.Errorf("with the digest of %q: %v, %v", hashed, head, err)
+		}
+	}
+}
+
 func TestDamageReachesTheReader(t *testing.T) {
 	data := gzipMember([]byte(responseBytes("", "", strings.Repeat("x", 100_000))))
 	data[len(data)-6] ^= 1
