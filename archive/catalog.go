@@ -44,7 +44,7 @@ func (c *Catalog) addTo(r *Reader) error {
 	r.indexes = append(r.indexes, index{temp.File, temp.close, func(number string) Place {
 		i, _ := strconv.Atoi(number) // Add wrote it
 		return places[i]
-	}})
+	}, false})
 	return nil
 }
 

@@ -57,6 +57,8 @@ func (s *Site) original(revisit Capture, ref Reference) (Capture, error) {
 		return Capture{}, err
 	} else if named != nil && named.Serial > 0 && named.Type != "revisit" {
 		return s.captureOf(*named), nil
+	} else if named == nil && ref.onlyByID() {
+		return Capture{}, noOriginal(revisit)
 	}
 	// The last search also finds a digest that the two records spell differently.
 	var searches []iter.Seq2[resume.Record, error]

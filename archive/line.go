@@ -9,9 +9,21 @@ import (
 
 // IndexLine returns the index line of the record with this header and HTTP
 // head (nil if it has none), lacking only its length, offset and file name.
-// Indexed is false for a record that indexes leave out, such as a request, or
-// one without a target URI or a date. The choices are cdxj-indexer's.
+// Indexed is false for a record that is no capture: a request, one without a
+// target URI or a date, or metadata, which pywb would replay in place of its page.
 func IndexLine(header record.Fields, head *record.HTTPHead) (line cdxj.Line, indexed bool) {
+	if isMetadata(header) {
+		return cdxj.Line{}, false
+	}
+	return commonLine(header, head)
+}
+
+func isMetadata(header record.Fields) bool {
+	return strings.EqualFold(header.Get("WARC-Type"), "metadata")
+}
+
+// commonLine returns the line that cdxj-indexer gives.
+func commonLine(header record.Fields, head *record.HTTPHead) (line cdxj.Line, indexed bool) {
 	contentType := header.Get("Content-Type")
 	kind := strings.ToLower(header.Get("WARC-Type"))
 	switch kind {
@@ -57,11 +69,21 @@ func IndexLine(header record.Fields, head *record.HTTPHead) (line cdxj.Line, ind
 // RecordLine is [IndexLine] for a record being read. If the record states no
 // payload digest, RecordLine reads the payload to compute one.
 func RecordLine(r *record.Record) (line cdxj.Line, indexed bool, err error) {
+	return readLine(r, IndexLine)
+}
+
+// commonRecordLine is likewise [commonLine].
+func commonRecordLine(r *record.Record) (line cdxj.Line, indexed bool, err error) {
+	r.FirstHead = true
+	return readLine(r, commonLine)
+}
+
+func readLine(r *record.Record, lineOf func(record.Fields, *record.HTTPHead) (cdxj.Line, bool)) (line cdxj.Line, indexed bool, err error) {
 	head, err := r.HTTP()
 	if err != nil {
 		return cdxj.Line{}, false, err
 	}
-	line, indexed = IndexLine(r.Header, head)
+	line, indexed = lineOf(r.Header, head)
 	if indexed && line.Digest == "" && !line.IsRevisit() {
 		line.Digest, err = r.PayloadDigest()
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"net/http"
 	"strings"
 	"time"
 
@@ -76,7 +77,7 @@ func (r *Reader) Keys(prefix, start string) Captures {
 	for i := range streams {
 		streams[i] = r.lines(i, prefix, start)
 	}
-	return distinctCaptures(r.parseCaptures(cdxj.Merge(streams...)))
+	return r.distinctCaptures(r.parseCaptures(cdxj.Merge(streams...)))
 }
 
 func (r *Reader) parseCaptures(lines cdxj.Lines) Captures {
@@ -86,6 +87,12 @@ func (r *Reader) parseCaptures(lines cdxj.Lines) Captures {
 			if err == nil {
 				c, err = r.parseCapture(line)
 			}
+			if err == nil {
+				var isCapture bool
+				if c, isCapture = r.confirm(c); !isCapture {
+					continue
+				}
+			}
 			if !yield(c, err) || err != nil {
 				return
 			}
@@ -93,19 +100,36 @@ func (r *Reader) parseCaptures(lines cdxj.Lines) Captures {
 	}
 }
 
-// distinctCaptures drops the repeats of a URL, second and payload.
-func distinctCaptures(captures Captures) Captures {
-	type identity struct{ url, payload string }
-	identify := func(c Capture) identity { return identity{NormalURL(c.URL), PayloadKey(c.Digest)} }
+// Identity returns what tells a capture from the others of its second: its URL,
+// payload and status, and a redirect's target, which costs a read.
+func (r *Reader) Identity(c Capture) string {
+	status, location := c.Status, ""
+	if c.HasContent() {
+		status = http.StatusOK // a revisit need not say
+	}
+	if record.IsRedirect(status) {
+		if _, head, _ := r.headers(c); head != nil { // opening it reports any damage
+			location = head.Fields.Get("Location")
+		}
+	}
+	return fmt.Sprint(NormalURL(c.URL), " ", PayloadKey(c.Digest), " ", status, " ", location)
+}
+
+// distinctCaptures drops the repeats of a second and an identity.
+func (r *Reader) distinctCaptures(captures Captures) Captures {
 	return func(yield func(Capture, error) bool) {
 		var first Capture // of those with one key and second
-		seen := map[identity]bool{}
+		seen := map[string]bool{}
 		for c, err := range captures {
 			if err == nil && c.Timestamp == first.Timestamp && c.Key == first.Key {
-				if seen[identify(first)] = true; seen[identify(c)] {
+				if len(seen) == 0 {
+					seen[r.Identity(first)] = true
+				}
+				identity := r.Identity(c)
+				if seen[identity] {
 					continue
 				}
-				seen[identify(c)] = true
+				seen[identity] = true
 			} else {
 				first = c
 				clear(seen)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"net/http"
 	"path/filepath"
 	"strings"
 
@@ -14,20 +15,17 @@ import (
 // maxDamaged bounds [Reader.Damaged].
 const maxDamaged = 100
 
-// IndexFile passes the index line of each record of f from offset from on to
-// add, in file order and without a file name. It passes each damaged range to
-// damaged; if that is nil, damage is an error. So is [record.ErrSolid].
+// IndexFile passes the line that cdxj-indexer gives each record of f, from offset
+// from on, to add: in file order and without a file name. It passes each damaged
+// range to damaged; if that is nil, damage is an error. So is [record.ErrSolid].
 func IndexFile(ctx context.Context, f *record.File, from int64, add func(cdxj.Line) error, damaged func(record.Span, error) error) error {
-	return indexScanner(nil, add, damaged).Scan(ctx, f, from)
+	return indexScanner(commonRecordLine, add, damaged).Scan(ctx, f, from)
 }
 
-func indexScanner(preview func(*Response), add func(cdxj.Line) error, damaged func(record.Span, error) error) record.Scanner[cdxj.Line] {
+func indexScanner(lineOf func(*record.Record) (cdxj.Line, bool, error), add func(cdxj.Line) error, damaged func(record.Span, error) error) record.Scanner[cdxj.Line] {
 	return record.Scanner[cdxj.Line]{
 		Visit: func(r *record.Record) (cdxj.Line, error) {
-			line, indexed, err := RecordLine(r)
-			if preview != nil && indexed && err == nil && !line.IsRevisit() && r.Header.Get("WARC-Payload-Digest") != "" {
-				offer(preview, r, line)
-			}
+			line, _, err := lineOf(r)
 			return line, err
 		},
 		Emit: func(line cdxj.Line, span record.Span) error {
@@ -89,21 +87,42 @@ func lastIndexed(sidecar *cdxj.File, filename string) (last cdxj.Line, ok bool) 
 	return last, previous != nil
 }
 
-// endsWith reports whether last describes the file's last indexed record.
+// endsWith reports whether last describes a record of the file that no capture follows.
 func endsWith(ctx context.Context, path string, last cdxj.Line) bool {
 	f, err := record.Open(path)
 	if err != nil {
 		return false
 	}
 	defer f.Close()
-	found := false
-	err = IndexFile(ctx, f, last.Offset, func(line cdxj.Line) error {
-		if found = line.Offset == last.Offset && sameRecord(line, last); !found {
+	first, err := f.At(last.Offset)
+	if err != nil {
+		return false
+	}
+	defer first.Close()
+	line, _, err := commonRecordLine(first)
+	return err == nil && sameRecord(line, last) && indexScanner(RecordLine, func(line cdxj.Line) error {
+		if line.Offset != last.Offset {
 			return errors.ErrUnsupported // any error ends the scan
 		}
 		return nil
-	}, nil)
-	return err == nil && found
+	}, nil).Scan(ctx, f, last.Offset) == nil
+}
+
+// confirm looks into a line that another tool may have made of metadata or of an
+// interim response. It reports false if the record is no capture.
+func (r *Reader) confirm(c Capture) (Capture, bool) {
+	if !r.indexes[c.index].foreign || c.Status >= http.StatusOK || c.Status == 0 && c.IsRevisit() {
+		return c, true
+	}
+	rec, err := r.Record(c)
+	if err != nil {
+		return c, true // opening it reports the damage
+	}
+	defer rec.Close()
+	head, _ := rec.HTTP() // likewise
+	line, isCapture := IndexLine(rec.Header, head)
+	c.Status, c.MIME = line.Status, line.MIME
+	return c, isCapture
 }
 
 // sameRecord reports whether two tools' lines can describe one record.
@@ -134,7 +153,14 @@ func (r *Reader) indexFile(ctx context.Context, place Place, catalog *Catalog) e
 	}
 	defer f.Close()
 	add := func(line cdxj.Line) error { return catalog.Add(place, line) }
-	return indexScanner(r.preview, add, func(_ record.Span, damage error) error {
+	lineOf := func(rec *record.Record) (cdxj.Line, bool, error) {
+		line, indexed, err := RecordLine(rec)
+		if r.preview != nil && indexed && err == nil && !line.IsRevisit() && rec.Header.Get("WARC-Payload-Digest") != "" {
+			offer(r.preview, rec, line)
+		}
+		return line, indexed, err
+	}
+	return indexScanner(lineOf, add, func(_ record.Span, damage error) error {
 		beingWritten := strings.HasSuffix(place.Path, OpenSuffix) && errors.Is(damage, record.ErrCutShort)
 		if !beingWritten && len(r.Damaged) < maxDamaged {
 			r.Damaged = append(r.Damaged, damage)

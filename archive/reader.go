@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"sitewarc/cdxj"
 )
@@ -33,16 +32,15 @@ type Reader struct {
 	files    fileCache
 	preview  func(*Response)
 
-	digestsOnce sync.Once
-	digests     *tempIndex
-	digestsErr  error
+	byDigest, byID sideIndex
 }
 
 // An index is sorted lines, and the way to the files that they name.
 type index struct {
 	*cdxj.File
-	close  func() error
-	locate func(filename string) Place
+	close   func() error
+	locate  func(filename string) Place
+	foreign bool // it may have the lines of cdxj-indexer, not of [IndexLine]
 }
 
 // Place is where a record is kept.
@@ -90,7 +88,7 @@ func (r *Reader) openIndexes(ctx context.Context) error {
 	}
 	for _, path := range r.Files {
 		if sidecar := looseSidecar(ctx, path); sidecar != nil {
-			r.indexes = append(r.indexes, index{sidecar, sidecar.Close, func(string) Place { return Place{Path: path} }})
+			r.indexes = append(r.indexes, index{sidecar, sidecar.Close, func(string) Place { return Place{Path: path} }, true})
 		} else {
 			unindexed = append(unindexed, Place{Path: path})
 		}
@@ -125,7 +123,7 @@ func (r *Reader) openSidecar(path string, locate func(string) Place) error {
 	}
 	f, err := cdxj.Open(path)
 	if err == nil {
-		r.indexes, r.sidecars[path] = append(r.indexes, index{f, f.Close, locate}), f.Size()
+		r.indexes, r.sidecars[path] = append(r.indexes, index{f, f.Close, locate, !IsOurName(filepath.Base(path))}), f.Size()
 	}
 	return err
 }
@@ -170,10 +168,7 @@ func (r *Reader) Close() error {
 	for _, ix := range r.indexes {
 		errs = append(errs, ix.close())
 	}
-	if r.digests != nil {
-		errs = append(errs, r.digests.close())
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, r.byDigest.close(), r.byID.close())...)
 }
 
 // lines returns the lines of index i that start with prefix and do not sort

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"sitewarc/archive/page"
 	"sitewarc/archive/record"
 )
 
@@ -22,9 +23,11 @@ type Response struct {
 	// Head is the HTTP head as stored, so its Content-Length and codings do
 	// not describe what Read gives. A revisit that has none, or a 304, takes
 	// its original's. A resource gets a 200 with only its Content-Type.
-	Head      *record.HTTPHead
-	Size      int64 // of what Read gives, or -1 if only reading it will tell
-	Truncated bool  // only the start of the payload was captured
+	Head *record.HTTPHead
+	Size int64 // of what Read gives, or -1 if only reading it will tell
+	// Truncated says that the record holds only the start of the payload. Where
+	// only its chunks or its coding show that, it is set when Read ends.
+	Truncated bool
 
 	stored  *StoredRecord
 	entity  io.Reader
@@ -79,7 +82,7 @@ func (resp *Response) start() error {
 	announced, _ := strconv.ParseInt(head.Fields.Get("Content-Length"), 10, 64)
 	resp.Truncated = rec.Type() != "revisit" && (rec.Header.Get("WARC-Truncated") != "" || rec.Header.Get("WARC-Segment-Number") != "" ||
 		announced > resp.Size && !chunked && head.Status == http.StatusOK)
-	if resp.entity, resp.codings, err = trueCodings(rec.Entity(), head.Codings()); err != nil {
+	if resp.entity, resp.codings, err = trueCodings(rec.Entity(), head); err != nil {
 		return err
 	}
 	if chunked || len(resp.codings) > 0 {
@@ -90,8 +93,8 @@ func (resp *Response) start() error {
 
 // trueCodings judges the declared codings by the start of the entity, and
 // returns a reader of the whole.
-func trueCodings(entity io.Reader, declared []string) (io.Reader, []string, error) {
-	if len(declared) == 0 {
+func trueCodings(entity io.Reader, head *record.HTTPHead) (io.Reader, []string, error) {
+	if len(head.Codings()) == 0 {
 		return entity, nil, nil
 	}
 	buffered := bufio.NewReaderSize(entity, 16<<10)
@@ -99,16 +102,32 @@ func trueCodings(entity io.Reader, declared []string) (io.Reader, []string, erro
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, nil, err
 	}
-	sample := record.NewSpool("")
+	sample := NewPayload("") // too small to spill
 	defer sample.Close()
-	if _, err := sample.Write(start); err != nil {
+	if _, err := sample.spool.Write(start); err != nil {
 		return nil, nil, err
 	}
-	return buffered, record.TrueCodings(sample, declared), nil
+	return buffered, sample.codings(head), nil
 }
 
 // ContentType returns the Content-Type of the head, with its parameters.
 func (resp *Response) ContentType() string { return resp.Head.Fields.Get("Content-Type") }
+
+// LoadAs corrects a success's Content-Type for a use, given its first bytes.
+func (resp *Response) LoadAs(use page.Use, start []byte) {
+	if contentType := use.Type(resp.ContentType(), start); contentType != resp.ContentType() && Successful(resp.Head.Status) {
+		resp.Head.Fields.Set("Content-Type", contentType)
+	}
+}
+
+// Partial reports whether the headers show a success that lacks some or all of its
+// content: a range, a truncated payload, or the answer to a HEAD or OPTIONS request.
+func (resp *Response) Partial() bool {
+	status := resp.Head.Status
+	bodiless := resp.Size == 0 && (status == http.StatusNoContent || status == http.StatusResetContent ||
+		resp.Head.Fields.Get("Content-Length") != "0" && resp.stored.Type() != "resource")
+	return status/100 == 2 && (status == http.StatusPartialContent || resp.Truncated || bodiless)
+}
 
 // Encoded returns the payload with its content codings still on, and which
 // those really are. It takes the place of Read.
@@ -118,7 +137,9 @@ func (resp *Response) Encoded() (payload io.Reader, codings []string) {
 
 func (resp *Response) Read(p []byte) (n int, err error) {
 	if len(resp.codings) == 0 {
-		return resp.entity.Read(p)
+		n, err = resp.entity.Read(p)
+		resp.Truncated = resp.Truncated || resp.stored.BrokeOff()
+		return n, err
 	}
 	if resp.decoded == nil {
 		resp.decoded, err = record.Decode(resp.entity, resp.codings, resp.stored.PayloadLength())
@@ -132,7 +153,8 @@ func (resp *Response) Read(p []byte) (n int, err error) {
 	if damage := resp.stored.Finish(); damage != nil {
 		return n, damage
 	}
-	if errors.Is(err, io.EOF) || resp.Truncated && errors.Is(err, io.ErrUnexpectedEOF) {
+	if cut := errors.Is(err, io.ErrUnexpectedEOF); cut || errors.Is(err, io.EOF) {
+		resp.Truncated = resp.Truncated || cut
 		return n, io.EOF
 	}
 	return n, fmt.Errorf("decode %q at %s: %w", resp.Capture.URL, resp.Capture.Timestamp, err)

@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -80,9 +79,9 @@ func (r *Reader) Describe(c Capture) (Capture, error) {
 	return c, err
 }
 
-// Resolve is [Reader.Original] for a revisit whose header has been read. It
-// tries the surest way first: the stated URL and date, then that
-// URL's other dates, then any URL with the digest.
+// Resolve is [Reader.Original] for a revisit whose header has been read. It tries
+// the cheapest ways first: the digest at the stated URL and date, at that URL's
+// other dates and at any URL, and then the record's ID.
 func (r *Reader) Resolve(c Capture, ref Reference) (Capture, error) {
 	if ref.Empty {
 		return c, nil
@@ -96,16 +95,70 @@ func (r *Reader) Resolve(c Capture, ref Reference) (Capture, error) {
 	}
 	if ref.Payload != "" {
 		searches = append(searches, r.copies(key), r.withPayload(ref.Payload))
-	} else if ref.Timestamp == "" {
-		return r.unmodified(c, ref)
+	} else if original, found, err := r.named(ref, r.copies(key+ref.Timestamp)); found || err != nil {
+		return original, err
 	}
 	for _, candidates := range searches {
 		if original, found, err := ref.choose(c, candidates); found || err != nil {
 			return original, err
 		}
 	}
+	switch {
+	case ref.onlyByID():
+		return r.namedAnywhere(c, ref)
+	case ref.Payload == "" && ref.Timestamp == "":
+		return r.unmodified(c, ref)
+	case ref.Payload != "": // tools hash by different algorithms, and with or without chunk framing
+		if original, found, err := r.named(ref, r.copies(key+ref.Timestamp)); found || err != nil {
+			return original, err
+		}
+	}
 	return Capture{}, noOriginal(c)
 }
+
+// onlyByID reports whether the record's ID is all that tells which version is meant.
+func (ref Reference) onlyByID() bool {
+	return ref.RecordID != "" && ref.Payload == "" && ref.Timestamp == ""
+}
+
+// named returns the one of candidates that holds a payload and has the stated ID.
+func (r *Reader) named(ref Reference, candidates Captures) (_ Capture, found bool, _ error) {
+	if ref.RecordID == "" {
+		return Capture{}, false, nil
+	}
+	for c, err := range candidates {
+		if err != nil || !c.IsRevisit() && r.recordID(c) == bareID(ref.RecordID) {
+			return c, err == nil, err
+		}
+	}
+	return Capture{}, false, nil
+}
+
+// namedAnywhere resolves a revisit that names a record of another URL, or an
+// earlier revisit. The first call reads the header of every record.
+func (r *Reader) namedAnywhere(revisit Capture, ref Reference) (Capture, error) {
+	for c, err := range r.byID.find(r, r.recordID, bareID(ref.RecordID)) {
+		if err != nil {
+			return Capture{}, err
+		}
+		if !c.IsRevisit() || c.Timestamp < revisit.Timestamp {
+			return r.Original(c)
+		}
+	}
+	return Capture{}, noOriginal(revisit)
+}
+
+// recordID returns "" for a record that cannot be read.
+func (r *Reader) recordID(c Capture) string {
+	rec, err := r.Record(c)
+	if err != nil {
+		return ""
+	}
+	defer rec.Close()
+	return bareID(rec.Header.Get("WARC-Record-ID"))
+}
+
+func bareID(id string) string { return strings.Trim(id, "<>") }
 
 func noOriginal(c Capture) error {
 	return fmt.Errorf("the revisit of %q at %s: %w", c.URL, c.Timestamp, ErrNoOriginal)
@@ -131,7 +184,7 @@ func (ref Reference) choose(revisit Capture, candidates Captures) (best Capture,
 		if err != nil {
 			return Capture{}, false, err
 		}
-		if c.IsRevisit() || ref.Payload != "" && PayloadKey(c.Digest) != ref.Payload || ref.Payload == "" && !c.Is(ref.URL) {
+		if c.IsRevisit() || !ref.fits(c) {
 			continue
 		}
 		rank := 0
@@ -148,6 +201,17 @@ func (ref Reference) choose(revisit Capture, candidates Captures) (best Capture,
 		}
 	}
 	return best, bestRank >= 0, nil
+}
+
+// fits reports whether c may be the original. Digests of two algorithms say
+// nothing, so the stated URL and date must then be exact.
+func (ref Reference) fits(c Capture) bool {
+	if ref.Payload == "" {
+		return c.Is(ref.URL)
+	}
+	payload := PayloadKey(c.Digest)
+	stated, _, _ := strings.Cut(ref.Payload, ":")
+	return payload == ref.Payload || !strings.HasPrefix(payload, stated+":") && c.Timestamp == ref.Timestamp && c.Is(ref.URL)
 }
 
 // unmodified resolves a revisit that says only "the same as last time": to the
@@ -172,41 +236,12 @@ func (r *Reader) unmodified(revisit Capture, ref Reference) (Capture, error) {
 	return r.Original(last)
 }
 
-// withPayload returns a capture that holds a payload, if any does. The first
-// call sorts the whole index by digest, into a temporary file.
+// withPayload returns a capture that holds a payload, if any does.
 func (r *Reader) withPayload(payload string) Captures {
-	return r.parseCaptures(func(yield func([]byte, error) bool) {
-		r.digestsOnce.Do(func() { r.digests, r.digestsErr = r.indexDigests() })
-		if r.digestsErr != nil {
-			yield(nil, r.digestsErr)
-			return
+	return r.byDigest.find(r, func(c Capture) string {
+		if c.IsRevisit() {
+			return ""
 		}
-		for line, err := range r.digests.Prefix(payload + "\t") {
-			_, tagged, _ := bytes.Cut(line, []byte("\t"))
-			yield(tagged, err)
-			return
-		}
-	})
-}
-
-func (r *Reader) indexDigests() (*tempIndex, error) {
-	sorter := cdxj.NewSorter("")
-	defer sorter.Close()
-	var text []byte
-	for i := range r.indexes {
-		for tagged, err := range r.lines(i, "", "") {
-			var c Capture
-			if err == nil {
-				c, err = r.parseCapture(tagged)
-			}
-			if err == nil && !c.IsRevisit() && c.Digest != "" && !strings.ContainsAny(c.Digest, "\t\n") {
-				text = fmt.Appendf(text[:0], "%s\t%s", PayloadKey(c.Digest), tagged)
-				err = sorter.Add(text)
-			}
-			if err != nil {
-				return nil, err
-			}
-		}
-	}
-	return newTempIndex(sorter)
+		return PayloadKey(c.Digest)
+	}, payload)
 }

@@ -10,7 +10,8 @@ import (
 )
 
 // Selection chooses captures. The zero value chooses each URL's latest
-// successful one. Dates are 14-digit timestamps, inclusive, or empty; see
+// successful one, passing over any that is [Response.Partial] for one that is
+// not. Dates are 14-digit timestamps, inclusive, or empty; see
 // [sitewarc/cdxj.Period].
 type Selection struct {
 	At          string // choose as if nothing were later than this
@@ -66,11 +67,11 @@ func (r *Reader) inCollections(c Capture, collections []Collection) bool {
 	return slices.Contains(collections, c.Collection)
 }
 
-// maxUndecided bounds the revisits that wait, for one URL, to be looked into.
+// maxUndecided bounds the captures that wait, for one URL, to be looked into.
 const maxUndecided = 64
 
-// latestSuccessful keeps one capture of each URL. Learning a revisit's status
-// costs a read, so it looks into the latest first and stops at a success.
+// latestSuccessful keeps one capture of each URL. Looking into one costs a read,
+// so it starts with the latest and stops at a whole success.
 func (r *Reader) latestSuccessful(captures Captures) Captures {
 	return func(yield func(Capture, error) bool) {
 		key, byURL := "", map[string][]Capture{}
@@ -85,14 +86,10 @@ func (r *Reader) latestSuccessful(captures Captures) Captures {
 				}
 				key, byURL = c.Key, map[string][]Capture{}
 			}
-			url := NormalURL(c.URL)
-			switch {
-			case c.IsRevisit() && lacksOwnStatus(c.Status):
+			if url := NormalURL(c.URL); c.HasContent() {
 				if byURL[url] = append(byURL[url], c); len(byURL[url]) > maxUndecided {
 					byURL[url] = r.lastSuccess(byURL[url])
 				}
-			case Successful(c.Status):
-				byURL[url] = append(byURL[url][:0], c)
 			}
 		}
 		r.yieldLatest(byURL, yield)
@@ -116,16 +113,55 @@ func (r *Reader) yieldLatest(byURL map[string][]Capture, yield func(Capture, err
 	return true
 }
 
-// lastSuccess reduces a URL's candidates to the latest successful one, if any.
+// A worth is how well a capture stands for its URL.
+type worth int
+
+const (
+	failure worth = iota
+	bodiless
+	truncated
+	whole
+)
+
+// lastSuccess reduces a URL's candidates to the latest of the worthiest, if any
+// is a success.
 func (r *Reader) lastSuccess(candidates []Capture) []Capture {
+	last := candidates[len(candidates)-1]
+	differs := func(c Capture) bool { return c.Digest != last.Digest }
+	if (!last.IsRevisit() || !lacksOwnStatus(last.Status)) && !slices.ContainsFunc(candidates, differs) {
+		return append(candidates[:0], last) // there is nothing to choose
+	}
+	var best Capture
+	most := failure
 	for _, c := range slices.Backward(candidates) {
-		if !c.IsRevisit() || !lacksOwnStatus(c.Status) {
-			return append(candidates[:0], c)
-		}
-		described, err := r.Describe(c)
-		if Successful(described.Status) || err != nil && lacksOwnStatus(described.Status) {
-			return append(candidates[:0], c)
+		if w := r.worthOf(c); w > most {
+			if best, most = c, w; w == whole {
+				break
+			}
 		}
 	}
-	return nil
+	if most == failure {
+		return nil
+	}
+	return append(candidates[:0], best)
+}
+
+func (r *Reader) worthOf(c Capture) worth {
+	resp, err := r.Open(c)
+	if err != nil {
+		if c, _ = r.Describe(c); c.HasContent() {
+			return whole // so that the loss is reported
+		}
+		return failure
+	}
+	defer resp.Close()
+	switch {
+	case !Successful(resp.Head.Status):
+		return failure
+	case !resp.Partial():
+		return whole
+	case resp.Size == 0:
+		return bodiless
+	}
+	return truncated
 }

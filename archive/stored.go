@@ -34,14 +34,14 @@ func (r *Reader) Record(c Capture) (*StoredRecord, error) {
 		return nil, err
 	}
 	stored := &StoredRecord{rec, sync.OnceFunc(release)}
-	if line, _ := IndexLine(rec.Header, nil); !sameRecord(line, c.Line) {
+	if line, _ := commonLine(rec.Header, nil); !sameRecord(line, c.Line) {
 		return nil, errors.Join(stored.Close(), fmt.Errorf(
 			"%s does not hold %q at offset %d, as its index says; `sitewarc repair` rebuilds a site's indexes", c.Path, c.URL, c.Offset))
 	}
 	return stored, nil
 }
 
-// headers returns the header and HTTP head of a revisit, which it reads whole.
+// headers returns the header and HTTP head of a small record, which it reads whole.
 func (r *Reader) headers(c Capture) (record.Fields, *record.HTTPHead, error) {
 	rec, err := r.Record(c)
 	if err != nil {

@@ -124,8 +124,8 @@ func (s *Site) writeCapture(rec resume.Record, earlier *resume.Record) error {
 		switch {
 		case !linked || err != nil:
 			err = t.WriteBody(name, func(w io.Writer) error { return CopyBody(w, resp, meta) })
-		case len(resp.codings) > 0:
-			err = CopyBody(io.Discard, resp, meta) // to learn whether it decodes
+		case resp.Size < 0:
+			err = CopyBody(io.Discard, resp, meta) // to learn whether it decodes, and to its end
 		}
 		if err != nil {
 			return err
@@ -194,6 +194,7 @@ func MetaOf(rec resume.Record, resp *Response) *tree.Meta {
 // stops decoding gives the part that did, and meta says why.
 func CopyBody(w io.Writer, resp *Response, meta *tree.Meta) (err error) {
 	meta.Size, err = record.Pour(w, resp)
+	meta.Truncated = resp.Truncated
 	if err != nil && len(resp.codings) > 0 && !isStorageError(err) {
 		meta.DecodeError, meta.Truncated = err.Error(), true
 		return nil

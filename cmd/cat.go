@@ -50,10 +50,11 @@ func (c *catCmd) Run(ctx context.Context, a *app) error {
 	if !archive.Successful(resp.Head.Status) || !capture.Is(c.URL) && strings.Contains(c.URL, "://") {
 		a.notice(fmt.Sprintf("this is %s at %s, with status %d", capture.URL, capture.Timestamp, resp.Head.Status))
 	}
-	if resp.Truncated {
-		a.notice("only the start of this payload was captured")
+	err = c.print(ctx, a.Stdout, resp)
+	if resp.Truncated { // which only reading may have shown
+		a.notice("this is only the start of the payload; its record has no more")
 	}
-	return r.end(c.print(ctx, a.Stdout, resp))
+	return r.end(err)
 }
 
 func (c *catCmd) print(ctx context.Context, w io.Writer, resp *archive.Response) error {

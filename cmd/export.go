@@ -78,6 +78,13 @@ func (c *exportCmd) printSummary(a *app, report export.Report) {
 	if report.Missing > 0 {
 		lines = append(lines, fmt.Sprintf("  Pages lack %s, listed in %s.", count(report.Missing, "requisite"), filepath.Join(c.Output, export.MissingFile)))
 	}
+	if report.Truncated > 0 {
+		line := "  Only the start is there of " + count(report.Truncated, "capture")
+		if c.format() != export.WACZ {
+			line += ", marked as truncated in " + export.ManifestFile
+		}
+		lines = append(lines, line+".")
+	}
 	if report.Undecoded > 0 {
 		lines = append(lines, fmt.Sprintf("  Some bytes fit no charset in %s, marked in %s; --raw keeps them.", count(report.Undecoded, "file"), export.ManifestFile))
 	}

@@ -37,7 +37,8 @@ type Options struct {
 	Force     bool   // write into a directory that is not empty, or over a file
 	Software  string // name and version, for a WACZ's manifest
 
-	// Failed is told of each capture that cannot be read, which is left out.
+	// Failed is told of each capture that cannot be read, which is left out, and
+	// of each of which a WACZ holds only the first segment.
 	Failed func(archive.Capture, error)
 	// Progress, unless nil, is kept up to date.
 	Progress *Progress
@@ -62,6 +63,8 @@ type Report struct {
 	Missing int   `json:"missing"` // URLs that a site's pages need and the archive lacks
 	// Undecoded counts the files in which some bytes became U+FFFD.
 	Undecoded int `json:"undecoded"`
+	// Truncated counts the captures of which only the start was written.
+	Truncated int `json:"truncated"`
 }
 
 // ErrNothingSelected is returned, and nothing written, if no capture is selected.
@@ -123,12 +126,16 @@ func (j *job) checkSelection() error {
 // which ends the export.
 func (j *job) settle(c archive.Capture, err error) error {
 	if lost, ok := errors.AsType[unreadable](err); ok {
-		if j.report.Failed++; j.Failed != nil {
-			j.Failed(c, lost.error)
-		}
+		j.fail(c, lost.error)
 		return nil
 	}
 	return err
+}
+
+func (j *job) fail(c archive.Capture, err error) {
+	if j.report.Failed++; j.Failed != nil {
+		j.Failed(c, err)
+	}
 }
 
 // unreadable marks an error as the fault of one capture, not of the output.

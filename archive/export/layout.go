@@ -67,7 +67,7 @@ func (j *job) fillPlan(ctx context.Context, p plan, l layout) error {
 			j.Progress.total.Add(1)
 			identity := archive.NormalURL(c.URL)
 			if j.Selection.AllVersions {
-				identity += " " + c.Timestamp + " " + c.PayloadID()
+				identity = c.Timestamp + " " + j.reader.Identity(c)
 			}
 			return p.add(c, w.name, identity)
 		},
@@ -100,7 +100,7 @@ func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*a
 		return outcome{capture: f.Capture, err: unreadable{err}}
 	}
 	defer resp.Close()
-	e := entry{f.name, f.URL, f.Timestamp, resp.Head.Status, record.MediaType(resp.ContentType()), 0, resp.Truncated, 0}
+	e := entry{File: f.name, URL: f.URL, Timestamp: f.Timestamp, Status: resp.Head.Status, MIME: record.MediaType(resp.ContentType())}
 	r, err := content(resp, archive.Interruptible(ctx, source{resp}))
 	if errors.Is(err, page.ErrTooLarge) {
 		err = unreadable{err}
@@ -114,23 +114,43 @@ func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*a
 	if text, ok := r.(*page.Decoder); ok && err == nil {
 		e.Undecoded, _ = text.Damage()
 	}
+	e.Truncated = resp.Truncated
 	return outcome{f.Capture, e, err}
 }
 
-// writeFiles runs write on each planned file, then finish, and last writes the
-// manifest, which marks the export as complete.
-func (j *job) writeFiles(ctx context.Context, out folder, p plan, write func(file) []outcome, finish func() error) error {
+// writeFiles runs each pass on each planned file, then finish, and last writes
+// the manifest, which marks the export as complete.
+func (j *job) writeFiles(ctx context.Context, out folder, p plan, finish func() error, passes ...func(file) []outcome) error {
 	manifest := cdxj.NewSorter(j.scratch)
 	defer manifest.Close()
-	err := archive.Pipeline[file, []outcome]{
+	for _, write := range passes {
+		if err := j.writePass(ctx, p, write, manifest); err != nil {
+			return err
+		}
+	}
+	if err := finish(); err != nil {
+		return err
+	}
+	return out.write(ManifestFile, time.Time{}, func(w io.Writer) error {
+		_, err := manifest.WriteTo(w)
+		return err
+	})
+}
+
+// writePass takes a file without outcomes to be another pass's.
+func (j *job) writePass(ctx context.Context, p plan, write func(file) []outcome, manifest *cdxj.Sorter) error {
+	return archive.Pipeline[file, []outcome]{
 		Work: write,
 		Emit: func(_ file, outcomes []outcome) error {
-			defer j.Progress.done.Add(1)
+			defer j.Progress.done.Add(int64(min(len(outcomes), 1)))
 			for _, o := range outcomes {
 				if o.err == nil {
 					j.report.Written++
 					j.report.Bytes += o.entry.Size
 					j.report.Undecoded += min(o.entry.Undecoded, 1)
+					if o.entry.Truncated {
+						j.report.Truncated++
+					}
 					o.err = manifest.Add(jsonLine(o.entry))
 				}
 				if err := j.settle(o.capture, o.err); err != nil && !errors.Is(err, errLeftOut) {
@@ -140,16 +160,6 @@ func (j *job) writeFiles(ctx context.Context, out folder, p plan, write func(fil
 			return nil
 		},
 	}.Run(ctx, p.files())
-	if err == nil {
-		err = finish()
-	}
-	if err != nil {
-		return err
-	}
-	return out.write(ManifestFile, time.Time{}, func(w io.Writer) error {
-		_, err := manifest.WriteTo(w)
-		return err
-	})
 }
 
 // jsonLine encodes a value that holds only strings, numbers and booleans.

@@ -2,8 +2,10 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/url"
@@ -14,6 +16,7 @@ import (
 	"time"
 
 	"sitewarc/archive"
+	"sitewarc/archive/disk"
 	"sitewarc/archive/page"
 	"sitewarc/cdxj"
 )
@@ -38,7 +41,7 @@ func (s *siteLayout) name(c archive.Capture, plain fileName) (fileName, error) {
 	if !c.IsRevisit() && !archive.Successful(c.Status) {
 		return plain, errLeftOut
 	}
-	head, err := readHead(s.reader, c)
+	head, err := readHead(s.reader, c, 0)
 	if err != nil {
 		return plain, unreadable{err}
 	}
@@ -56,18 +59,37 @@ func (s *siteLayout) write(ctx context.Context, out folder, p plan) error {
 	s.pages, s.missing = cdxj.NewSorter(s.scratch), cdxj.NewSorter(s.scratch)
 	defer s.pages.Close()
 	defer s.missing.Close()
-	write := func(f file) (outcomes []outcome) {
-		for queue := []target{{file: f, date: f.Timestamp}}; len(queue) > 0; queue = queue[1:] {
-			w := &pageWriter{siteLayout: s, target: queue[0]}
-			outcomes = append(outcomes, s.writeFile(ctx, out, w.file, w.content))
-			queue = append(queue, w.extras...)
+	write := func(first target, late bool) (outcomes []outcome) {
+		for queue := []target{first}; len(queue) > 0; queue = queue[1:] {
+			w := &pageWriter{siteLayout: s, target: queue[0], late: late}
+			o := s.writeFile(ctx, out, w.file, w.content)
+			if errors.Is(o.err, errDoubtful) {
+				return nil
+			}
+			outcomes, queue = append(outcomes, o), append(queue, w.extras...)
 		}
 		return outcomes
 	}
-	return s.writeFiles(ctx, out, p, write, func() error {
-		return errors.Join(writeIndex(out, s.pages.All()), s.writeMissing(out))
-	})
+	pages := func(f file) []outcome { return write(target{file: f, date: f.Timestamp}, false) }
+	doubtful := func(f file) []outcome {
+		if !s.isMarked("doubtful", f.name) {
+			return nil
+		}
+		t := target{file: f, date: f.Timestamp}
+		for _, use := range []page.Use{page.AsScript, page.AsStyle} {
+			if s.isMarked("used", use, f.Key) {
+				t.use = use
+			}
+		}
+		return write(t, true)
+	}
+	finish := func() error { return errors.Join(writeIndex(out, s.pages.All()), s.writeMissing(out)) }
+	return s.writeFiles(ctx, out, p, finish, pages, doubtful)
 }
+
+// errDoubtful puts off a file that is labelled as HTML and starts like none,
+// until the pages have shown whether it is a script or a style sheet.
+var errDoubtful = errors.New("put off")
 
 func (s *siteLayout) writeMissing(out folder) error {
 	for _, err := range s.missing.All() {
@@ -87,10 +109,16 @@ func (s *siteLayout) note(list *cdxj.Sorter, v any) error {
 	return list.Add(jsonLine(v))
 }
 
-// takeOn reports whether the caller is the first to want an extra file, and so
-// must write it. The scratch directory remembers, which memory could not.
-func (s *siteLayout) takeOn(t target) (bool, error) {
-	mark, err := os.OpenFile(filepath.Join(s.scratch, fileName{}.tagged(t.name)), os.O_CREATE|os.O_EXCL, 0o600)
+func (s *siteLayout) markPath(fact ...any) string {
+	return filepath.Join(s.scratch, fileName{}.tagged(fmt.Sprintln(fact...)))
+}
+
+func (s *siteLayout) isMarked(fact ...any) bool { return disk.Exists(s.markPath(fact...)) }
+
+// mark notes a fact, and reports whether the caller is the first to. The scratch
+// directory remembers, which memory could not.
+func (s *siteLayout) mark(fact ...any) (first bool, err error) {
+	mark, err := os.OpenFile(s.markPath(fact...), os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return false, nil
 	} else if err != nil {
@@ -103,20 +131,25 @@ func (s *siteLayout) takeOn(t target) (bool, error) {
 type pageWriter struct {
 	*siteLayout
 	target
+	late   bool     // the files that were doubtful are being written
 	extras []target // that it links to, and must see written
 }
 
 func (w *pageWriter) content(resp *archive.Response, body io.Reader) (io.Reader, error) {
-	body, format, _, err := sniff(resp, body)
+	body, format, start, err := sniff(resp, body, w.use)
 	if err != nil || !format.HasLinks() || !strings.HasPrefix(archive.NormalURL(w.URL), "http") {
 		return body, err
+	}
+	if format == page.HTML && !w.late && !w.extra && page.AsScript.Type(resp.ContentType(), start) != resp.ContentType() {
+		_, err := w.mark("doubtful", w.file.name)
+		return nil, cmp.Or(err, errDoubtful)
 	}
 	p, err := page.Read(body, w.URL, resp.ContentType())
 	if err != nil {
 		return nil, unreadable{err}
 	}
-	replacements := map[page.Link]string{}
-	rewritten := p.Rewrite(page.RewriteOptions{Link: func(l page.Link) string {
+	replacements := map[page.Mention]string{}
+	rewritten := p.Rewrite(page.RewriteOptions{Link: func(l page.Mention) string {
 		if _, known := replacements[l]; !known && err == nil {
 			replacements[l], err = w.replace(l)
 		}
@@ -130,7 +163,7 @@ func (w *pageWriter) content(resp *archive.Response, body io.Reader) (io.Reader,
 
 // replace returns what takes a link's place. One that a reader may follow, and
 // that leads out of the export, goes to the live web.
-func (w *pageWriter) replace(l page.Link) (string, error) {
+func (w *pageWriter) replace(l page.Mention) (string, error) {
 	switch l.Kind {
 	case page.Base:
 		return relative(w.file.name, w.file.name), nil
@@ -146,13 +179,15 @@ func (w *pageWriter) replace(l page.Link) (string, error) {
 	case !found:
 		return nowhere, w.note(w.missing, map[string]string{"url": l.URL})
 	case t.extra:
-		if first, err := w.takeOn(t); err != nil {
-			return "", err
-		} else if first {
+		var first bool
+		if first, err = w.mark("written", t.name); first {
 			w.extras = append(w.extras, t)
 		}
+		if err == nil && t.use != 0 && !w.late {
+			_, err = w.mark("used", t.use, t.Key)
+		}
 	}
-	return relative(w.file.name, t.name), nil
+	return relative(w.file.name, t.name), err
 }
 
 // relative returns the URL by which one file of an export refers to another.

@@ -86,6 +86,49 @@ func TestSiteGivesEachPageTheRequisitesOfItsDate(t *testing.T) {
 	}
 }
 
+func TestSiteKnowsScriptsAndStylesByTheirUse(t *testing.T) {
+	const script = `document.write("<img src=\"lost.gif\">")`
+	dir, manifest, report := exported(t, Options{Format: Site}, records{
+		{URL: "http://h/a.html", Body: "<script src=j.php></script>"},
+		{URL: "http://h/b.html", Body: "<link rel=stylesheet href=s.php>"},
+		{URL: "http://h/c.html", Body: "Warning: <img src=/i.gif>"},
+		{URL: "http://h/j.php", Body: script},
+		{URL: "http://h/s.php", Body: "@import url(t.php);"},
+		{URL: "http://h/t.php", Type: "text/plain", Body: "p{x:url(/i.gif)}"},
+		{URL: "http://h/i.gif", Type: "image/gif", Body: "picture"},
+	})
+	for _, e := range manifest {
+		if e.URL == "http://h/j.php" && readFile(t, dir, e.File) != script {
+			t.Errorf("%s holds %s", e.File, readFile(t, dir, e.File))
+		}
+	}
+	if a, b := readFile(t, dir, "h/a.html"), readFile(t, dir, "h/b.html"); !strings.Contains(a, ".js>") || !strings.HasSuffix(b, ".css>") {
+		t.Errorf("the pages are %s and %s", a, b)
+	}
+	if follow(t, dir, "h/b.html") != "picture" || follow(t, dir, "h/c.html") != "picture" || report.Missing != 0 {
+		t.Errorf("a picture is missing: %+v", report)
+	}
+	if index := readFile(t, dir, IndexFile); strings.Contains(index, ".php") || !strings.Contains(index, "c.html") {
+		t.Errorf("the index is:\n%s", index)
+	}
+}
+
+func TestSiteFindsPathsInThePagesCharset(t *testing.T) {
+	const gbk, sjis = "text/html; charset=gbk", "text/html; charset=shift_jis"
+	dir, _, _ := exported(t, Options{Format: Site}, records{
+		{URL: "http://h/a.html", Type: gbk, Body: "<a href=\xD6\xD0.html>"},
+		{URL: "http://h/%E4%B8%AD.html", Status: 404},
+		{URL: "http://h/%D6%D0.html", Type: sjis, Body: "<img src=\x95\x5C.gif>"},
+		{URL: "http://h/%95%5C.gif", Type: "image/gif", Body: "legacy"},
+		{URL: "http://h/b.html", Type: gbk, Body: "<img src=\xCE\xC4.gif>"},
+		{URL: "http://h/%CE%C4.gif", Type: "image/gif", Body: "legacy"},
+		{URL: "http://h/%E6%96%87.gif", Type: "image/gif", Body: "modern"},
+	})
+	if a, b := follow(t, dir, "h/a.html"), follow(t, dir, "h/b.html"); a != "legacy" || b != "modern" {
+		t.Errorf("got %q and %q", a, b)
+	}
+}
+
 func TestLongIndexIsSplit(t *testing.T) {
 	dir := t.TempDir()
 	out, err := openFolder(dir)

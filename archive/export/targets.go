@@ -24,8 +24,9 @@ const (
 // A target is the file that a link leads to.
 type target struct {
 	file
-	date  string // for which its own links are looked up
-	extra bool   // it is not in the plan, but a page needs this version
+	date  string   // for which its own links are looked up
+	use   page.Use // that it is written for
+	extra bool     // it is not in the plan, but a page needs this version
 }
 
 // targets finds where the links of a site lead. It is safe for concurrent use
@@ -54,7 +55,7 @@ type version struct {
 // A detail is what must be read from a capture to follow a link to it.
 type detail struct {
 	head
-	links []page.Link // of a style sheet
+	links []page.Mention // of a style sheet
 }
 
 func newTargets(j *job) *targets {
@@ -124,14 +125,10 @@ func (t *targets) archivedVersions(url string) ([]version, error) {
 
 // detailOf reads a capture. One that cannot be read has a status of -1, so that
 // another takes its place.
-func (t *targets) detailOf(c archive.Capture) detail {
-	d, _ := t.details.get(c.Timestamp+c.URL+c.Digest, func() (d detail, err error) {
-		if d.head, err = readHead(t.reader, c); err == nil && d.mediaType == "text/css" {
-			var resp *archive.Response
-			if resp, err = t.reader.Open(c); err == nil {
-				defer resp.Close()
-				d.links, err = page.Links(resp, c.URL, resp.ContentType())
-			}
+func (t *targets) detailOf(c archive.Capture, use page.Use) detail {
+	d, _ := t.details.get(fmt.Sprint(c.Path, " ", c.Offset, " ", use), func() (d detail, err error) {
+		if d.head, err = readHead(t.reader, c, use); err == nil && d.mediaType == "text/css" {
+			d.links, err = t.linksOf(c, use)
 		}
 		if err != nil {
 			d = detail{head: head{status: -1}}
@@ -139,6 +136,23 @@ func (t *targets) detailOf(c archive.Capture) detail {
 		return d, nil
 	})
 	return d
+}
+
+func (t *targets) linksOf(sheet archive.Capture, use page.Use) ([]page.Mention, error) {
+	resp, err := t.reader.Open(sheet)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Close()
+	body, _, _, err := sniff(resp, resp, use)
+	if err != nil {
+		return nil, err
+	}
+	p, err := page.Read(body, sheet.URL, resp.ContentType())
+	if err != nil {
+		return nil, err
+	}
+	return p.Mentions(), nil
 }
 
 // nearest returns the index of the accepted version that is closest to a date,
@@ -157,18 +171,21 @@ func nearest(versions []version, date string, accept func(i int) bool) int {
 
 // find returns the target of a link in a page of the given date. A link to a
 // page stays among the planned files; what a page loads may need another.
-func (t *targets) find(l page.Link, date string) (target, bool, error) {
+func (t *targets) find(l page.Mention, date string) (target, bool, error) {
 	if l.Kind != page.Requisite {
 		f, found, err := t.plannedPage(l.URL, date, nil)
+		if !found && err == nil && l.Legacy != "" {
+			f, found, err = t.plannedPage(l.Legacy, date, nil)
+		}
 		if found || err != nil || l.Kind != page.Frame {
 			return target{file: f}, found, err
 		}
 	}
-	c, found, err := t.requisite(l.URL, date, nil)
+	c, found, err := t.loadedBy(l, date)
 	if !found {
 		return target{}, false, err
 	}
-	needed, err := t.fileFor(c, date)
+	needed, err := t.fileFor(c, l.Use, date)
 	return needed, true, err
 }
 
@@ -188,7 +205,7 @@ func (t *targets) plannedPage(url, date string, via []string) (file, bool, error
 		// A redirect may be stored as a revisit, whose line need not have a status.
 		mayRedirect := func(i int) bool { return archived[i].Status/100 == 3 || archived[i].Status == 0 }
 		if i := nearest(archived, date, mayRedirect); i >= 0 && (best < 0 || archived[i].exact) {
-			if location := t.detailOf(archived[i].Capture).location; location != "" {
+			if location := t.detailOf(archived[i].Capture, 0).location; location != "" {
 				if f, found, err := t.plannedPage(location, date, append(via, url)); found || err != nil {
 					return f, found, err
 				}
@@ -201,9 +218,19 @@ func (t *targets) plannedPage(url, date string, via []string) (file, bool, error
 	return planned[best].file, true, nil
 }
 
-// requisite returns the successful capture that a URL led to nearest to a date.
-// seen holds the URLs that have been tried.
+// loadedBy returns the requisite of a link, in either of its spellings.
+func (t *targets) loadedBy(l page.Mention, date string) (archive.Capture, bool, error) {
+	c, found, err := t.requisite(l.URL, date, nil)
+	if !found && err == nil && l.Legacy != "" {
+		return t.requisite(l.Legacy, date, nil)
+	}
+	return c, found, err
+}
+
+// requisite returns the successful capture that a URL led to nearest to a date,
+// a partial one only for want of another. seen holds the URLs that have been tried.
 func (t *targets) requisite(url, date string, seen map[string]bool) (archive.Capture, bool, error) {
+	var partial archive.Capture
 	versions, err := t.archivedVersions(url)
 	for tried := []int{}; err == nil && len(tried) < maxAttempts; {
 		i := nearest(versions, date, func(i int) bool { return !slices.Contains(tried, i) })
@@ -211,9 +238,11 @@ func (t *targets) requisite(url, date string, seen map[string]bool) (archive.Cap
 			break
 		}
 		tried = append(tried, i)
-		d := t.detailOf(versions[i].Capture)
-		if archive.Successful(d.status) {
+		d := t.detailOf(versions[i].Capture, 0)
+		if archive.Successful(d.status) && !d.partial {
 			return versions[i].Capture, true, nil
+		} else if archive.Successful(d.status) {
+			partial = cmp.Or(partial, versions[i].Capture)
 		}
 		if seen == nil {
 			seen = map[string]bool{}
@@ -224,5 +253,5 @@ func (t *targets) requisite(url, date string, seen map[string]bool) (archive.Cap
 			}
 		}
 	}
-	return archive.Capture{}, false, err
+	return partial, partial.URL != "", err
 }

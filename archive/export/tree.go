@@ -27,7 +27,7 @@ func (t treeLayout) write(ctx context.Context, out folder, p plan) error {
 		content = func(_ *archive.Response, body io.Reader) (io.Reader, error) { return body, nil }
 	}
 	write := func(f file) []outcome { return []outcome{t.writeFile(ctx, out, f, content)} }
-	return t.writeFiles(ctx, out, p, write, func() error { return nil })
+	return t.writeFiles(ctx, out, p, func() error { return nil }, write)
 }
 
 func inUTF8(resp *archive.Response, body io.Reader) (io.Reader, error) {
@@ -37,7 +37,7 @@ func inUTF8(resp *archive.Response, body io.Reader) (io.Reader, error) {
 // visibleText gives a page's title, a blank line and its text. Plain text stays
 // whole, and styles, scripts, data and binaries are left out.
 func visibleText(resp *archive.Response, body io.Reader) (io.Reader, error) {
-	body, format, start, err := sniff(resp, body)
+	body, format, start, err := sniff(resp, body, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -6,14 +6,15 @@ import (
 	"slices"
 
 	"sitewarc/archive"
+	"sitewarc/archive/page"
 )
 
 // fileFor returns the file that shows a requisite as a page of the given date
 // saw it: a planned one if it would hold the same bytes, or else an extra.
-func (t *targets) fileFor(c archive.Capture, date string) (target, error) {
+func (t *targets) fileFor(c archive.Capture, use page.Use, date string) (target, error) {
 	url, payload := archive.TargetURI(c.URL), c.PayloadID()
 	same := func(v version) bool { return v.exact && v.PayloadID() == payload }
-	closure, err := t.closure(c, date)
+	closure, err := t.closure(c, use, date)
 	if err != nil {
 		return target{}, err
 	}
@@ -21,8 +22,13 @@ func (t *targets) fileFor(c archive.Capture, date string) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	if i := nearest(planned, date, func(i int) bool { return same(planned[i]) }); i >= 0 {
-		if own, err := t.closure(c, planned[i].Timestamp); own == closure || err != nil {
+	// A planned file is written as its own type says, which its use may overrule.
+	mediaType := t.detailOf(c, use).mediaType
+	suits := func(i int) bool {
+		return same(planned[i]) && (use == 0 || t.detailOf(planned[i].Capture, 0).mediaType == mediaType)
+	}
+	if i := nearest(planned, date, suits); i >= 0 {
+		if own, err := t.closure(c, use, planned[i].Timestamp); own == closure || err != nil {
 			return target{file: planned[i].file}, err
 		}
 	}
@@ -31,8 +37,7 @@ func (t *targets) fileFor(c archive.Capture, date string) (target, error) {
 		return target{}, err
 	}
 	// The first capture of a payload stands for all, whichever page asks.
-	mediaType := t.detailOf(c).mediaType
-	if i := slices.IndexFunc(archived, func(v version) bool { return same(v) && t.detailOf(v.Capture).mediaType == mediaType }); i >= 0 {
+	if i := slices.IndexFunc(archived, func(v version) bool { return same(v) && t.detailOf(v.Capture, use).mediaType == mediaType }); i >= 0 {
 		c = archived[i].Capture
 	}
 	if closure == "" {
@@ -40,30 +45,30 @@ func (t *targets) fileFor(c archive.Capture, date string) (target, error) {
 	}
 	u, _ := archive.SplitURL(url)
 	name := forBrowser(nameOf(u), mediaType).tagged(u.String() + " " + payload + " " + closure)
-	return target{file{c, versionsDir + "/" + name}, date, true}, nil
+	return target{file{c, versionsDir + "/" + name}, date, use, true}, nil
 }
 
 // closure returns a fingerprint of all that a style sheet loads, directly or
 // not, for a page of the given date. An unchanged sheet needs a file for each,
 // since its pictures may have changed. It is empty for anything but a sheet.
-func (t *targets) closure(sheet archive.Capture, date string) (string, error) {
-	if len(t.detailOf(sheet).links) == 0 {
+func (t *targets) closure(sheet archive.Capture, use page.Use, date string) (string, error) {
+	if len(t.detailOf(sheet, use).links) == 0 {
 		return "", nil
 	}
 	return t.closures.get(date+sheet.URL+sheet.PayloadID(), func() (string, error) {
 		sum, seen := sha256.New(), map[string]bool{}
-		for queue := []archive.Capture{sheet}; len(queue) > 0; queue = queue[1:] {
-			for _, l := range t.detailOf(queue[0]).links {
+		for queue := []detail{t.detailOf(sheet, use)}; len(queue) > 0; queue = queue[1:] {
+			for _, l := range queue[0].links {
 				if seen[l.URL] {
 					continue
 				}
 				seen[l.URL] = true
-				c, found, err := t.requisite(l.URL, date, nil)
+				c, found, err := t.loadedBy(l, date)
 				if err != nil {
 					return "", err
 				} else if found {
 					fmt.Fprintln(sum, l.URL, c.URL, c.PayloadID())
-					queue = append(queue, c)
+					queue = append(queue, t.detailOf(c, l.Use))
 				}
 			}
 		}

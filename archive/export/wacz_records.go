@@ -31,11 +31,12 @@ type waczContents struct {
 // A member is one record, compressed, and what the package says of it.
 type member struct {
 	*record.Spool
-	original archive.Capture
-	status   int
-	isPage   bool
-	title    string
-	err      error
+	original             archive.Capture
+	status               int
+	isPage               bool
+	truncated, segmented bool
+	title                string
+	err                  error
 }
 
 func (w *waczContents) writeWARC(ctx context.Context, out io.Writer, records cdxj.Lines) error {
@@ -81,6 +82,12 @@ func (w *waczContents) add(out io.Writer, c archive.Capture, m *member) error {
 	}
 	w.report.Written++
 	w.report.Bytes += m.Size()
+	if m.truncated {
+		w.report.Truncated++
+	}
+	if m.segmented {
+		w.fail(c, errSegmented)
+	}
 	_, err := record.Pour(out, m.Reader())
 	if err == nil && m.isPage {
 		id := sha256.Sum256([]byte(c.Timestamp + c.URL + c.Digest))
@@ -102,10 +109,11 @@ func (m *member) fill(ctx context.Context, r *archive.Reader, c archive.Capture)
 	defer resp.Close()
 	m.original, m.status = resp.Original, resp.Head.Status
 	// A payload that does not decode is still copied, but is no page.
-	if body, format, _, err := sniff(resp, resp); err == nil && format == page.HTML && archive.Successful(m.status) {
+	if body, format, _, err := sniff(resp, resp, 0); err == nil && format == page.HTML && archive.Successful(m.status) {
 		m.title, err = page.Title(body, resp.ContentType())
 		m.isPage = err == nil
 	}
+	m.truncated, m.segmented = resp.Truncated, isSegment(resp.Header)
 	rec, err := r.Record(c)
 	if err != nil {
 		return unreadable{err}
@@ -118,9 +126,14 @@ func (m *member) fill(ctx context.Context, r *archive.Reader, c archive.Capture)
 	return nil
 }
 
+var errSegmented = errors.New("it is stored in segments, of which the package has only the first; keep the WARCs for the rest")
+
+func isSegment(header record.Fields) bool { return header.Get("WARC-Segment-Number") != "" }
+
 // copyRecord writes a record as one gzip member. It keeps its bytes unless
 // ReplayWeb.page could not read it: an ARC record, one whose URL lacks escapes,
 // or a revisit that is a 304 or does not name its original's exact URL and second.
+// A first segment is marked as truncated, since the others do not come along.
 func copyRecord(w io.Writer, rec *record.Record, original archive.Capture) error {
 	head, err := rec.HTTP()
 	if err != nil {
@@ -134,6 +147,9 @@ func copyRecord(w io.Writer, rec *record.Record, original archive.Capture) error
 		header.Set("WARC-Refers-To-Target-URI", original.URL)
 		header.Set("WARC-Refers-To-Date", original.Time().Format(time.RFC3339))
 		notModified = head != nil && head.Status == http.StatusNotModified
+	}
+	if isSegment(header) {
+		header.Set("WARC-Truncated", cmp.Or(header.Get("WARC-Truncated"), "length"))
 	}
 	switch {
 	case rec.Version == record.ARC:

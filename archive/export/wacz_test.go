@@ -61,3 +61,13 @@ func TestWACZBringsTheOriginalOfEachRevisit(t *testing.T) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }
+
+func TestWACZOwnsUpToMissingSegments(t *testing.T) {
+	r := handmade.Open(t, handmade.File(t,
+		handmade.Text("response", "1", "http://h/", "HTTP/1.1 200 OK\r\n\r\nstart", "WARC-Segment-Number: 1"),
+		handmade.Text("continuation", "2", "http://h/", "end", "WARC-Segment-Number: 2", "WARC-Segment-Origin-ID: <urn:test:1>")))
+	report, err := Export(t.Context(), r, Options{Format: WACZ, Output: filepath.Join(t.TempDir(), "a.wacz")})
+	if must(t, err); report.Written != 1 || report.Truncated != 1 || report.Failed != 1 {
+		t.Errorf("got %+v", report)
+	}
+}

@@ -12,23 +12,25 @@ import (
 
 // findInCSS calls found with the place of each url(), @import and image-set
 // string in a style sheet or a style attribute.
-func findInCSS(sheet []byte, charset Charset, found func(span)) {
+func findInCSS(sheet []byte, charset Charset, found func(span, Use)) {
 	if !bytes.ContainsAny(sheet, "(@") {
 		return
 	}
 	// The lexer writes a byte past its input unless there is no room for one.
 	lexer := css.NewLexer(parse.NewInputBytes(slices.Clip(charset.hideTrailBackslashes(sheet))))
-	report := func(at span) {
-		if at, ok := unquote(sheet, at.trim(sheet)).target(sheet); ok {
-			found(at)
-		}
-	}
 	var (
 		at       span
 		rule     []byte // the at-keyword of the prelude being read
 		imported bool   // the last token was @import
 		setDepth int    // parentheses open since image-set(
 	)
+	report := func(at span) {
+		if at, ok := unquote(sheet, at.trim(sheet)).target(sheet); ok && imported {
+			found(at, AsStyle)
+		} else if ok {
+			found(at, 0)
+		}
+	}
 	for kind, text := lexer.Next(); kind != css.ErrorToken; kind, text = lexer.Next() {
 		at = span{at.end, at.end + len(text)}
 		switch kind {

@@ -3,6 +3,7 @@ package page
 import (
 	"bytes"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/text/transform"
@@ -18,6 +19,8 @@ type Decoder struct {
 	// Charset is what the body is decoded from; it is none for a binary.
 	Charset Charset
 
+	start []byte // as stored
+	whole bool   // start is all of the body
 	r     io.Reader
 	count *countingDecoder
 }
@@ -28,6 +31,8 @@ type DecodeOptions struct {
 	From Charset
 	// Redeclare makes the charset declarations of HTML, XML and CSS say UTF-8.
 	Redeclare bool
+	// AnyText takes for text what looks like it, even under a type that is not known to be.
+	AnyText bool
 }
 
 // NewDecoder reads the first megabyte of a body to choose its charset: that of
@@ -42,7 +47,11 @@ func NewDecoder(body io.Reader, url, contentType string, o DecodeOptions) (*Deco
 	if d.Format == Binary && o.From.isUTF16() && isGeneric(record.MediaType(contentType)) {
 		d.Format = Plain // without a BOM it looks like a binary
 	}
+	if d.Format == Binary && o.AnyText {
+		d.Format = FormatOf(url, "", start)
+	}
 	if d.Format == Binary {
+		d.start = start
 		d.r = io.MultiReader(bytes.NewReader(start), body)
 		return d, nil
 	}
@@ -58,6 +67,7 @@ func NewDecoder(body io.Reader, url, contentType string, o DecodeOptions) (*Deco
 		start = start[n:]
 	}
 	d.r = bytes.NewReader(start)
+	d.start, d.whole = start, whole
 	if !whole || !d.Charset.isUTF8() || !utf8.Valid(start) {
 		d.count = &countingDecoder{Transformer: d.Charset.encoding.NewDecoder(), fromUTF8: d.Charset.isUTF8()}
 		d.r = transform.NewReader(io.MultiReader(d.r, body), d.count)
@@ -66,6 +76,30 @@ func NewDecoder(body io.Reader, url, contentType string, o DecodeOptions) (*Deco
 		return d, d.redeclare()
 	}
 	return d, nil
+}
+
+// Evident reports whether the bytes alone decide the text, so that no other
+// headers could make it read better, or make text of a binary.
+func (d *Decoder) Evident() bool {
+	switch {
+	case d.Format == Binary: // one without a signature may be UTF-16, or have a content coding
+		return isBinary(d.start, "") && !slices.Contains([]string{"application/x-gzip", "application/octet-stream"}, sniff(d.start))
+	case !d.whole || !d.Charset.extendsASCII():
+		return false
+	case isASCII(d.start):
+		return bytes.IndexByte(d.start, '\x1b') < 0 // or it may be ISO-2022-JP
+	case d.count != nil: // it is not valid UTF-8
+		return false
+	}
+	sequences := 0
+	for _, b := range d.start {
+		if b >= 0xC0 {
+			if sequences++; sequences == proofOfUTF8 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (d *Decoder) redeclare() error {

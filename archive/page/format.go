@@ -52,6 +52,26 @@ func FormatOf(url, contentType string, start []byte) Format {
 	return format
 }
 
+// Type returns the Content-Type of a body that is loaded for this use. Servers
+// send their programs' output as text/html unless told otherwise, and browsers
+// took it for a script or a style sheet all the same. Markup, such as an error
+// page, keeps its type.
+func (u Use) Type(contentType string, start []byte) string {
+	mediaType := record.MediaType(contentType)
+	unlabelled := mediaType == "text/html" || mediaType == "text/plain" || isGeneric(mediaType)
+	if u == 0 || !unlabelled || isBinary(start, contentType) || startsWithTag(hidingComment.ReplaceAll(start, nil)) {
+		return contentType
+	}
+	mediaType = map[Use]string{AsScript: "text/javascript", AsStyle: "text/css"}[u]
+	if _, parameters, found := strings.Cut(contentType, ";"); found {
+		return mediaType + ";" + parameters
+	}
+	return mediaType
+}
+
+// hidingComment is how scripts and styles were hidden from the first browsers.
+var hidingComment = regexp.MustCompile(`^\s*<!--(?:.*?-->)?`)
+
 // sniff returns the media type that a body's first bytes suggest. A browser
 // takes fewer openings for markup, but it has a server's label to go by.
 func sniff(start []byte) string {

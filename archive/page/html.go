@@ -28,8 +28,8 @@ func findInHTML(page []byte, charset Charset, see func(*token, Charset)) []ref {
 		case t.kind == html.StartTagToken:
 			refs = appendTagRefs(refs, t, charset)
 		case t.kind == html.TextToken && inStyle:
-			findInCSS(t.at.of(page), charset, func(at span) {
-				refs = append(refs, ref{Link: Link{Kind: Requisite}, at: at.shift(t.at.start), inCSS: true})
+			findInCSS(t.at.of(page), charset, func(at span, use Use) {
+				refs = append(refs, ref{Link: Link{Kind: Requisite}, use: use, at: at.shift(t.at.start), inCSS: true})
 			})
 		}
 		inStyle = t.kind == html.StartTagToken && t.element == atom.Style
@@ -53,7 +53,7 @@ func appendTagRefs(refs []ref, t *token, charset Charset) []ref {
 		value := unescapeAttribute(a.value.of(t.page))
 		findInValue(value.text, how, charset, func(at span) {
 			at = value.source(at).shift(a.value.start)
-			refs = append(refs, ref{Link: Link{Kind: kind}, at: at, inAttribute: true, inCSS: how == asCSS})
+			refs = append(refs, ref{Link: Link{Kind: kind}, use: useOf(t), at: at, inAttribute: true, inCSS: how == asCSS})
 		})
 	}
 	if len(refs) > first {
@@ -104,6 +104,16 @@ func classify(t *token, name []byte) (Kind, syntax) {
 	return 0, asURL
 }
 
+func useOf(t *token) Use {
+	switch {
+	case t.element == atom.Script:
+		return AsScript
+	case t.element == atom.Link && bytes.Contains(bytes.ToLower(t.value("rel")), []byte("stylesheet")):
+		return AsStyle
+	}
+	return 0
+}
+
 func hrefKind(t *token) Kind {
 	switch t.element {
 	case atom.A, atom.Area:
@@ -148,7 +158,7 @@ func findInValue(value []byte, how syntax, charset Charset, found func(span)) {
 	case asSrcset:
 		findInSrcset(value, report)
 	case asCSS:
-		findInCSS(value, charset, found)
+		findInCSS(value, charset, func(at span, _ Use) { found(at) })
 	case asRefresh:
 		if m := refreshDelay.FindIndex(value); m != nil {
 			report(unquote(value, span{m[1], len(value)}))

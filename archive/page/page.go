@@ -11,9 +11,12 @@ package page
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 )
 
 // MaxSize is the largest page, in bytes, that is parsed for links or text.
@@ -29,6 +32,8 @@ type Page struct {
 	stored  Charset // always a superset of ASCII
 	charset Charset // as served; it decides how queries are escaped
 	refs    []ref
+	// legacyBase is what references resolve against when paths are escaped in charset.
+	legacyBase *resolver
 }
 
 // Links returns the requisites, frames, navigation links and meta refreshes of
@@ -78,8 +83,8 @@ func read(body io.Reader, pageURL, contentType string, see func(*token, Charset)
 	if p.format == HTML {
 		p.refs = findInHTML(p.body, p.stored, see)
 	} else {
-		findInCSS(p.body, p.stored, func(at span) {
-			p.refs = append(p.refs, ref{Link: Link{Kind: Requisite}, at: at, inCSS: true})
+		findInCSS(p.body, p.stored, func(at span, use Use) {
+			p.refs = append(p.refs, ref{Link: Link{Kind: Requisite}, use: use, at: at, inCSS: true})
 		})
 	}
 	p.resolve(base)
@@ -101,19 +106,14 @@ func (p *Page) Links() []Link {
 
 // resolve gives each reference its URL, and drops those that have none.
 func (p *Page) resolve(own *resolver) {
-	base := own
-	for _, r := range p.refs {
-		if r.Kind == Base { // only the first counts, but it counts everywhere
-			if url, err := own.resolve(p.text(r), p.charset); err == nil {
-				base, _ = newResolver(url)
-			}
-			break
-		}
+	base := p.baseOf(own, p.text)
+	if !p.charset.isUTF8() && !p.charset.isUTF16() {
+		p.legacyBase = p.baseOf(own, p.legacyText)
 	}
 	kept := p.refs[:0]
 	for _, r := range p.refs {
 		from := base
-		if r.Kind == Base || base == nil {
+		if r.Kind == Base {
 			from = own
 		}
 		var err error
@@ -123,6 +123,36 @@ func (p *Page) resolve(own *resolver) {
 	}
 	p.refs = kept
 }
+
+// baseOf returns the resolver for the page's base element, or else its own.
+func (p *Page) baseOf(own *resolver, text func(ref) string) *resolver {
+	// Only the first counts, but it counts everywhere.
+	if i := slices.IndexFunc(p.refs, func(r ref) bool { return r.Kind == Base }); i >= 0 {
+		if url, err := own.resolve(text(p.refs[i]), p.charset); err == nil {
+			base, _ := newResolver(url)
+			return cmp.Or(base, own)
+		}
+	}
+	return own
+}
+
+// Mentions returns what [Page.Rewrite] reports.
+func (p *Page) Mentions() []Mention {
+	mentions := make([]Mention, len(p.refs))
+	for i, r := range p.refs {
+		mentions[i] = Mention{Link: r.Link, Use: r.use}
+		if p.legacyBase != nil && r.Kind != Base && strings.Contains(r.URL, "%") {
+			if url, _ := p.legacyBase.resolve(p.legacyText(r), p.charset); url != r.URL {
+				mentions[i].Legacy = url
+			}
+		}
+	}
+	return mentions
+}
+
+// legacyText returns a reference with all of it escaped in the page's charset. A
+// backslash that is half of a character must not become a slash.
+func (p *Page) legacyText(r ref) string { return escapeIn(p.charset, p.text(r), `\`) }
 
 // text returns a reference in UTF-8, with its markup's escapes undone.
 func (p *Page) text(r ref) string {

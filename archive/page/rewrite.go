@@ -15,7 +15,7 @@ type RewriteOptions struct {
 	// fragment, which may be relative and must not be empty. It is called for
 	// every http and https link, in order and repeats included. If it returns
 	// relative URLs, it should answer the link of kind Base with the page's own.
-	Link func(Link) string
+	Link func(Mention) string
 	// Banner is ASCII markup to insert at the start of an HTML page's body.
 	// A frameset has no body and gets none.
 	Banner string
@@ -45,8 +45,9 @@ func (p *Page) Rewrite(o RewriteOptions) []byte {
 		return p.body
 	}
 	edits := p.charsetEdits()
-	for _, r := range p.refs {
-		edits = append(edits, edit{r.at, r.escape(o.Link(r.Link))})
+	for i, mention := range p.Mentions() {
+		r := p.refs[i]
+		edits = append(edits, edit{r.at, r.escape(o.Link(mention))})
 		for _, guard := range r.guards {
 			edits = append(edits, edit{guard, ""})
 		}

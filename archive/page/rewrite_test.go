@@ -36,7 +36,7 @@ func TestRewrite(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got := p.Rewrite(RewriteOptions{Link: func(l Link) string { return "/w" + strings.TrimPrefix(l.URL, "http://example.com") }})
+			got := p.Rewrite(RewriteOptions{Link: func(l Mention) string { return "/w" + strings.TrimPrefix(l.URL, "http://example.com") }})
 			if string(got) != test.want {
 				t.Errorf("got  %q\nwant %q", got, test.want)
 			}
@@ -74,7 +74,7 @@ func FuzzRewrite(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := p.Rewrite(RewriteOptions{Link: func(Link) string { return "TARGET" }, Banner: "<hr>"})
+		got := p.Rewrite(RewriteOptions{Link: func(Mention) string { return "TARGET" }, Banner: "<hr>"})
 		if n := bytes.Count(got, []byte("TARGET")); n < len(p.refs) {
 			t.Errorf("%d of %d links rewritten in %q", n, len(p.refs), got)
 		}
@@ -90,7 +90,7 @@ func TestRewrittenLinksReadBack(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		rewritten := p.Rewrite(RewriteOptions{Link: func(Link) string { return url }})
+		rewritten := p.Rewrite(RewriteOptions{Link: func(Mention) string { return url }})
 		links, err := Links(bytes.NewReader(rewritten), testURL, "text/html")
 		if want := []Link{{url, Navigation}, {url, Requisite}}; err != nil || !slices.Equal(links, want) {
 			t.Fatalf("%s has links %v, %v", rewritten, links, err)

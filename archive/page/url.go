@@ -126,21 +126,26 @@ func encodeQuery(ref string, charset Charset) string {
 	if charset.isUTF8() || charset.isUTF16() || isASCII([]byte(query)) {
 		return ref
 	}
+	return path + "?" + escapeIn(charset, query, "")
+}
+
+// escapeIn percent-encodes the characters of text beyond ASCII, as a charset spells
+// them. Of their bytes that look like ASCII, it encodes those in also.
+func escapeIn(charset Charset, text, also string) string {
 	var b strings.Builder
-	b.WriteString(path + "?")
-	for query != "" {
-		ascii := query[0] < utf8.RuneSelf
-		n := strings.IndexFunc(query, func(r rune) bool { return r < utf8.RuneSelf != ascii })
+	for text != "" {
+		ascii := text[0] < utf8.RuneSelf
+		n := strings.IndexFunc(text, func(r rune) bool { return r < utf8.RuneSelf != ascii })
 		if n < 0 {
-			n = len(query)
+			n = len(text)
 		}
 		if ascii {
-			b.WriteString(query[:n])
+			b.WriteString(text[:n])
 		} else {
-			// What the charset lacks is encoded as &#n;, which must not end the query.
-			b.WriteString(escapeBytes(charset.encode(query[:n]), "&#;"))
+			// What the charset lacks is encoded as &#n;, which must not end the URL.
+			b.WriteString(escapeBytes(charset.encode(text[:n]), "&#;"+also))
 		}
-		query = query[n:]
+		text = text[n:]
 	}
 	return b.String()
 }

@@ -25,6 +25,9 @@ func (x *exchange) describe(resp *archive.Response) {
 	h.Set("Memento-Datetime", c.Time().Format(http.TimeFormat))
 	h.Set("Link", "<"+strings.ReplaceAll(url, ">", "%3E")+`>; rel="original"`)
 	h.Set("Content-Location", x.asked.mode.path(c.Timestamp, url))
+	if resp.Truncated {
+		h.Set("Sitewarc-Truncated", "true")
+	}
 	if x.asked.mode != identical {
 		return
 	}

@@ -36,7 +36,7 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer release()
 	x := &exchange{w: w, r: r, reader: reader}
 	w.Header().Set("Cache-Control", "private, no-cache") // a run may add a nearer capture
-	w.Header().Set("Vary", "Sec-Fetch-Dest")
+	w.Header().Set("Vary", "Sec-Fetch-Dest, Accept")
 	var err error
 	if x.asked, err = parseAddress(r.URL); err != nil {
 		x.notify(http.StatusBadRequest, notice{Title: "This is not an address in the archive", Text: err.Error()})
@@ -58,10 +58,35 @@ func (x *exchange) answer() error {
 	if err != nil {
 		return err
 	}
-	if x.asked.mode == framing {
-		return x.sendFrame(c)
-	}
 	return x.send(c)
+}
+
+// openWhole opens c, or if that is partial the nearest whole capture of its page.
+// A reader who names c's very second gets another only from that second.
+func (x *exchange) openWhole(c archive.Capture) (*archive.Response, error) {
+	resp, err := x.reader.Open(c)
+	if err != nil || !resp.Partial() {
+		return resp, err
+	}
+	named := x.asked.first == c.Timestamp && x.asked.last == c.Timestamp &&
+		(x.destination() == "" || x.destination() == "document" || x.inFrame())
+	whole, err := x.nearest(x.asked.url, func(other archive.Capture) bool {
+		return (!named || other.Timestamp == c.Timestamp) && archive.PageOf(other.URL) == archive.PageOf(c.URL) && x.isWhole(other)
+	})
+	if err != nil {
+		return resp, nil //nolint:nilerr // the part is the best there is
+	}
+	_ = resp.Close() // it was only read
+	return x.reader.Open(whole)
+}
+
+func (x *exchange) isWhole(c archive.Capture) bool {
+	resp, err := x.reader.Open(c)
+	if err != nil {
+		return false
+	}
+	defer resp.Close()
+	return archive.Successful(resp.Head.Status) && !resp.Partial()
 }
 
 // nearest prefers, for a short timestamp, the last capture within its period.
@@ -80,12 +105,16 @@ func (x *exchange) nearest(url string, accept func(archive.Capture) bool) (archi
 	return within, err
 }
 
+// send sends c, or a whole capture in its place.
 func (x *exchange) send(c archive.Capture) error {
-	resp, err := x.reader.Open(c)
+	resp, err := x.openWhole(c)
 	if err != nil {
 		return err
 	}
 	defer resp.Close()
+	if x.asked.mode == framing {
+		return x.sendFrame(resp.Capture)
+	}
 	target := redirectTarget(resp)
 	switch {
 	case target != "":

@@ -260,3 +260,40 @@ func BenchmarkReplay(b *testing.B) {
 		})
 	}
 }
+
+func TestAWholeCaptureIsPreferred(t *testing.T) {
+	const url = "http://a.example/f"
+	c := serve(t,
+		rec{URL: url, Year: 2001, Type: "text/plain", Body: "whole"},
+		rec{URL: url, Year: 2002, Type: "text/plain", Status: 206, Body: "ho"},
+		rec{URL: url, Year: 2003, Type: "text/plain", Header: "Content-Length: 5\r\n", Body: "wh"},
+		rec{URL: url, Year: 2004, Type: "text/plain", Header: "Content-Length: 5\r\n"},
+	)
+	for _, date := range []string{"", "2002/", "2003id_/", "20030101000001/"} {
+		c.get("/web/"+date+url).is(200, "whole")
+	}
+	c.get("/web/20020101000000/"+url, "Sec-Fetch-Dest", "video").is(200, "whole")
+	c.get("/web/20020101000000/"+url).is(206, "ho")
+	c.get("/web/20030101000000/"+url).is(200).has("Content-Length", "2").has("Sitewarc-Truncated", "true")
+}
+
+func TestUseOverrulesADefaultType(t *testing.T) {
+	const script = `<!--` + "\n" + `document.write("<img src=\"i.gif\">")`
+	c := serve(t,
+		rec{URL: "http://a.example/j", Type: "text/html; charset=gbk", Body: script},
+		rec{URL: "http://a.example/s", Body: "p{x:url(i.gif)}"},
+		rec{URL: "http://a.example/page", Body: "<!-- note --><html>"},
+	)
+	c.get("/web/2000if_/http://a.example/j", "Sec-Fetch-Dest", "script").is(200, script).has("Content-Type", "text/javascript; charset=gbk")
+	c.get("/web/2000/http://a.example/s", "Accept", "text/css,*/*").is(200, "url(/web/").has("Content-Type", "text/css; charset=utf-8")
+	c.get("/web/2000/http://a.example/page", "Sec-Fetch-Dest", "script").has("Content-Type", "text/html; charset=utf-8")
+}
+
+func TestLinksFindPathsInThePagesCharset(t *testing.T) {
+	c := serve(t,
+		rec{URL: "http://a.example/", Type: "text/html; charset=gbk", Body: "<img src=\xD6\xD0.gif><img src=\xCE\xC4.gif>"},
+		rec{URL: "http://a.example/%E4%B8%AD.gif", Status: 404},
+		rec{URL: "http://a.example/%D6%D0.gif", Type: "image/gif"},
+	)
+	c.get("/web/2000/http://a.example/").is(200, "/%D6%D0.gif>", "/%E6%96%87.gif>")
+}

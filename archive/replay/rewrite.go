@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"net/http"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,7 @@ func (x *exchange) sendRewritten(resp *archive.Response) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
+	resp.LoadAs(x.use(), start)
 	format := page.FormatOf(c.URL, resp.ContentType(), start)
 	if u, _ := archive.SplitURL(c.URL); !format.HasLinks() || !u.IsHTTP() || resp.Size > page.MaxSize {
 		return x.sendPayload(resp, body)
@@ -41,9 +43,9 @@ func (x *exchange) sendRewritten(resp *archive.Response) error {
 		return err
 	}
 	hasFrames := false
-	text := p.Rewrite(page.RewriteOptions{Banner: banner, Link: func(l page.Link) string {
+	text := p.Rewrite(page.RewriteOptions{Banner: banner, Link: func(l page.Mention) string {
 		hasFrames = hasFrames || l.Kind == page.Frame
-		return x.asked.mode.path(timestamp, l.URL)
+		return x.asked.mode.path(timestamp, x.spelling(l))
 	}})
 
 	x.describe(resp)
@@ -54,6 +56,29 @@ func (x *exchange) sendRewritten(resp *archive.Response) error {
 	x.w.WriteHeader(statusOf(resp))
 	_, _ = x.w.Write(text) // the client has gone
 	return nil
+}
+
+// use returns what the browser loads the answer as.
+func (x *exchange) use() page.Use {
+	switch {
+	case x.destination() == "script":
+		return page.AsScript
+	case x.destination() == "style", strings.HasPrefix(x.r.Header.Get("Accept"), "text/css"):
+		return page.AsStyle
+	}
+	return 0
+}
+
+// spelling returns a link's legacy URL if only that was saved.
+func (x *exchange) spelling(l page.Mention) string {
+	saved := func(url string) bool {
+		_, err := x.reader.Nearest(url, "", func(c archive.Capture) bool { return c.Status < http.StatusBadRequest })
+		return err == nil
+	}
+	if l.Legacy != "" && !saved(l.URL) && saved(l.Legacy) {
+		return l.Legacy
+	}
+	return l.URL
 }
 
 // followScript tells the page around the frame where a click has led.
@@ -74,9 +99,9 @@ func (x *exchange) banner(resp *archive.Response, p *page.Page, format page.Form
 		return "", err
 	}
 	b.Status, b.Truncated = resp.Head.Status, resp.Truncated
-	for _, l := range p.Links() {
+	for _, l := range p.Mentions() {
 		if l.Kind == page.Refresh { // the sandbox stops it, so let the reader follow
-			b.Forward = rewritten.path(resp.Capture.Timestamp, l.URL)
+			b.Forward = rewritten.path(resp.Capture.Timestamp, x.spelling(l))
 			break
 		}
 	}

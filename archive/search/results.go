@@ -2,25 +2,28 @@ package search
 
 import (
 	"crypto/sha1"
+	"hash/maphash"
 	"sync"
 
 	"sitewarc/archive"
 )
 
 // Bounds on what is remembered, in bytes. Most payloads do not match and cost
-// only entrySize, so that some 250,000 fit.
+// only entrySize, so that some 230,000 fit.
 const (
 	maxResults = 32 << 20
 	maxResult  = 256 << 10
-	entrySize  = 128
+	entrySize  = 144
 	lineSize   = 64
 )
 
 // A result is the matching lines of one payload.
 type result struct {
-	once       sync.Once
-	lines      []Line
-	incomplete bool // they are too many to hold, or the payload could not be read
+	once           sync.Once
+	lines          []Line
+	incomplete     bool   // they are too many to hold, or the payload could not be read
+	evident        bool   // they do not depend on a capture's label
+	capture, label uint64 // sums of the capture that was searched, and of its label
 }
 
 // results remembers them by payload, and starts afresh when it is full. The
@@ -29,36 +32,35 @@ type results struct {
 	mu        sync.Mutex
 	byPayload map[[sha1.Size]byte]*result
 	size      int
+	seed      maphash.Seed
 }
 
-// of returns the result for a capture's payload, and calls search if it is the
-// first to ask. Others that ask meanwhile wait for it.
-func (r *results) of(c archive.Capture, search func(found func(Line) bool) error) *result {
-	key := sha1.Sum([]byte(c.PayloadID()))
+// at returns the result with a key, which the first to ask must fill in under its once.
+func (r *results) at(key string) *result {
+	sum := sha1.Sum([]byte(key))
 	r.mu.Lock()
-	res := r.byPayload[key]
+	defer r.mu.Unlock()
+	res := r.byPayload[sum]
 	if res == nil {
 		if r.byPayload == nil || r.size > maxResults {
 			r.byPayload, r.size = map[[sha1.Size]byte]*result{}, 0
 		}
 		res = &result{}
-		r.byPayload[key], r.size = res, r.size+entrySize
+		r.byPayload[sum], r.size = res, r.size+entrySize
 	}
-	r.mu.Unlock()
-	res.once.Do(func() {
-		size := 0
-		err := search(func(l Line) bool {
-			res.lines, size = append(res.lines, l), size+lineSize+len(l.Text)+16*len(l.Ranges)
-			return size <= maxResult
-		})
-		if res.incomplete = err != nil || size > maxResult; res.incomplete {
-			res.lines, size = nil, 0
-		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.size += size
-	})
 	return res
+}
+
+func (r *results) grow(size int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.size += size
+}
+
+func (r *results) sum(s string) uint64 { return maphash.String(r.seed, s) }
+
+func (r *results) captureSum(c archive.Capture) uint64 {
+	return r.sum(c.Timestamp + c.MIME + " " + c.URL)
 }
 
 // isFull reports whether what is remembered may soon be forgotten.

@@ -2,14 +2,19 @@
 // content coding and charset, on all cores.
 //
 // Make a [Searcher] for a [Query], and [Searcher.Run] it over a stream of
-// captures. Captures that share a payload are all reported, but it is read once.
+// captures. Captures that share a payload are all reported, but it is read once
+// for each type and charset that they give it.
 package search
 
 import (
 	"context"
+	"fmt"
+	"hash/maphash"
+	"path"
 	"strings"
 
 	"sitewarc/archive"
+	"sitewarc/archive/record"
 )
 
 // A Query says what to look for.
@@ -45,7 +50,7 @@ func New(q Query) (*Searcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Searcher{query: q, pattern: p}, nil
+	return &Searcher{query: q, pattern: p, results: results{seed: maphash.MakeSeed()}}, nil
 }
 
 // Run searches captures, and calls found with each matching line as soon as
@@ -57,20 +62,12 @@ func (s *Searcher) Run(ctx context.Context, r *archive.Reader, captures archive.
 ) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	search := func(c archive.Capture, found func(Line) bool) error {
-		resp, err := r.Open(c)
-		if err != nil {
-			return err
-		}
-		defer resp.Close()
-		return s.searchPayload(ctx, resp, found)
-	}
 	return archive.Pipeline[archive.Capture, *result]{
 		Work: func(c archive.Capture) *result {
-			if isMedia(c) {
+			if isMedia(c.MIME) {
 				return &result{}
 			}
-			return s.results.of(c, func(found func(Line) bool) error { return search(c, found) })
+			return s.resultOf(ctx, r, c)
 		},
 		Emit: func(c archive.Capture, res *result) (err error) {
 			report := func(l Line) bool {
@@ -80,7 +77,7 @@ func (s *Searcher) Run(ctx context.Context, r *archive.Reader, captures archive.
 				return err == nil
 			}
 			if res.incomplete { // read it again, and hold nothing
-				if readErr := search(c, report); readErr != nil && ctx.Err() == nil {
+				if readErr := s.stream(ctx, r, c, report); readErr != nil && ctx.Err() == nil {
 					failed(c, readErr)
 				}
 				return err
@@ -95,16 +92,75 @@ func (s *Searcher) Run(ctx context.Context, r *archive.Reader, captures archive.
 	}.Run(ctx, captures)
 }
 
+// resultOf reads a payload only if no capture with the same label has been
+// searched, and its headers only if they could matter.
+func (s *Searcher) resultOf(ctx context.Context, r *archive.Reader, c archive.Capture) *result {
+	res := s.results.at(c.PayloadID())
+	res.once.Do(func() {
+		resp, err := r.Open(c)
+		if res.incomplete = err != nil; err == nil {
+			defer resp.Close()
+			s.search(ctx, resp, res)
+		}
+	})
+	if res.evident || res.capture == s.results.captureSum(c) {
+		return res
+	}
+	resp, err := r.Open(c)
+	if err != nil {
+		return &result{incomplete: true}
+	}
+	defer resp.Close()
+	if label := labelOf(resp); s.results.sum(label) != res.label {
+		res = s.results.at(c.PayloadID() + " " + label)
+		res.once.Do(func() { s.search(ctx, resp, res) })
+	}
+	return res
+}
+
+// labelOf returns all besides the payload that decides a capture's text.
+func labelOf(resp *archive.Response) string {
+	_, codings := resp.Encoded()
+	url, _, _ := strings.Cut(resp.Capture.URL, "?")
+	return fmt.Sprint(resp.ContentType(), codings, path.Ext(url))
+}
+
+// search fills in a result.
+func (s *Searcher) search(ctx context.Context, resp *archive.Response, res *result) {
+	res.capture, res.label = s.results.captureSum(resp.Capture), s.results.sum(labelOf(resp))
+	size := 0
+	evident, err := s.searchPayload(ctx, resp, func(l Line) bool {
+		res.lines, size = append(res.lines, l), size+lineSize+len(l.Text)+16*len(l.Ranges)
+		return size <= maxResult
+	})
+	if res.evident, res.incomplete = evident, err != nil || size > maxResult; res.incomplete {
+		res.lines, size = nil, 0
+	}
+	s.results.grow(size)
+}
+
+// stream searches a capture without holding its lines.
+func (s *Searcher) stream(ctx context.Context, r *archive.Reader, c archive.Capture, found func(Line) bool) error {
+	resp, err := r.Open(c)
+	if err != nil {
+		return err
+	}
+	defer resp.Close()
+	_, err = s.searchPayload(ctx, resp, found)
+	return err
+}
+
 // Preview searches a capture ahead of Run, which then need not read it. Given
 // to [archive.OpenReaderWith], it saves a second pass over files without an index.
 func (s *Searcher) Preview(ctx context.Context, resp *archive.Response) {
-	if !isMedia(resp.Capture) && !s.results.isFull() {
-		s.results.of(resp.Capture, func(found func(Line) bool) error { return s.searchPayload(ctx, resp, found) })
+	if !isMedia(resp.Capture.MIME) && !s.results.isFull() {
+		res := s.results.at(resp.Capture.PayloadID())
+		res.once.Do(func() { s.search(ctx, resp, res) })
 	}
 }
 
-// isMedia reports whether the index alone shows that a capture is not text.
-func isMedia(c archive.Capture) bool {
-	kind, subtype, _ := strings.Cut(c.MIME, "/")
+// isMedia reports whether a type alone shows that a capture is not text.
+func isMedia(contentType string) bool {
+	kind, subtype, _ := strings.Cut(record.MediaType(contentType), "/")
 	return (kind == "image" || kind == "audio" || kind == "video") && !strings.HasSuffix(subtype, "+xml")
 }

@@ -68,6 +68,22 @@ func TestRun(t *testing.T) {
 	}
 }
 
+func TestEachLabelOfAPayloadCounts(t *testing.T) {
+	const cp1251, plain = "<html>\xEF\xF0\xE8\xE2\xE5\xF2", "<html>привет мир"
+	r := handmade.Open(t, handmade.WARC(t,
+		handmade.Record{URL: "http://x/a", Type: "text/html; charset=koi8-r", Body: cp1251},
+		handmade.Record{URL: "http://x/b", Type: "text/html; charset=windows-1251", Body: cp1251},
+		handmade.Record{URL: "http://x/c", Type: "text/html; charset=windows-1251", Body: cp1251, Revisit: true},
+		handmade.Record{URL: "http://x/d", Type: "text/html; charset=koi8-r", Body: cp1251, Revisit: true},
+		handmade.Record{URL: "http://x/e", Type: "application/force-download", Body: plain},
+		handmade.Record{URL: "http://x/f", Body: plain},
+	))
+	want := []string{"/b 2000 1 <html>привет []", "/c 2000 1 <html>привет []", "/e 2000 1 " + plain + " []", "/f 2000 1 " + plain + " []"}
+	if got := run(t, searcher(t, Query{Pattern: "привет"}), r); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestLargePayload(t *testing.T) {
 	const lines = 50_000
 	body := strings.Repeat("a needle\n", lines-1) + strings.Repeat("x", 3*chunkSize) + "needle"

@@ -25,12 +25,26 @@ type buffers struct{ text, lowered []byte }
 var bufferPool = sync.Pool{New: func() any { return &buffers{text: make([]byte, 0, chunkSize)} }}
 
 // searchPayload calls found with the matching lines of a capture, until it
-// returns false or the query's limit is reached. A binary has none.
-func (s *Searcher) searchPayload(ctx context.Context, resp *archive.Response, found func(Line) bool) error {
-	text, err := s.textOf(resp)
-	if text == nil || err != nil {
-		return err
+// returns false or the query's limit is reached. A binary has none. It reports
+// whether they are the payload's under any headers.
+func (s *Searcher) searchPayload(ctx context.Context, resp *archive.Response, found func(Line) bool) (evident bool, err error) {
+	text, err := page.NewDecoder(resp, resp.Capture.URL, resp.ContentType(), page.DecodeOptions{AnyText: !isMedia(resp.ContentType())})
+	switch {
+	case err != nil:
+		return false, err
+	case text.Format == page.Binary:
+		return text.Evident(), nil
+	case s.query.Visible && text.Format == page.HTML:
+		title, visible, err := page.Text(text, "text/html; charset=utf-8")
+		if err != nil {
+			return false, err
+		}
+		return false, s.searchText(ctx, strings.NewReader(title+"\n"+visible), found)
 	}
+	return !s.query.Visible && text.Evident(), s.searchText(ctx, text, found)
+}
+
+func (s *Searcher) searchText(ctx context.Context, text io.Reader, found func(Line) bool) error {
 	b, _ := bufferPool.Get().(*buffers)
 	defer bufferPool.Put(b)
 	number, matches := 1, 0
@@ -73,19 +87,6 @@ func (b *buffers) nextLines(r io.Reader) (lines []byte, ended bool, err error) {
 			return b.text, false, nil
 		}
 	}
-}
-
-// textOf returns the text to search in UTF-8, or nil for a binary.
-func (s *Searcher) textOf(resp *archive.Response) (io.Reader, error) {
-	text, err := page.NewDecoder(resp, resp.Capture.URL, resp.ContentType(), page.DecodeOptions{})
-	switch {
-	case err != nil || text.Format == page.Binary:
-		return nil, err
-	case s.query.Visible && text.Format == page.HTML:
-		title, visible, err := page.Text(text, "text/html; charset=utf-8")
-		return strings.NewReader(title + "\n" + visible), err
-	}
-	return text, nil
 }
 
 func (s *Searcher) describe(number int, line []byte) Line {

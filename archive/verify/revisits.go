@@ -65,6 +65,9 @@ func (g *group) checkRevisit(reader *archive.Reader, r revisit) (*Finding, error
 	f := g.files[r.File]
 	var c archive.Capture
 	c.URL, c.Timestamp = r.URL, r.Timestamp
+	if f.solid {
+		r.Reference.RecordID = "" // records cannot be looked up for theirs
+	}
 	_, err := reader.Resolve(c, r.Reference)
 	if !errors.Is(err, archive.ErrNoOriginal) {
 		if f.solid {
