@@ -72,7 +72,7 @@ func (l *Listing) admit(item Item) (Listed, State) {
 
 // Unpark gives the room that a cap leaves to the oldest parked items, and counts them.
 func (tx *Tx) Unpark(l *Listing) (int, error) {
-	if l.size >= l.limit {
+	if l.limit == 0 || l.size >= l.limit {
 		return 0, nil
 	}
 	queued, err := tx.move(l, Parked, Queued, "ASC", l.limit-l.size)
