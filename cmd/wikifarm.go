@@ -45,7 +45,8 @@ func (c *wikiFarmCmd) Run(ctx context.Context, a *app) error {
 	}
 	f := &farm.Farm{WorkDir: c.WorkDir, DumpDir: c.DumpDir, Options: c.Fetch.options(a), Run: r.wikiLoop}
 	f.Options.Prune = c.Prune
-	members, err := f.Members(sites)
+	var tally farmTally
+	members, err := f.Members(c.locate(ctx, a, client, sites, &tally))
 	if err != nil {
 		return err
 	}
@@ -53,7 +54,6 @@ func (c *wikiFarmCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	var tally farmTally
 	for _, member := range members {
 		err := c.update(ctx, a, client, f, member)
 		r.client.Transport.CloseIdle()
@@ -93,6 +93,22 @@ func (c *wikiFarmCmd) sites(ctx context.Context, a *app, client *mediawiki.Clien
 		sites = append(sites, mediawiki.Site{Seed: seed})
 	}
 	return sites, nil
+}
+
+// locate returns the sites whose API is known, since two lines may name pages of one
+// wiki. It reports the others.
+func (c *wikiFarmCmd) locate(ctx context.Context, a *app, client *mediawiki.Client, sites []mediawiki.Site, tally *farmTally) (located []mediawiki.Site) {
+	for _, site := range sites {
+		switch site, err := client.Locate(ctx, site, c.Fetch.access(a)); {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil:
+			tally.add(a, site.Seed.Host, err)
+		default:
+			located = append(located, site)
+		}
+	}
+	return located
 }
 
 // update returns nil only if the member's archive is up to date.

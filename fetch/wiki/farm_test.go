@@ -131,7 +131,7 @@ func TestAFarmFromAFile(t *testing.T) {
 	inWorld(t, miniwiki.New("A"), func(w *world) {
 		w.farm["secret.example"], w.farm["two.example"], w.farm["two.example:8080"] = miniwiki.New(), miniwiki.New("B"), miniwiki.New()
 		w.farm["secret.example"].Private = true
-		w.write("wikis.txt", "\ufeff# Ours\r\nwiki.example\r\nhttp://wiki.example/w/api.php\r\nwiki.example/\r\n\r\nsecret.example\r\nblog.example\r\ntwo.example\r\ntwo.example:8080")
+		w.write("wikis.txt", "\ufeff# Ours\r\nwiki.example\r\nhttp://wiki.example/w/api.php\r\nwiki.example/\r\nwiki.example/wiki/A\r\nwiki.example/wiki/B\r\n\r\nsecret.example\r\nblog.example\r\ntwo.example\r\ntwo.example:8080")
 		w.run(2, "wiki-farm --wikis-file wikis.txt --workDir dumps --dumpDir dumps -v", "3 wikis up to date, 1 incomplete, 1 private", "saved: A")
 		w.expectFiles("dumps/*", archiveOf("two.example"), archiveOf("two.example_8080"), archiveOf(host))
 	})
@@ -139,16 +139,17 @@ func TestAFarmFromAFile(t *testing.T) {
 
 func TestWikisOnOneHostAreAllKept(t *testing.T) {
 	inWorld(t, miniwiki.New("A"), func(w *world) {
-		const line, de, both = "wiki-farm --wikis-file wikis.txt" + folders, "wiki.example/wiki/de", "wiki.example/wiki/de\nwiki.example/wiki/en"
+		const line, de, both = "wiki-farm --wikis-file wikis.txt" + folders, "wiki.example:81/wiki/A", "wiki.example:81\nwiki.example:82"
+		w.farm[host+":81"], w.farm[host+":82"] = w.Wiki, miniwiki.New("B")
 		w.write("wikis.txt", de)
 		w.run(0, line)
 		w.write("wikis.txt", both)
 		w.run(1, line, "give it the name of its own wiki")
-		w.check(os.Rename(archiveOf(host), archiveOf("wiki.example_wiki_de")))
+		w.check(os.Rename(archiveOf(host), archiveOf("wiki.example_81")))
 		w.run(0, line)
 		w.write("wikis.txt", de)
 		w.run(0, line, "0 fetched")
-		w.expectFiles("dumps/*", archiveOf("wiki.example_wiki_de"), archiveOf("wiki.example_wiki_en"))
+		w.expectFiles("dumps/*", archiveOf("wiki.example_81"), archiveOf("wiki.example_82"))
 	})
 }
 

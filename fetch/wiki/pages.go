@@ -78,14 +78,10 @@ func (s pages) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	case needs == lacking{columns: true}:
 		return result{Products: []*Product{{page: p, lacking: needs}}}, nil
 	}
-	html, err := s.wiki.HTML(ctx, p, mediawiki.Download{TempDir: s.tempDir(), Last: job.Attempt.Last})
+	product, err := s.product(ctx, p, needs, mediawiki.Download{TempDir: s.tempDir(), Last: job.Attempt.Last})
 	if mediawiki.IsNotFound(err) {
 		return s.changedSinceListed(ctx, p, err)
 	}
-	if err != nil {
-		return result{}, err
-	}
-	product, err := s.product(p, html, needs)
 	if err != nil {
 		return result{}, err
 	}

@@ -1,6 +1,8 @@
 package wiki
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"strings"
 	"time"
@@ -22,11 +24,12 @@ type lacking struct {
 // Product is a page on its way to the outputs that lack it, or a requisite on its way
 // to the site.
 type Product struct {
-	page    mediawiki.Page
-	lacking lacking
-	html    *mediawiki.HTML // nil unless a page was fetched
-	entry   *archive.Entry  // nil unless it goes to a site
-	noSite  bool            // the run has none
+	page     mediawiki.Page
+	lacking  lacking
+	html     *mediawiki.HTML // nil unless a page was fetched
+	signpost *mediawiki.HTML // a redirect page for the site, if html is for another output
+	entry    *archive.Entry  // nil unless it goes to a site
+	noSite   bool            // the run has none
 }
 
 // Receipt implements [fetch.Product]. Where there is a site, a run's counts are its own.
@@ -42,8 +45,10 @@ func (p *Product) Receipt() archive.Receipt {
 
 // Close implements [fetch.Product].
 func (p *Product) Close() (err error) {
-	if p.html != nil {
-		err = p.html.Close()
+	for _, html := range []*mediawiki.HTML{p.html, p.signpost} {
+		if html != nil {
+			err = errors.Join(err, html.Close())
+		}
 	}
 	if p.entry != nil {
 		err = errors.Join(err, p.entry.Close())
@@ -51,14 +56,22 @@ func (p *Product) Close() (err error) {
 	return err
 }
 
-// product takes over html.
-func (o *outputs) product(p mediawiki.Page, html *mediawiki.HTML, needs lacking) (_ *Product, err error) {
-	product := &Product{page: p, lacking: needs, html: html, noSite: o.opts.Site == nil}
-	if needs.site {
+// product downloads a page for the outputs that lack it. A site is for reading, so it
+// gets a redirect page in the form that a reader can follow.
+func (o *outputs) product(ctx context.Context, p mediawiki.Page, needs lacking, in mediawiki.Download) (_ *Product, err error) {
+	product := &Product{page: p, lacking: needs, noSite: o.opts.Site == nil}
+	if p.Redirect && needs == (lacking{site: true}) {
+		product.html, err = o.wiki.Signpost(ctx, p, in)
+	} else if product.html, err = o.wiki.HTML(ctx, p, in); err == nil && p.Redirect && needs.site {
+		product.signpost, err = o.wiki.Signpost(ctx, p, in)
+	}
+	if err == nil && needs.site {
+		html := cmp.Or(product.signpost, product.html)
 		draft := archive.Draft{URL: o.wiki.ArticleURL(p.Title), Date: time.Now(), Source: pageSource, SourceURI: html.Source, Revision: versionOf(p)}
-		if product.entry, err = o.opts.Site.Resource(draft, mediawiki.ContentType, html.Payload); err != nil {
-			return nil, errors.Join(err, html.Close())
-		}
+		product.entry, err = o.opts.Site.Resource(draft, mediawiki.ContentType, html.Payload)
+	}
+	if err != nil {
+		return nil, errors.Join(err, product.Close())
 	}
 	return product, nil
 }

@@ -226,3 +226,12 @@ func TestCredentialsGoOnlyToTheirHost(t *testing.T) {
 		}
 	})
 }
+
+func TestASiteGetsARedirectThatReadersCanFollow(t *testing.T) {
+	inWorld(t, miniwiki.New("A"), func(w *world) {
+		w.Edit("Redirect", "#REDIRECT A")
+		w.run(0, dump+site)
+		w.expectRequests(miniwiki.HTML, "/w/rest.php/v1/revision/1/html")
+		w.expect("the site", w.inSite(), texts{"A": "About A", "Redirect": "#REDIRECT A"})
+	})
+}

@@ -37,15 +37,15 @@ func named(sites []mediawiki.Site) []Member {
 	var members []Member
 	seen, onHost := map[string]bool{}, map[string]int{}
 	for _, site := range sites {
-		if id := mediawiki.SiteID(site.Seed.URL); !seen[id] {
+		if id := mediawiki.SiteID(site.API()); !seen[id] {
 			seen[id] = true
-			onHost[site.Seed.Host]++
+			onHost[site.API().Host]++
 			members = append(members, Member{site, id})
 		}
 	}
 	for i, m := range members {
-		if onHost[m.Seed.Host] == 1 {
-			members[i].Domain = mediawiki.Domain(m.Seed.URL)
+		if onHost[m.API().Host] == 1 {
+			members[i].Domain = mediawiki.Domain(m.API())
 		}
 	}
 	return members
@@ -59,13 +59,13 @@ type Farm struct {
 	Run     wiki.Runner
 }
 
-// Members names the sites, true to the archives that exist. The name of a wiki changes when
+// Members names the sites, which have been located, true to the archives that exist. The name of a wiki changes when
 // it comes to share its host, or stops, and its archive must not be left behind.
 func (f *Farm) Members(sites []mediawiki.Site) ([]Member, error) {
 	path := func(domain string) string { return filepath.Join(f.DumpDir, domain+archiveSuffix) }
 	members := named(sites)
 	for i, m := range members {
-		id, host := mediawiki.SiteID(m.Seed.URL), mediawiki.Domain(m.Seed.URL)
+		id, host := mediawiki.SiteID(m.API()), mediawiki.Domain(m.API())
 		switch {
 		case disk.Exists(path(id)):
 			members[i].Domain = id

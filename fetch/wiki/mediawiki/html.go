@@ -55,6 +55,16 @@ func (w *Wiki) HTML(ctx context.Context, p Page, in Download) (*HTML, error) {
 	return doc, err
 }
 
+// Signpost returns a redirect page as the wiki shows it to readers, with a link to
+// follow. Parsoid renders one as an invisible element.
+func (w *Wiki) Signpost(ctx context.Context, p Page, in Download) (*HTML, error) {
+	doc, err := w.parse(ctx, p, in)
+	if _, refused := errors.AsType[*fetch.Failure](err); refused {
+		return w.HTML(ctx, p, in)
+	}
+	return doc, err
+}
+
 // IsNotFound reports whether an error of [Wiki.HTML] may mean that the page has been
 // deleted, moved or edited since it was listed.
 func IsNotFound(err error) bool {

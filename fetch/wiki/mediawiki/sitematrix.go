@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 
+	"sitewarc/archive"
 	"sitewarc/archive/page"
 	"sitewarc/fetch"
 )
@@ -19,13 +20,33 @@ type Site struct {
 	Private bool
 	// hearsay is set if the operator named neither this host nor one on this machine.
 	hearsay bool
+	wiki    *Wiki // set by [Client.Locate]
+}
+
+// API returns the URL that identifies the wiki: its api.php, once that is known.
+func (s Site) API() archive.URL {
+	if s.wiki != nil {
+		return s.wiki.API()
+	}
+	return s.Seed.URL
+}
+
+// Locate finds the API of a site that was named by its host or by one of its pages.
+func (c *Client) Locate(ctx context.Context, site Site, opts Options) (_ Site, err error) {
+	if !isAPI(site.Seed) {
+		site.wiki, err = c.OpenSite(ctx, site, opts)
+	}
+	return site, err
 }
 
 // OpenSite is [Client.Open] for a wiki of a farm. A site matrix cannot lead it into a
 // private network.
 func (c *Client) OpenSite(ctx context.Context, site Site, opts Options) (*Wiki, error) {
-	if site.Private {
+	switch {
+	case site.Private:
 		return nil, ErrPrivate
+	case site.wiki != nil:
+		return site.wiki, nil
 	}
 	opts.hearsay = site.hearsay
 	return c.Open(ctx, site.Seed, opts)

@@ -49,7 +49,7 @@ type Wiki struct {
 
 // Open returns the wiki whose api.php is at the seed, or which the seed is a page of.
 func (c *Client) Open(ctx context.Context, seed fetch.Seed, opts Options) (*Wiki, error) {
-	if strings.HasSuffix(seed.Path, "/api.php") {
+	if isAPI(seed) {
 		return c.OpenAPI(ctx, seed, opts)
 	}
 	candidates, err := session{c, opts, []fetch.Seed{seed}}.findAPI(ctx, seed)
@@ -65,6 +65,8 @@ func (c *Client) Open(ctx context.Context, seed fetch.Seed, opts Options) (*Wiki
 	return nil, fetch.Failf("%s does not look like a MediaWiki site: no API answers at %s; name its api.php instead",
 		seed.String(), strings.Join(candidates, " or "))
 }
+
+func isAPI(seed fetch.Seed) bool { return strings.HasSuffix(seed.Path, "/api.php") }
 
 // OpenAPI returns the wiki whose API is at the seed, whatever its file name.
 func (c *Client) OpenAPI(ctx context.Context, seed fetch.Seed, opts Options) (*Wiki, error) {
