@@ -105,7 +105,7 @@ func TestServeShowsASiteAndChangesNothing(t *testing.T) {
 	}))
 	defer source.Close()
 	out := t.TempDir()
-	if code := runQuietly(t.Context(), "--source", source.URL, "--seed", sample.Seed, "--requisites", "--no-tree", "--output", out); code != 2 {
+	if code := runQuietly(t.Context(), "--source", source.URL, "--seed", sample.Seed, "--requisites", "--no-tree", "--retries", "0", "--output", out); code != 2 {
 		t.Fatalf("dump exited with %d", code)
 	}
 	before, site := describeFiles(t, out), url.QueryEscape(filepath.Join(out, "lanternbay.example"))
