@@ -108,7 +108,7 @@ func (r *Reader) Identity(c Capture) string {
 		status = http.StatusOK // a revisit need not say
 	}
 	if record.IsRedirect(status) {
-		if _, head, _ := r.headers(c); head != nil { // opening it reports any damage
+		if _, head, _ := r.Headers(c); head != nil { // opening it reports any damage
 			location = head.Fields.Get("Location")
 		}
 	}

@@ -42,7 +42,7 @@ func (r *Reader) open(c Capture, original func(Capture, Reference) (Capture, err
 	resp := &Response{Capture: c, Original: c}
 	var err error
 	if c.IsRevisit() {
-		if resp.Header, resp.Head, err = r.headers(c); err != nil {
+		if resp.Header, resp.Head, err = r.Headers(c); err != nil {
 			return nil, err
 		}
 		if resp.Original, err = original(c, ReferenceOf(resp.Header)); err != nil {

@@ -50,7 +50,7 @@ func (r *Reader) Original(c Capture) (Capture, error) {
 	if !c.IsRevisit() {
 		return c, nil
 	}
-	header, _, err := r.headers(c)
+	header, _, err := r.Headers(c)
 	if err != nil {
 		return Capture{}, err
 	}
@@ -64,7 +64,7 @@ func (r *Reader) Describe(c Capture) (Capture, error) {
 	if !c.IsRevisit() {
 		return c, nil
 	}
-	header, head, err := r.headers(c)
+	header, head, err := r.Headers(c)
 	if err != nil {
 		return c, err
 	}

@@ -41,8 +41,8 @@ func (r *Reader) Record(c Capture) (*StoredRecord, error) {
 	return stored, nil
 }
 
-// headers returns the header and HTTP head of a small record, which it reads whole.
-func (r *Reader) headers(c Capture) (record.Fields, *record.HTTPHead, error) {
+// Headers returns the header and HTTP head of a small record, which it reads whole.
+func (r *Reader) Headers(c Capture) (record.Fields, *record.HTTPHead, error) {
 	rec, err := r.Record(c)
 	if err != nil {
 		return nil, nil, err

@@ -4,8 +4,6 @@ import (
 	"crypto/sha1"
 	"hash/maphash"
 	"sync"
-
-	"sitewarc/archive"
 )
 
 // Bounds on what is remembered, in bytes. Most payloads do not match and cost
@@ -58,10 +56,6 @@ func (r *results) grow(size int) {
 }
 
 func (r *results) sum(s string) uint64 { return maphash.String(r.seed, s) }
-
-func (r *results) captureSum(c archive.Capture) uint64 {
-	return r.sum(c.Timestamp + c.MIME + " " + c.URL)
-}
 
 // isFull reports whether what is remembered may soon be forgotten.
 func (r *results) isFull() bool {

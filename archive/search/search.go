@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"net/http"
 	"path"
 	"strings"
 
@@ -103,7 +104,7 @@ func (s *Searcher) resultOf(ctx context.Context, r *archive.Reader, c archive.Ca
 			s.search(ctx, resp, res)
 		}
 	})
-	if res.evident || res.capture == s.results.captureSum(c) {
+	if res.evident || res.capture == s.results.sum(c.Timestamp+c.URL) || c.IsRevisit() && s.repeats(r, c, res) {
 		return res
 	}
 	resp, err := r.Open(c)
@@ -111,23 +112,33 @@ func (s *Searcher) resultOf(ctx context.Context, r *archive.Reader, c archive.Ca
 		return &result{incomplete: true}
 	}
 	defer resp.Close()
-	if label := labelOf(resp); s.results.sum(label) != res.label {
+	if label := labelOf(c.URL, resp.Head); s.results.sum(label) != res.label {
 		res = s.results.at(c.PayloadID() + " " + label)
 		res.once.Do(func() { s.search(ctx, resp, res) })
 	}
 	return res
 }
 
+// repeats reports whether a revisit's own record shows that it has the label of
+// a result, which spares finding and opening its original.
+func (s *Searcher) repeats(r *archive.Reader, revisit archive.Capture, res *result) bool {
+	header, head, err := r.Headers(revisit)
+	if head != nil && head.Status != http.StatusNotModified {
+		return err == nil && s.results.sum(labelOf(revisit.URL, head)) == res.label
+	}
+	ref := archive.ReferenceOf(header)
+	return err == nil && ref.URL == revisit.URL && s.results.sum(ref.Timestamp+ref.URL) == res.capture
+}
+
 // labelOf returns all besides the payload that decides a capture's text.
-func labelOf(resp *archive.Response) string {
-	_, codings := resp.Encoded()
-	url, _, _ := strings.Cut(resp.Capture.URL, "?")
-	return fmt.Sprint(resp.ContentType(), codings, path.Ext(url))
+func labelOf(url string, head *record.HTTPHead) string {
+	url, _, _ = strings.Cut(url, "?")
+	return fmt.Sprint(head.Fields.Get("Content-Type"), head.Codings(), path.Ext(url))
 }
 
 // search fills in a result.
 func (s *Searcher) search(ctx context.Context, resp *archive.Response, res *result) {
-	res.capture, res.label = s.results.captureSum(resp.Capture), s.results.sum(labelOf(resp))
+	res.capture, res.label = s.results.sum(resp.Capture.Timestamp+resp.Capture.URL), s.results.sum(labelOf(resp.Capture.URL, resp.Head))
 	size := 0
 	evident, err := s.searchPayload(ctx, resp, func(l Line) bool {
 		res.lines, size = append(res.lines, l), size+lineSize+len(l.Text)+16*len(l.Ranges)
