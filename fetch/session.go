@@ -125,6 +125,14 @@ func (s *Session) sign(u archive.URL, header record.Fields) record.Fields {
 	return header
 }
 
+// Cookies returns how many of the cookies that it keeps would go with a request to u.
+func (s *Session) Cookies(u archive.URL) int {
+	if jar, place := s.jarFor(u); jar != nil {
+		return len(jar.Cookies(place))
+	}
+	return 0
+}
+
 // remember keeps the cookies that a response sets.
 func (s *Session) remember(u archive.URL, head *record.HTTPHead) {
 	for _, line := range head.Fields.Values("Set-Cookie") {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"sitewarc/archive"
 	"sitewarc/fetch"
@@ -19,12 +20,15 @@ import (
 // blockStreak replies prompt a check, if they are alike or none is a good page.
 const blockStreak = 30
 
-// errGated says that a reply only lacked a cookie, so that its page is to be asked for again.
-var errGated = errors.New("the site redirects to set a cookie")
+// sending is how things stood when a request began.
+type sending struct {
+	number  int64 // of the request
+	cookies int   // that the session had for it
+}
 
-// screen returns when the reply to a numbered request is known not to come from a block.
+// screen returns when a reply is known not to come from a block.
 // The notice, if any, is for a reply that is stored though many others are like it.
-func (c *Crawl) screen(ctx context.Context, job *fetch.Job, t task, r reply, latest *resume.Record, number int64) (notice string, err error) {
+func (c *Crawl) screen(ctx context.Context, job *fetch.Job, t task, r reply, latest *resume.Record, sent sending) (notice string, err error) {
 	symptom, telling := symptomOf(r, t)
 	if !telling || !c.isWatched(t.url) {
 		return "", nil
@@ -40,13 +44,13 @@ func (c *Crawl) screen(ctx context.Context, job *fetch.Job, t task, r reply, lat
 		s.needs = blockStreak // a wall may stand between public pages
 	}
 	w := c.watchOf(job)
-	if err := c.awaitClearance(ctx, job, w, s, number); err != nil {
+	if err := c.awaitClearance(ctx, job, w, s, sent.number); err != nil {
 		return "", err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
-	case s.gated:
+	case s.gated, r.location != "" && !r.setCookie && c.opts.Session.Cookies(t.url) > sent.cookies:
 		return "", errGated
 	case s.turn.weight > 0 && w.walls.replacesMany(symptom):
 		return "", fetch.Failf("a page that was good now answers as many others do: %v; try fresh --cookies, or store it with --no-block-check", symptom)
@@ -80,12 +84,6 @@ func (c *Crawl) awaitClearance(ctx context.Context, job *fetch.Job, w *watch, s 
 
 // check returns an error if the streak that s ends comes from a block, and else releases it.
 func (c *Crawl) check(ctx context.Context, w *watch, s *suspect) error {
-	if gated, err := c.passGate(ctx, s); err != nil {
-		return err
-	} else if gated {
-		w.openGate(s)
-		return nil
-	}
 	streak := w.those(s.sharesDoubt)
 	witness, err := c.witness(w, s, streak)
 	if err != nil {
@@ -99,6 +97,10 @@ func (c *Crawl) check(ctx context.Context, w *watch, s *suspect) error {
 		}
 		now, _ = symptomOf(r, witness.task)
 	}
+	if err := c.passGates(ctx, w, streak, now); err != nil {
+		return err
+	}
+	streak = w.those(func(held *suspect) bool { return slices.Contains(streak, held) })
 	const verdict = "%s is blocking us or has closed: %s gives %v%s. Nothing of that is stored, and the pages stay queued; " +
 		"try later, or with a lower --rate or fresh --cookies (--no-block-check stores such replies)"
 	for _, held := range streak {
@@ -111,25 +113,6 @@ func (c *Crawl) check(ctx context.Context, w *watch, s *suspect) error {
 	}
 	w.acquit(s, streak)
 	return nil
-}
-
-// passGate follows a redirect, and reports whether it comes back to a page that now
-// answers otherwise. Some sites set a cookie in that way, and a new run has none.
-func (c *Crawl) passGate(ctx context.Context, s *suspect) (bool, error) {
-	const maxHops = 4
-	for hop, location := 0, s.location; location != "" && hop < maxHops; hop++ {
-		next := s.task
-		next.url, _ = archive.SplitURL(location)
-		if next.Seed = false; !c.seed.Owns(next.url) || c.judge(next.url, next.trail) != wanted || !c.robots.known(next.url).allow(next.url) {
-			break
-		}
-		r, err := c.ask(ctx, next)
-		if err != nil || next.url == s.url {
-			return r.status == http.StatusOK, err
-		}
-		location = r.location
-	}
-	return false, nil
 }
 
 // witness returns a page that was good and not like s, or nil: the last one of this

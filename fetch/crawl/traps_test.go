@@ -36,7 +36,8 @@ func TestForumTrapsAreCutAndCounted(t *testing.T) {
 			w.Errorf("the report is %+v", report.Run)
 		}
 
-		w.run(0, crawl+"--no-skip-list --max-repeats 4 --max-empty-pages 38")
+		// The links that act all answer alike, which would have some page asked for again.
+		w.run(0, crawl+"--no-skip-list --max-repeats 4 --max-empty-pages 38 --no-block-check")
 		w.expectRequests("/maze", "/maze/x/y/x/y/x/y/x/y/")
 		w.expectRequests("/ucp.php", "/ucp.php?mode=logout")
 		if n := len(w.requests("/calendar")); n != 4 {

@@ -93,7 +93,7 @@ func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, latest *resum
 			return result{}, err
 		}
 	}
-	number := c.requests.Add(1)
+	sent := sending{c.requests.Add(1), c.opts.Session.Cookies(t.url)}
 	capture := c.robots.take(t.url)
 	if capture == nil {
 		if capture, err = get(ctx, c.live, c.request(t, rules), earlier); err != nil {
@@ -110,7 +110,7 @@ func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, latest *resum
 	if err != nil {
 		return result{}, err
 	}
-	notice, err := c.screen(ctx, job, t, reply, latest, number)
+	notice, err := c.screen(ctx, job, t, reply, latest, sent)
 	if err != nil {
 		return result{}, err
 	}
