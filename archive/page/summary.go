@@ -5,6 +5,7 @@ import "io"
 // A Summary is what a crawler needs of a page.
 type Summary struct {
 	Format Format
+	Source []byte // the page, in a charset that extends ASCII
 	Links  []Link // as [Links] gives them
 	Text   []byte // as [Text] gives it, for an HTML page
 	// Fragments counts the navigation links that differ from an earlier one only in
@@ -20,7 +21,7 @@ func Summarize(body io.Reader, pageURL, contentType string) (Summary, error) {
 		return Summary{}, err
 	}
 	w.endLine()
-	return Summary{p.format, p.Links(), w.text, p.fragments()}, nil
+	return Summary{p.format, p.body, p.Links(), w.text, p.fragments()}, nil
 }
 
 func (p *Page) fragments() int {

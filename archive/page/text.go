@@ -78,6 +78,9 @@ type textWriter struct {
 
 // add takes the next token of a page in some charset.
 func (w *textWriter) add(t *token, charset Charset) {
+	if w.text == nil {
+		w.text = make([]byte, 0, len(t.page)/2)
+	}
 	opens := t.kind == html.StartTagToken
 	switch {
 	case w.hidden != 0:

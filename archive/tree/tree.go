@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -107,5 +108,9 @@ func (t Tree) Remove(name Name) error {
 }
 
 func (t Tree) makeFolder(name Name) error {
-	return os.MkdirAll(filepath.Dir(t.Body(name)), 0o777)
+	folder := filepath.Dir(t.Body(name))
+	if err := os.Mkdir(folder, 0o777); err == nil || errors.Is(err, fs.ErrExist) {
+		return nil // one call, where MkdirAll makes three
+	}
+	return os.MkdirAll(folder, 0o777)
 }

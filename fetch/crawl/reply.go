@@ -85,7 +85,7 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 	if r.location != "" {
 		return nil
 	}
-	body := bufio.NewReaderSize(decoded, headSize)
+	body := bufio.NewReaderSize(decoded, page.SniffSize)
 	start, _ := body.Peek(page.SniffSize) // the next read has the error too
 	switch format := page.FormatOf(t.url.String(), contentType, start); {
 	case r.status == http.StatusOK && t.Role == asRobots && (format != page.HTML || !bytes.Contains(start, []byte("<"))):
@@ -100,13 +100,12 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 		r.isFile = format == page.Binary || isAttachment(t.url)
 		return nil
 	}
-	start, _ = body.Peek(headSize)
-	r.modules = modulesOf(start)
 	p, err := page.Summarize(body, t.url.String(), contentType)
 	if err != nil {
 		return err
 	}
 	r.links, r.fragments = append(r.links, p.Links...), p.Fragments
+	r.modules = modulesOf(p.Source[:min(len(p.Source), headSize)])
 	if r.isHTML = p.Format == page.HTML; r.isHTML {
 		r.look, r.wording = lookOf(p.Text, r.links)
 	}
