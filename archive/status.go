@@ -35,7 +35,9 @@ type Status struct {
 // Holding is what a site or a collection stores.
 type Holding struct {
 	resume.Totals
-	Saved int64 `json:"bytes_saved"` // by revisits, against storing each capture whole
+	// Saved is what revisits save, against storing each capture whole. It is nil
+	// for a packed copy, which has no state to tell.
+	Saved *int64 `json:"bytes_saved"`
 }
 
 // FailureKind counts the failures that have one reason.
@@ -56,7 +58,7 @@ func ReadStatus(dir string) (Status, error) {
 	case errors.Is(err, fs.ErrNotExist) && (reportErr == nil || s.Running):
 		s.Lacks, err = report.narrow(site)
 		s.Complete, s.Queued, s.Failed, s.Missing = report.Complete && s.Lacks == nil, int64(report.Queued), int64(report.Failed), int64(report.Missing)
-		err = errors.Join(err, s.hold(report, func(string) (int64, error) { return 0, nil }))
+		s.hold(report)
 		return s, err
 	case errors.Is(err, fs.ErrNotExist):
 		return s, site.needsRepair(fmt.Errorf("%s has no state and no report", dir))
@@ -69,19 +71,27 @@ func ReadStatus(dir string) (Status, error) {
 	if err := report.Sum(state); err != nil {
 		return s, err
 	}
-	err = errors.Join(s.hold(report, state.Saved), s.countWork(state), site.checkFiles(state))
+	s.hold(report)
+	err = errors.Join(s.countSaved(state), s.countWork(state), site.checkFiles(state))
 	return s, err
 }
 
-func (s *Status) hold(report Report, saved func(collection string) (int64, error)) error {
+func (s *Status) hold(report Report) {
 	s.Totals.Totals = report.Totals
 	for _, c := range Collections() {
-		bytes, err := saved(string(c))
+		s.Collections[c] = Holding{Totals: report.Collections[c]}
+	}
+}
+
+func (s *Status) countSaved(state *resume.DB) error {
+	s.Totals.Saved = new(int64)
+	for _, c := range Collections() {
+		bytes, err := state.Saved(string(c))
 		if err != nil {
 			return err
 		}
-		s.Collections[c] = Holding{report.Collections[c], bytes}
-		s.Totals.Saved += bytes
+		s.Collections[c] = Holding{s.Collections[c].Totals, &bytes}
+		*s.Totals.Saved += bytes
 	}
 	return nil
 }

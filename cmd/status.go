@@ -55,8 +55,12 @@ func statusLines(s archive.Status) []string {
 	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(w, "\tcaptures\trevisits\tsize\tsaved by revisits\tfirst\tlast\t")
 	row := func(name string, h archive.Holding) {
+		saved := "-"
+		if h.Saved != nil {
+			saved = size(*h.Saved)
+		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t\n", name, humanize.Comma(h.Captures), humanize.Comma(h.Revisits),
-			size(h.Bytes), size(h.Saved), day(h.First), day(h.Last))
+			size(h.Bytes), saved, day(h.First), day(h.Last))
 	}
 	for _, c := range archive.Collections() {
 		row(string(c), s.Collections[c])

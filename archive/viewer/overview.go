@@ -90,10 +90,10 @@ func (v siteView) Progress() int64 {
 	return 100 * stored / max(stored+v.Status.Queued, 1)
 }
 
-// SavedShare returns the percentage by which revisits made the site smaller.
+// SavedShare returns the percentage by which revisits made a working site smaller.
 func (v siteView) SavedShare() int64 {
 	t := v.Status.Totals
-	return 100 * t.Saved / max(t.Saved+t.Bytes, 1)
+	return 100 * *t.Saved / max(*t.Saved+t.Bytes, 1)
 }
 
 type collectionView struct {
