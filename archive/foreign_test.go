@@ -3,6 +3,7 @@ package archive_test
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
@@ -105,6 +106,8 @@ func TestReadingShowsACut(t *testing.T) {
 		{chunked, "2\r\nte\r\n100\r\nxt", "text", true},
 		{chunked, "4\r\ntext\r\n", "text", true},
 		{chunked, "100\r\ntext", "text", true},
+		{chunked, "2\nte\n2\nxt\n0\n\n", "text", false},
+		{"Transfer-Encoding: gzip, chunked", fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", zipped.Len(), &zipped), "text", false},
 		{coded, zipped.String() + "\r\n", "text", false},
 		{coded, zipped.String()[:zipped.Len()-8], "text", true},
 		{coded + "\r\nContent-Type: application/x-gzip", zipped.String(), zipped.String(), false},

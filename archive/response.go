@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 
 	"sitewarc/archive/page"
@@ -129,11 +128,8 @@ func (resp *Response) Partial() bool {
 	return status/100 == 2 && (status == http.StatusPartialContent || resp.Truncated || bodiless)
 }
 
-// Encoded returns the payload with its content codings still on, and which
-// those really are. It takes the place of Read.
-func (resp *Response) Encoded() (payload io.Reader, codings []string) {
-	return resp.entity, slices.Clone(resp.codings)
-}
+// Encoded returns the payload with its content codings still on. It takes the place of Read.
+func (resp *Response) Encoded() io.Reader { return resp.entity }
 
 func (resp *Response) Read(p []byte) (n int, err error) {
 	if len(resp.codings) == 0 {

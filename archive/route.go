@@ -1,12 +1,12 @@
 package archive
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httputil"
 	"path"
 	"slices"
 	"strings"
@@ -85,7 +85,7 @@ func RouteRecord(r *record.Record) (Collection, error) {
 	chunked := r.Chunked()
 	var start io.Reader = bytes.NewReader(r.Peek(enough))
 	if chunked {
-		start = httputil.NewChunkedReader(start)
+		start = record.Unchunk(bufio.NewReader(start))
 	}
 	payload := NewPayload("") // too small to spill
 	defer payload.Close()

@@ -29,7 +29,7 @@ func look(r *record.Record) (f facts, err error) {
 	if f.own, err = archive.RouteRecord(r); err != nil {
 		return f, err
 	}
-	if err := r.Check(nil); err != nil {
+	if err := r.CheckIntact(); err != nil {
 		return f, err
 	}
 	f.Record, err = archive.DescribeRecord(r)

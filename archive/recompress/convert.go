@@ -74,7 +74,7 @@ func (r *run) newEncoder(ctx context.Context, f *record.File, out io.Writer, tem
 }
 
 // checkDigests keeps damage from being sealed under a fresh checksum.
-func checkDigests(r *record.Record) (struct{}, error) { return struct{}{}, r.Check(nil) }
+func checkDigests(r *record.Record) (struct{}, error) { return struct{}{}, r.CheckIntact() }
 
 func blameSource(err error) error {
 	if _, damaged := errors.AsType[*record.DamageError](err); damaged {

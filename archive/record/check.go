@@ -8,6 +8,7 @@ import (
 	"encoding/base32"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"hash"
 	"io"
 	"strings"
@@ -15,9 +16,21 @@ import (
 
 // DigestError says that a record's bytes do not have the digest that one of
 // its fields states.
-type DigestError struct{ Field string }
+type DigestError struct {
+	Field string
+
+	blockHolds bool
+}
 
 func (e *DigestError) Error() string { return "the record does not match its " + e.Field }
+
+// IsMisstated reports whether err is only that of a payload digest, in a record
+// whose block digest holds. Its bytes are then as they were written, by a tool
+// that hashed something else, such as the decoded payload.
+func IsMisstated(err error) bool {
+	mismatch, ok := errors.AsType[*DigestError](err)
+	return ok && mismatch.blockHolds
+}
 
 // A claim is a stated digest and the hash that will test it.
 type claim struct {
@@ -100,8 +113,7 @@ func (r *Record) canHash() error {
 // Check reads the record and tests the block and payload digests that it
 // states, returning a [*DigestError] if one fails. A payload digest may cover
 // the chunk framing or not, and start after an interim head, as tools differ.
-// Meanwhile use, unless nil, may read the record's [Record.Entity].
-func (r *Record) Check(use func(entity io.Reader)) error {
+func (r *Record) Check() error {
 	if err := r.canHash(); err != nil {
 		return err
 	}
@@ -121,31 +133,27 @@ func (r *Record) Check(use func(entity io.Reader)) error {
 	if payload != nil && r.interimEnd > 0 {
 		early = r.claim("WARC-Payload-Digest", r.interimEnd)
 	}
-	r.readEntity(use, unframed)
+	if unframed != nil {
+		_, _ = io.Copy(unframed, r.Entity()) // damage shows in Finish, bad framing in the digest
+	}
 	switch err := r.Finish(); {
 	case err != nil:
 		return err
 	case block != nil && !block.holds():
-		return &DigestError{"WARC-Block-Digest"}
+		return &DigestError{Field: "WARC-Block-Digest"}
 	case payload != nil && !payload.holds() && !unframed.holds() && !early.holds():
-		return &DigestError{"WARC-Payload-Digest"}
+		return &DigestError{Field: "WARC-Payload-Digest", blockHolds: block != nil}
 	}
 	return nil
 }
 
-// readEntity passes the entity to use, and all of it to c; either may be nil.
-func (r *Record) readEntity(use func(io.Reader), c *claim) {
-	if use == nil && c == nil {
-		return
+// CheckIntact is [Record.Check] for a caller that must not lose another tool's
+// record: it passes over what [IsMisstated].
+func (r *Record) CheckIntact() error {
+	if err := r.Check(); !IsMisstated(err) {
+		return err
 	}
-	entity := r.Entity()
-	if c != nil {
-		entity = io.TeeReader(entity, c)
-	}
-	if use != nil {
-		use(entity)
-	}
-	_, _ = io.Copy(io.Discard, entity) // damage shows in Finish, bad framing in c
+	return nil
 }
 
 // holdsPayload reports whether the payload that the record's digest describes

@@ -4,14 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"net/http/httputil"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
-
-var chunkLine = regexp.MustCompile(`^([0-9a-fA-F]{1,15})(;[^\r\n]*)?[ \t]*\r\n`)
 
 // Chunked reports whether the payload has chunk framing. The HTTP head alone
 // cannot tell, since many tools remove the framing and keep the header.
@@ -21,18 +17,19 @@ func (r *Record) Chunked() bool {
 		return false
 	}
 	start := r.Peek(r.body().Size())
-	m := chunkLine.FindSubmatch(start)
-	if m == nil {
+	m, mime := chunkLine.FindSubmatch(start), MediaType(head.Fields.Get("Content-Type"))
+	// Much besides chunks starts with a number and a bare LF, but no page does.
+	if m == nil || string(m[2]) != "\r\n" && (string(m[2]) != "\n" || mime != "text/html") {
 		return false
 	}
 	size, _ := strconv.ParseInt(string(m[1]), 16, 64)
 	chunk := start[len(m[0]):]
 	if size+2 <= int64(len(chunk)) {
-		return size == 0 || bytes.HasPrefix(chunk[size:], []byte("\r\n"))
+		return size == 0 || bytes.HasPrefix(chunk[size:], []byte("\r\n")) || bytes.HasPrefix(chunk[size:], m[2])
 	}
 	// Either the first chunk is cut short, or this is text whose first line is a number.
 	return int64(len(m[0]))+size <= r.PayloadLength() || r.Header.Get("WARC-Truncated") != "" ||
-		len(chunk) > 0 && !slices.Contains([]string{"", "text/plain", "text/csv"}, MediaType(head.Fields.Get("Content-Type")))
+		len(chunk) > 0 && !slices.Contains([]string{"", "text/plain", "text/csv"}, mime)
 }
 
 // Entity returns the payload without any chunk framing, but still with its
@@ -41,7 +38,7 @@ func (r *Record) Chunked() bool {
 func (r *Record) Entity() io.Reader {
 	if r.Chunked() {
 		payload := r.Payload()
-		return &unchunker{httputil.NewChunkedReader(payload), payload, r}
+		return &unchunker{Unchunk(r.body()), payload, r}
 	}
 	return r.Payload()
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -29,13 +30,16 @@ type HTTPHead struct {
 }
 
 // ReadHTTPHead reads up to and including the blank line that ends a response's
-// head. It takes what old servers sent: bare LF, folded lines, no reason phrase;
-// a line that is no field is dropped. If the input ends first, it returns the
-// head so far, when there is one, with io.ErrUnexpectedEOF.
+// head. It takes what old servers sent: blank lines first, bare LF, folded lines,
+// no reason phrase; a line that is no field is dropped. If the input ends first,
+// it returns the head so far, when there is one, with io.ErrUnexpectedEOF.
 func ReadHTTPHead(r *bufio.Reader) (*HTTPHead, error) {
 	budget := MaxHeaderSize
 	line, err := readHeadLine(r, &budget)
-	if err != nil && line == "" {
+	for err == nil && line == "" {
+		line, err = readHeadLine(r, &budget)
+	}
+	if line == "" {
 		return nil, err
 	}
 	head, ok := parseStatusLine(line)
@@ -102,14 +106,14 @@ func (h *HTTPHead) Bytes() []byte {
 	return append(b, "\r\n"...)
 }
 
-// Codings lists the content codings that the head declares, in the order they
-// were applied: lower case, without "identity" or empty values.
+// Codings lists the content and transfer codings that the head declares, in the
+// order they were applied: lower case, without "chunked", "identity" or empty values.
 func (h *HTTPHead) Codings() []string {
 	var codings []string
-	for _, value := range h.Fields.Values("Content-Encoding") {
+	for _, value := range slices.Concat(h.Fields.Values("Content-Encoding"), h.Fields.Values("Transfer-Encoding")) {
 		for coding := range strings.SplitSeq(strings.ToLower(value), ",") {
 			switch coding = strings.TrimSpace(coding); coding {
-			case "", "identity":
+			case "", "chunked", "identity":
 			case "x-gzip":
 				codings = append(codings, "gzip")
 			default:

@@ -84,8 +84,10 @@ func (f Fields) Time(name string) (time.Time, bool) {
 func (r *Record) body() *bufio.Reader { return r.block.stream.body }
 
 func (r *Record) startsWithHTTP() bool {
-	start, _ := r.body().Peek(len("HTTP/"))
-	return bytes.EqualFold(start, []byte("HTTP/"))
+	const name = "HTTP/"
+	start, _ := r.body().Peek(len("\r\n\r\n" + name))
+	start = bytes.TrimLeft(start, "\r\n")
+	return len(start) >= len(name) && bytes.EqualFold(start[:len(name)], []byte(name))
 }
 
 // maxInterim bounds the heads that are passed over.

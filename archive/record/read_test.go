@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -87,6 +88,14 @@ func TestGarbledHTTPHeadIsPayload(t *testing.T) {
 	expectContent(t, r.Payload(), "HTTP/1.1 two OK\r\n\r\nx")
 }
 
+func TestBlankLinesMayComeBeforeTheHead(t *testing.T) {
+	r := recordFrom(t, "WARC/1.0\r\nWARC-Type: response\r\nContent-Length: 17\r\n\r\n\r\nHTTP/1.0 404\n\nx\r\n\r\n", 0)
+	if head, err := r.HTTP(); err != nil || head == nil || head.Status != 404 {
+		t.Errorf("HTTP gives %v, %v", head, err)
+	}
+	expectContent(t, r.Payload(), "x")
+}
+
 func TestEntity(t *testing.T) {
 	for payload, want := range map[string]string{
 		"2;x=y\r\nhe\r\n3\r\nllo\r\n0\r\n\r\n": "hello",
@@ -100,6 +109,30 @@ func TestEntity(t *testing.T) {
 	}
 }
 
+func TestOnlyPagesHaveChunksWithBareLF(t *testing.T) {
+	const payload = "1\na\n1\nb\n0\n\n"
+	for mime, want := range map[string]string{"text/html": "ab", "text/plain": payload, "application/octet-stream": payload} {
+		expectContent(t, recordFrom(t, responseBytes("", "Transfer-Encoding: chunked\r\nContent-Type: "+mime+"\r\n", payload), 0).Entity(), want)
+	}
+}
+
+func TestUnchunk(t *testing.T) {
+	for framed, wantErr := range map[string]error{
+		"1 ;x\r\na\r\n01\nb\n0\r\n": nil,
+		"2\r\nab":                   io.ErrUnexpectedEOF,
+		"3\r\nab":                   io.ErrUnexpectedEOF,
+		"2\r\nab\r\n0":              io.ErrUnexpectedEOF,
+		"2\r\nabc\r\n0\r\n":         errChunk,
+		"2\r\nab\r\n-1\r\n":         errChunk,
+		"2\r\nab\r\n\r\n":           errChunk,
+	} {
+		got, err := io.ReadAll(Unchunk(bufio.NewReader(strings.NewReader(framed))))
+		if string(got) != "ab" || !errors.Is(err, wantErr) {
+			t.Errorf("%q gives %q, %v; want ab, %v", framed, got, err, wantErr)
+		}
+	}
+}
+
 func TestCheck(t *testing.T) {
 	const framed = "2\r\nhi\r\n0\r\n\r\n"
 	for digest, sound := range map[string]bool{
@@ -110,7 +143,7 @@ func TestCheck(t *testing.T) {
 		EmptyDigest:   false,
 	} {
 		r := recordFrom(t, responseBytes("WARC-Payload-Digest: "+digest+"\r\n", "Transfer-Encoding: chunked\r\n", framed), 0)
-		err := r.Check(func(entity io.Reader) { expectContent(t, entity, "hi") })
+		err := r.Check()
 		if _, failed := errors.AsType[*DigestError](err); failed == sound || sound && err != nil {
 			t.Errorf("%s: %v", digest, err)
 		}
@@ -123,8 +156,8 @@ func TestInterimHeadsArePassedOver(t *testing.T) {
 		block := "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + final
 		r := recordFrom(t, fmt.Sprintf("WARC/1.0\r\nWARC-Type: response\r\nWARC-Payload-Digest: sha1:%x\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n",
 			sha1.Sum([]byte(hashed)), len(block), block), 0)
-		err := r.Check(func(entity io.Reader) { expectContent(t, entity, "body") })
-		if head, _ := r.HTTP(); err != nil || head.Status != 200 {
+		err := r.Check()
+		if head, _ := r.HTTP(); err != nil || head.Status != 200 || r.PayloadLength() != int64(len("body")) {
 			t.Errorf("with the digest of %q: %v, %v", hashed, head, err)
 		}
 	}

@@ -106,7 +106,7 @@ func scanFile(f *File) (got scanned, err error) {
 			if err := r.Tee(&raw); err != nil {
 				return nil, err
 			}
-			err := r.Check(nil)
+			err := r.Check()
 			return raw.Bytes(), err
 		},
 		Emit: func(raw []byte, span Span) error {

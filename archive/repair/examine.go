@@ -85,7 +85,7 @@ type payloadUse struct {
 	revisit bool
 }
 
-func useOf(r *record.Record) (payloadUse, error) {
+func (f *warc) useOf(r *record.Record) (payloadUse, error) {
 	use, url := payloadUse{revisit: r.Type() == "revisit"}, r.TargetURI()
 	if use.revisit {
 		url = r.Header.URI("WARC-Refers-To-Target-URI")
@@ -93,7 +93,10 @@ func useOf(r *record.Record) (payloadUse, error) {
 	if digest := record.NormalDigest(r.Header.Get("WARC-Payload-Digest")); digest != "" && r.Type() != "request" {
 		use.key = digest + archive.URLKey(url)
 	}
-	return use, r.Check(nil)
+	if f.imported {
+		return use, r.CheckIntact()
+	}
+	return use, r.Check()
 }
 
 func (m *mender) scan(ctx context.Context, f *warc, number int, written int64, payloads *cdxj.Sorter) error {
@@ -107,7 +110,7 @@ func (m *mender) scan(ctx context.Context, f *warc, number int, written int64, p
 	}
 	open := strings.HasSuffix(f.path, archive.OpenSuffix)
 	err = record.Scanner[payloadUse]{
-		Visit: useOf,
+		Visit: f.useOf,
 		Emit: func(use payloadUse, span record.Span) error {
 			m.read(span.Length)
 			switch {

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"errors"
 	"sort"
 	"strings"
@@ -46,14 +47,17 @@ type sighting struct {
 	flaw      string
 }
 
-func sight(r *record.Record) (s sighting, err error) {
-	if err := r.Check(nil); err != nil {
+// sight checks a record. If it was imported, its writer's way with digests has been accepted.
+func sight(r *record.Record, imported bool) (s sighting, err error) {
+	if err := r.Check(); imported && record.IsMisstated(err) {
+		s.flaw = "WARC-Payload-Digest"
+	} else if err != nil {
 		return s, err
 	}
 	if s.Record, err = archive.DescribeRecord(r); s.Type == "revisit" {
 		s.reference = archive.ReferenceOf(r.Header)
 	}
-	s.flaw = missingField(r)
+	s.flaw = cmp.Or(missingField(r), s.flaw)
 	return s, err
 }
 
@@ -113,10 +117,10 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 		return err
 	}
 	defer warc.Close()
-	flaws := series{group: g}
+	flaws, imported := series{group: g}, g.dir != "" && archive.IsImported(f.Path)
 	err = record.Scanner[sighting]{
 		Solid: true,
-		Visit: sight,
+		Visit: func(r *record.Record) (sighting, error) { return sight(r, imported) },
 		Emit: func(s sighting, span record.Span) error {
 			g.summary.Records++
 			g.observer.Progress(g.summary.Bytes+min(span.Offset, f.size), g.total)
@@ -134,7 +138,7 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 	if err != nil {
 		return err
 	}
-	flaws.finish(f.Path, "records lack a field")
+	flaws.finish(f.Path, "records lack a valid field")
 	if f.size == 0 && !f.open() && f.state == nil {
 		g.report(finding(Lost, f.Path, "the file is empty"))
 	}

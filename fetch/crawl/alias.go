@@ -79,9 +79,8 @@ func (c *Crawl) copyOf(rec *resume.Record, url string) (*archive.Entry, error) {
 	whole := fetch.Capture{Payload: c.site.NewPayload()}
 	defer whole.Close()
 	err = c.site.Read(*rec, func(resp *archive.Response) error {
-		stored, _ := resp.Encoded()
 		whole.Head, draft.Truncated = resp.Head, resp.Header.Get("WARC-Truncated")
-		_, err := io.Copy(whole.Payload, stored)
+		_, err := io.Copy(whole.Payload, resp.Encoded())
 		return err
 	})
 	if err != nil {

@@ -3,7 +3,6 @@ package wire
 import (
 	"io"
 	"net/http"
-	"net/http/httputil"
 	"strconv"
 	"strings"
 
@@ -33,7 +32,7 @@ func newBody(c *conn, head *record.HTTPHead, release func(reusable bool)) *body 
 		(head.Proto != "HTTP/1.0" || httpguts.HeaderValuesContainsToken(connection, "keep-alive"))
 	switch {
 	case b.length == Chunked:
-		b.r = httputil.NewChunkedReader(c.r)
+		b.r = record.Unchunk(c.r)
 	case b.length >= 0:
 		b.r = io.LimitReader(c.r, b.length)
 	}

@@ -84,6 +84,7 @@ func TestAnExchangeIsShownAsItCrossedTheWire(t *testing.T) {
 func TestFraming(t *testing.T) {
 	for reply, want := range map[string]error{
 		"HTTP/1.0 200\nServer: old\n\nbody":                                     nil,
+		"\r\nHTTP/1.1 200 OK\nTransfer-Encoding: chunked\n\n4\nbody\n0\n\n":     nil,
 		"HTTP/1.1 200 OK\r\nContent-Length: 4\r\nContent-Length: 4\r\n\r\nbody": nil,
 		"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 9\r\n\r\nbody": nil,
 		"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nbody":                      io.ErrUnexpectedEOF,
