@@ -208,8 +208,10 @@ func (q Queries) ShadowedRows() iter.Seq2[Ended, error] { return q.ended(Shadowe
 // MissingRequisites streams the requisites that were not to be had, each URL once.
 func (q Queries) MissingRequisites() iter.Seq2[Ended, error] { return q.ended(Missing, "url") }
 
-// MissingLookups streams each item of a requisite that was not to be had.
-func (q Queries) MissingLookups() iter.Seq2[Ended, error] { return q.ended(Missing, "id") }
+// MissingIn streams each missing item of the listings whose key has a prefix.
+func (q Queries) MissingIn(prefix string) iter.Seq2[Item, error] {
+	return all[Item](q, `SELECT `+itemColumns+` `+inState+` AND listing IN (SELECT id FROM listings WHERE instr(key, ?) = 1)`, string(Missing), prefix)
+}
 
 func (q Queries) ended(state State, distinct string) iter.Seq2[Ended, error] {
 	return all[Ended](q, `SELECT `+itemColumns+`, state, max(attempts), reason `+inState+` GROUP BY `+distinct+` ORDER BY url, timestamp`, string(state))

@@ -231,6 +231,22 @@ func TestWaybackCapturesAreNotSeen(t *testing.T) {
 	})
 }
 
+func TestWaybackCopyDoesNotSupplyALiveRequisite(t *testing.T) {
+	const image = "http://cdn.example/a.png"
+	const page = `<img src="` + image + `">`
+	inWorld(t, pages{"/": page}, func(w *world) {
+		w.serve("cdn.example", status(http.StatusInternalServerError))
+		w.run(0, crawl)
+		w.serve("archive.example", standin.New(
+			standin.Capture{URL: home + "/", Timestamp: "20100101000000", Type: "text/html", Body: []byte(page)},
+			standin.Capture{URL: image, Timestamp: "20100101000000", Type: "image/png", Body: []byte(picture)}))
+		w.run(0, "dump --source http://archive.example --output out --requisites --seed "+home+"/")
+		w.serve("cdn.example", pages{"/a.png": picture})
+		w.run(0, crawl+"--retry-failed")
+		w.expectRequests(image, image)
+	})
+}
+
 // The URLs here were worked out by MediaWiki's own startup script.
 func TestMediaWikiScripts(t *testing.T) {
 	const (

@@ -22,10 +22,13 @@ type Requisites struct{ dump *Dump }
 // Requisites returns the source to run after d.
 func (d *Dump) Requisites() Requisites { return Requisites{d} }
 
+// requisitesKey starts the key of every listing of requisites from an archive.
+const requisitesKey = "requisites "
+
 // Scope implements [fetch.Source].
 func (q Requisites) Scope() fetch.Scope {
 	scope := q.dump.Scope()
-	return fetch.Scope{Name: "requisites of " + scope.Name, Key: "requisites " + scope.Key}
+	return fetch.Scope{Name: "requisites of " + scope.Name, Key: requisitesKey + scope.Key}
 }
 
 // List implements [fetch.Source].

@@ -50,14 +50,15 @@ func (d *Dump) nearestStored(item resume.Item) (nearest *resume.Record, err erro
 }
 
 // Conclude implements [fetch.Concluder]. A requisite is not missing if the site holds
-// it, whichever listing or lookup stored it, and whether before or since.
+// it, whichever listing or lookup stored it, and whether before or since. One that a
+// live source misses is another matter, since no old copy is what it wanted.
 func (d *Dump) Conclude() error {
 	supplied := map[int64]string{}
-	for missing, err := range d.site.State().MissingLookups() {
+	for missing, err := range d.site.State().MissingIn(requisitesKey) {
 		if err != nil {
 			return err
 		}
-		rec, err := d.nearestStored(missing.Item)
+		rec, err := d.nearestStored(missing)
 		if err != nil {
 			return err
 		}
