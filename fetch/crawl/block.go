@@ -2,7 +2,6 @@ package crawl
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -24,6 +23,7 @@ const blockStreak = 30
 type sending struct {
 	number  int64 // of the request
 	cookies int   // that the session had for it
+	again   bool  // it repeats one that lacked a cookie; some sites add one with every page
 }
 
 // screen returns when a reply is known not to come from a block.
@@ -50,7 +50,7 @@ func (c *Crawl) screen(ctx context.Context, job *fetch.Job, t task, r reply, lat
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
-	case s.gated, r.location != "" && !r.setCookie && c.opts.Session.Cookies(t.url) > sent.cookies:
+	case s.gated, r.location != "" && !r.setCookie && !sent.again && c.opts.Session.Cookies(t.url) > sent.cookies:
 		return "", errGated
 	case s.turn.weight > 0 && w.walls.replacesMany(symptom):
 		return "", fetch.Failf("a page that was good now answers as many others do: %v; try fresh --cookies, or store it with --no-block-check", symptom)
@@ -85,17 +85,9 @@ func (c *Crawl) awaitClearance(ctx context.Context, job *fetch.Job, w *watch, s 
 // check returns an error if the streak that s ends comes from a block, and else releases it.
 func (c *Crawl) check(ctx context.Context, w *watch, s *suspect) error {
 	streak := w.those(s.sharesDoubt)
-	witness, err := c.witness(w, s, streak)
+	witness, now, err := c.hearWitness(ctx, w, s, streak)
 	if err != nil {
 		return err
-	}
-	var now symptom
-	if witness != nil {
-		r, err := c.ask(ctx, witness.task)
-		if err != nil {
-			return err
-		}
-		now, _ = symptomOf(r, witness.task)
 	}
 	if err := c.passGates(ctx, w, streak, now); err != nil {
 		return err
@@ -113,70 +105,4 @@ func (c *Crawl) check(ctx context.Context, w *watch, s *suspect) error {
 	}
 	w.acquit(s, streak)
 	return nil
-}
-
-// witness returns a page that was good and not like s, or nil: the last one of this
-// run, or else a stored one. A block may spare the seed, so the latest come first.
-func (c *Crawl) witness(w *watch, s *suspect, streak []*suspect) (*suspect, error) {
-	w.mu.Lock()
-	last := w.witness
-	w.mu.Unlock()
-	if last != nil && !last.isLike(s) {
-		return last, nil
-	}
-	candidates, err := c.lastPages()
-	if err != nil {
-		return nil, err
-	}
-	candidates = append(candidates, c.seed.String())
-	for _, held := range streak {
-		candidates = append(candidates, held.referrer, held.url.String())
-	}
-	for _, url := range candidates {
-		stored := &suspect{task: task{trail: trail{Role: asPage}}}
-		if stored.url, _ = archive.SplitURL(url); fetch.Site(stored.url) != fetch.Site(s.url) {
-			continue
-		}
-		rec, err := c.live.Latest(url)
-		if err != nil {
-			return nil, err
-		}
-		if rec == nil || rec.ReplayStatus() != http.StatusOK {
-			continue
-		}
-		r, err := c.readStored(rec, stored.task)
-		if stored.symptom, _ = symptomOf(r, stored.task); err != nil || r.isHTML && !stored.isLike(s) {
-			return stored, err
-		}
-	}
-	return nil, nil
-}
-
-// lastPages returns the URLs of some pages that need no refresh, the last stored first.
-func (c *Crawl) lastPages() (urls []string, _ error) {
-	records, err := c.site.State().LastCaptures(sourceName, 2*blockStreak)
-	for _, rec := range records {
-		u, _ := archive.SplitURL(rec.URL)
-		if rec.Collection == string(archive.Content) && c.plan.isFresh(&rec, asPage) && c.isUnder(u) && c.bare(u) == u && u != robotsURL(u) {
-			urls = append(urls, rec.URL)
-		}
-	}
-	return urls, err
-}
-
-// ask returns how a page answers now. Nothing is stored.
-func (c *Crawl) ask(ctx context.Context, t task) (now reply, err error) {
-	_, err = c.live.Client.Retry(ctx, func(fetch.Attempt) error {
-		capture, err := get(ctx, c.live, c.request(t, c.robots.known(t.url)), nil)
-		if err != nil {
-			return err
-		}
-		defer capture.Close()
-		now, err = readCapture(capture, t)
-		return err
-	})
-	if _, failed := errors.AsType[*fetch.Failure](err); failed {
-		err = nil // it has broken in a way of its own
-	}
-	return now, err
 }

@@ -207,21 +207,68 @@ func TestGateThatSetsACookieIsNoBlock(t *testing.T) {
 	}
 }
 
+// numbered returns a site whose first page links to n pages, named by a prefix and their number.
+func numbered(prefix string, n int) pages {
+	board := pages{}
+	for i := range n {
+		board["/"] += links(fmt.Sprint(prefix, i))
+		board[fmt.Sprint(prefix, i)] = ""
+	}
+	return board
+}
+
 func TestMoveToOtherURLsIsNoBlock(t *testing.T) {
-	board, moved := pages{}, pages{}
-	for i := range 40 {
-		board["/"] += links(fmt.Sprint("/viewtopic.php?t=", i))
-		board[fmt.Sprint("/viewtopic.php?t=", i)], moved[fmt.Sprint("/index.php?topic=", i)] = "", ""
+	for _, place := range []string{"/index.php?topic=", "/forum/viewtopic.php?t="} {
+		inWorld(t, numbered("/viewtopic.php?t=", 40), func(w *world) {
+			w.run(0, crawl)
+			moved := numbered(place, 40)
+			moved["/"] = ""
+			w.serve(host, except(moved, "/viewtopic.php", func(out http.ResponseWriter, r *http.Request) {
+				http.Redirect(out, r, place+r.FormValue("t"), http.StatusMovedPermanently)
+			}))
+			w.run(0, crawl+"--refresh")
+			if n := len(w.requests(place)); n != 40 {
+				w.Errorf("%d topics were asked for at %s", n, place)
+			}
+		})
+	}
+}
+
+func TestLoginOnTheSameScriptReplacesNoGoodPage(t *testing.T) {
+	wiki := numbered("/index.php?title=P", 40)
+	inWorld(t, wiki, func(w *world) {
+		w.run(0, crawl)
+		w.serve(host, except(wiki, "/index.php", func(out http.ResponseWriter, r *http.Request) {
+			http.Redirect(out, r, "/index.php?title=Special:UserLogin&returnto="+r.FormValue("title"), http.StatusFound)
+		}))
+		w.run(2, crawl+"--refresh", "40 failed")
+		if got := w.captures(host + "/index.php"); len(got) != 40 {
+			w.Errorf("the captures are %q", got)
+		}
+	})
+}
+
+func TestDeletedWitnessIsNoBlock(t *testing.T) {
+	board := numbered("/topic/", 30)
+	for i := 15; i < 30; i++ {
+		delete(board, fmt.Sprint("/topic/", i))
 	}
 	inWorld(t, board, func(w *world) {
+		w.run(0, crawl+"--max-pages 16 --workers 1")
+		w.serve(host, except(board, "/topic/14", blocks()["404"]))
 		w.run(0, crawl)
-		moved["/"] = ""
-		w.serve(host, except(moved, "/viewtopic.php", func(out http.ResponseWriter, r *http.Request) {
-			http.Redirect(out, r, "/index.php?topic="+r.FormValue("t"), http.StatusMovedPermanently)
-		}))
-		w.run(0, crawl+"--refresh")
-		if n := len(w.captures(host + "/index.php")); n != 40 {
-			w.Errorf("%d topics are stored at the new place", n)
+	})
+}
+
+func TestCookieForEachPageIsNoGate(t *testing.T) {
+	board := numbered("/topic/", 60)
+	board["/"], board["/go"] = links("/go")+board["/"], "-> /topic/1"
+	inWorld(t, except(board, "/topic/", func(w http.ResponseWriter, r *http.Request) {
+		http.SetCookie(w, &http.Cookie{Name: "read" + strings.TrimPrefix(r.URL.Path, "/topic/"), Value: "1", Path: "/"})
+		board.ServeHTTP(w, r)
+	}), func(w *world) {
+		if w.run(0, crawl); len(w.requests("/go")) > 2 {
+			w.Errorf("the redirect took %d requests", len(w.requests("/go")))
 		}
 	})
 }
@@ -236,11 +283,7 @@ func TestRefusedSeed(t *testing.T) {
 }
 
 func TestMoveToWWWIsNoBlock(t *testing.T) {
-	board := pages{}
-	for i := range 40 {
-		board["/"] += links(fmt.Sprint("/?t=", i))
-		board[fmt.Sprint("/?t=", i)] = ""
-	}
+	board := numbered("/?t=", 40)
 	inWorld(t, board, func(w *world) {
 		w.run(0, crawl)
 		w.serve("www."+host, board)

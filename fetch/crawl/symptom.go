@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"path"
 	"strings"
 
 	"sitewarc/archive"
@@ -38,12 +39,13 @@ func symptomOf(r reply, t task) (symptom, bool) {
 	return s, true
 }
 
-// leadsByQuery reports whether a redirect's query chooses a page, as a permalink's does
-// or a moved forum's. That of a login or a notice only says where we came from.
+// leadsByQuery reports whether a redirect's query chooses a page, as a moved forum's does.
+// That of a login or a notice only says where we came from, in whatever words.
 func leadsByQuery(from, to archive.URL, status int) bool {
 	permanent := status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect
+	sameScript := path.Base(to.Path) == path.Base(from.Path) && to.Query == from.Query
 	origin := cmp.Or(strings.TrimPrefix(from.Query, "?"), from.Path)
-	return (permanent || to.Path == from.Path) && !strings.Contains(archive.Unescape(to.Query), archive.Unescape(origin))
+	return permanent && (sameScript || !strings.Contains(archive.Unescape(to.Query), archive.Unescape(origin)))
 }
 
 func (s symptom) isGone() bool { return s.status == http.StatusNotFound || s.status == http.StatusGone }

@@ -44,9 +44,9 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archiv
 		r.Held = latest.RecordID
 		return r, err
 	}
-	r, err := c.visit(ctx, job, t, latest)
+	r, err := c.visit(ctx, job, t, latest, false)
 	if errors.Is(err, errGated) {
-		r, err = c.visit(ctx, job, t, latest)
+		r, err = c.visit(ctx, job, t, latest, true)
 	}
 	if errors.Is(err, errGated) {
 		return result{}, &fetch.Transient{Err: err}
@@ -76,7 +76,7 @@ func (c *Crawl) latest(u archive.URL) (*resume.Record, error) {
 }
 
 // visit requests a URL whose latest capture, if it has one, will not do.
-func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, latest *resume.Record) (result, error) {
+func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, latest *resume.Record, again bool) (result, error) {
 	rules, err := c.robots.rulesFor(ctx, t.url)
 	if err != nil {
 		return result{}, err
@@ -93,7 +93,7 @@ func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, latest *resum
 			return result{}, err
 		}
 	}
-	sent := sending{c.requests.Add(1), c.opts.Session.Cookies(t.url)}
+	sent := sending{c.requests.Add(1), c.opts.Session.Cookies(t.url), again}
 	capture := c.robots.take(t.url)
 	if capture == nil {
 		if capture, err = get(ctx, c.live, c.request(t, rules), earlier); err != nil {
