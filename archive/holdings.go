@@ -53,12 +53,20 @@ func (s *Site) original(revisit Capture, ref Reference) (Capture, error) {
 	if ref.Empty {
 		return revisit, nil
 	}
-	if named, err := s.state.RecordByID(ref.RecordID); err != nil {
+	switch named, err := s.state.RecordByID(ref.RecordID); {
+	case err != nil:
 		return Capture{}, err
-	} else if named != nil && named.Serial > 0 && named.Type != "revisit" {
+	case named != nil && named.Serial > 0 && named.Type != "revisit":
 		return s.captureOf(*named), nil
-	} else if named == nil && ref.onlyByID() {
+	case named == nil && ref.onlyByID():
 		return Capture{}, noOriginal(revisit)
+	case ref.onlyByID() && named.Type == "revisit" && named.Timestamp < revisit.Timestamp:
+		earlier := s.captureOf(*named)
+		header, _, err := s.reader.Headers(earlier)
+		if err != nil {
+			return Capture{}, err
+		}
+		return s.original(earlier, ReferenceOf(header))
 	}
 	// The last search also finds a digest that the two records spell differently.
 	var searches []iter.Seq2[resume.Record, error]
@@ -86,6 +94,8 @@ func (s *Site) original(revisit Capture, ref Reference) (Capture, error) {
 // Original returns the committed capture that holds the payload of a revisit,
 // which need not be stored yet. If there is none, the error is [ErrNoOriginal].
 func (s *Site) Original(revisit resume.Record, ref Reference) (Capture, error) {
+	s.reading.RLock()
+	defer s.reading.RUnlock()
 	return s.original(s.captureOf(revisit), ref)
 }
 

@@ -125,6 +125,18 @@ func TestAnOrphanGetsItsBodyOnceItsOriginalComes(t *testing.T) {
 	}
 }
 
+func TestARevisitMayNameAnEarlierRevisit(t *testing.T) {
+	revisit := func(id, of, year string) string {
+		return strings.Replace(handmade.Text("revisit", id, "http://a.test/"+id, "", "WARC-Refers-To: <urn:test:"+of+">"), "2000", year, 1)
+	}
+	site, tree := t.TempDir(), true
+	warc := handmade.File(t, response("a", "http://a.test/a", "text/html", "<p>"), revisit("b", "a", "2001"), revisit("c", "b", "2002"))
+	must(importer.WARCs(t.Context(), []string{warc}, site, archive.Options{Tree: &tree}, &notices{}))
+	if bodies := must(filepath.Glob(site + "/captures/*/*.body")); len(bodies) != 3 {
+		t.Errorf("the tree has %v", bodies)
+	}
+}
+
 func TestEveryIntactRecordOfADamagedFileIsTaken(t *testing.T) {
 	var members [][]byte
 	for _, id := range []string{"1", "2", "3", "4"} {
