@@ -90,6 +90,9 @@ func TestLatestPrefersTheWhole(t *testing.T) {
 	r := readerOf(t, records...)
 	expectCaptures(t, r, r.Select(archive.Selection{}, r.All()),
 		"/cut 2001 whole", "/emptied 2002 ", "/head 2001 whole", "/only 2002 wh", "/range 2001 whole")
+	if c, err := r.Latest("a.test/cut", "20020101000000"); err != nil || c.Timestamp != "20020101000000" {
+		t.Errorf("asked for by its second, the cut capture gives %v, %v", c, err)
+	}
 }
 
 func TestReadingShowsACut(t *testing.T) {
@@ -106,7 +109,7 @@ func TestReadingShowsACut(t *testing.T) {
 		{chunked, "2\r\nte\r\n100\r\nxt", "text", true},
 		{chunked, "4\r\ntext\r\n", "text", true},
 		{chunked, "100\r\ntext", "text", true},
-		{chunked, "2\nte\n2\nxt\n0\n\n", "text", false},
+		{coded + "\r\nContent-Length: 28", "text", "text", false},
 		{"Transfer-Encoding: gzip, chunked", fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", zipped.Len(), &zipped), "text", false},
 		{coded, zipped.String() + "\r\n", "text", false},
 		{coded, zipped.String()[:zipped.Len()-8], "text", true},

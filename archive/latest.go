@@ -7,8 +7,9 @@ import (
 
 // Latest returns the capture that a user means by a URL: its latest successful
 // one at or before a timestamp, which may be empty, or else its latest of any
-// status. Those of a URL that only shares its key come last, and a URL without
-// a scheme stands for both. Without any, the cause is [ErrNoCapture].
+// status. A success of that very second is taken even if it is partial. Those of a
+// URL that only shares its key come last, and a URL without a scheme stands for
+// both. Without any, the cause is [ErrNoCapture].
 func (r *Reader) Latest(url, timestamp string) (Capture, error) {
 	spellings := []string{url}
 	if WithScheme(url) != url {
@@ -22,7 +23,8 @@ func (r *Reader) Latest(url, timestamp string) (Capture, error) {
 				return Capture{}, err
 			}
 			exact := slices.ContainsFunc(spellings, c.Is)
-			if rank := fmt.Sprint(exact, !all, c.Timestamp); rank > bestRank { // "true" sorts after "false"
+			named := c.Timestamp == timestamp && c.HasContent()
+			if rank := fmt.Sprint(exact, named, !all, c.Timestamp); rank > bestRank { // "true" sorts after "false"
 				best, bestRank = c, rank
 			}
 		}

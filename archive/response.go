@@ -77,13 +77,15 @@ func (resp *Response) start() error {
 	}
 	resp.Size = rec.PayloadLength()
 	chunked := rec.Chunked()
-	// Other tools do not always say so, and the first of several segments is only a start too.
-	announced, _ := strconv.ParseInt(head.Fields.Get("Content-Length"), 10, 64)
-	resp.Truncated = rec.Type() != "revisit" && (rec.Header.Get("WARC-Truncated") != "" || rec.Header.Get("WARC-Segment-Number") != "" ||
-		announced > resp.Size && !chunked && head.Status == http.StatusOK)
 	if resp.entity, resp.codings, err = trueCodings(rec.Entity(), head); err != nil {
 		return err
 	}
+	// A tool that stores the payload decoded may keep the head, whose length is then of other bytes.
+	decoded := resp.Size > 0 && len(resp.codings) < len(head.Codings())
+	// Other tools do not always say so, and the first of several segments is only a start too.
+	announced, _ := strconv.ParseInt(head.Fields.Get("Content-Length"), 10, 64)
+	resp.Truncated = rec.Type() != "revisit" && (rec.Header.Get("WARC-Truncated") != "" || rec.Header.Get("WARC-Segment-Number") != "" ||
+		announced > resp.Size && !chunked && !decoded && head.Status == http.StatusOK)
 	if chunked || len(resp.codings) > 0 {
 		resp.Size = -1
 	}

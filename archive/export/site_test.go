@@ -86,6 +86,17 @@ func TestSiteGivesEachPageTheRequisitesOfItsDate(t *testing.T) {
 	}
 }
 
+func TestSiteTakesNoOtherFileForAPartialOne(t *testing.T) {
+	dir, _, _ := exported(t, Options{Format: Site}, records{
+		{URL: "http://h/p.html", Body: "<img src=Logo.gif>"},
+		{URL: "http://h/Logo.gif", Type: "image/gif", Header: "Content-Length: 99\r\n", Body: "the start"},
+		{URL: "http://h/logo.gif", Type: "image/gif", Body: "another"},
+	})
+	if got := follow(t, dir, "h/p.html"); got != "the start" {
+		t.Errorf("the page shows %q", got)
+	}
+}
+
 func TestSiteKnowsScriptsAndStylesByTheirUse(t *testing.T) {
 	const script = `document.write("<img src=\"lost.gif\">")`
 	dir, manifest, report := exported(t, Options{Format: Site}, records{

@@ -238,6 +238,9 @@ func (t *targets) requisite(url, date string, seen map[string]bool) (archive.Cap
 			break
 		}
 		tried = append(tried, i)
+		if partial.URL != "" && archive.PageOf(versions[i].URL) != archive.PageOf(partial.URL) {
+			continue // a part of the right file is better than all of another
+		}
 		d := t.detailOf(versions[i].Capture, 0)
 		if archive.Successful(d.status) && !d.partial {
 			return versions[i].Capture, true, nil

@@ -17,19 +17,22 @@ func (r *Record) Chunked() bool {
 		return false
 	}
 	start := r.Peek(r.body().Size())
-	m, mime := chunkLine.FindSubmatch(start), MediaType(head.Fields.Get("Content-Type"))
-	// Much besides chunks starts with a number and a bare LF, but no page does.
-	if m == nil || string(m[2]) != "\r\n" && (string(m[2]) != "\n" || mime != "text/html") {
+	m := chunkLine.FindSubmatch(start)
+	if m == nil {
 		return false
 	}
 	size, _ := strconv.ParseInt(string(m[1]), 16, 64)
-	chunk := start[len(m[0]):]
+	chunk, newline := start[len(m[0]):], m[2]
+	// Much besides chunks starts with a number and a bare LF, so that counts only before markup.
+	if string(newline) != "\r\n" && (size == 0 || !bytes.HasPrefix(bytes.TrimSpace(chunk), []byte("<"))) {
+		return false
+	}
 	if size+2 <= int64(len(chunk)) {
-		return size == 0 || bytes.HasPrefix(chunk[size:], []byte("\r\n")) || bytes.HasPrefix(chunk[size:], m[2])
+		return size == 0 || bytes.HasPrefix(chunk[size:], []byte("\r\n")) || bytes.HasPrefix(chunk[size:], newline)
 	}
 	// Either the first chunk is cut short, or this is text whose first line is a number.
 	return int64(len(m[0]))+size <= r.PayloadLength() || r.Header.Get("WARC-Truncated") != "" ||
-		len(chunk) > 0 && !slices.Contains([]string{"", "text/plain", "text/csv"}, mime)
+		len(chunk) > 0 && string(newline) == "\r\n" && !slices.Contains([]string{"", "text/plain", "text/csv"}, MediaType(head.Fields.Get("Content-Type")))
 }
 
 // Entity returns the payload without any chunk framing, but still with its

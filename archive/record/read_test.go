@@ -103,16 +103,13 @@ func TestEntity(t *testing.T) {
 		"0\r\n\r\n":                            "",
 		"<p>framing removed":                   "<p>framing removed",
 		"2\r\nis a number":                     "2\r\nis a number",
+		"2\n<p\n1\n>\n0\n\n":                   "<p>",
+		"1\n2\n0\n":                            "1\n2\n0\n",
+		"0\n<p>none":                           "0\n<p>none",
+		"25\n<p>some":                          "25\n<p>some",
 		"cafe\r\nis a word":                    "cafe\r\nis a word",
 	} {
 		expectContent(t, recordFrom(t, responseBytes("", "Transfer-Encoding: Chunked\r\n", payload), 0).Entity(), want)
-	}
-}
-
-func TestOnlyPagesHaveChunksWithBareLF(t *testing.T) {
-	const payload = "1\na\n1\nb\n0\n\n"
-	for mime, want := range map[string]string{"text/html": "ab", "text/plain": payload, "application/octet-stream": payload} {
-		expectContent(t, recordFrom(t, responseBytes("", "Transfer-Encoding: chunked\r\nContent-Type: "+mime+"\r\n", payload), 0).Entity(), want)
 	}
 }
 
