@@ -36,14 +36,20 @@ type Draft struct {
 	Request      []byte // the HTTP request, if it was really made to URL
 }
 
+// Builder makes payloads and entries. It needs no open site, and is safe for
+// concurrent use.
+type Builder struct {
+	TempDir string // where large ones spill; "" for the system's
+}
+
 // Response makes the entry for a response, with head changed as far as it must
 // be to describe the payload.
-func (s *Site) Response(d Draft, head *record.HTTPHead, payload *Payload) (*Entry, error) {
+func (b Builder) Response(d Draft, head *record.HTTPHead, payload *Payload) (*Entry, error) {
 	head, codings := storedHead(head, payload)
 	header := d.header("response")
 	header.Add("Content-Type", "application/http;msgtype=response")
 	header.Add("WARC-Payload-Digest", payload.Digest())
-	e := s.NewEntry(Route(d.URL, head.Status, head.Fields.Get("Content-Type"), payload.firstBytes(codings)))
+	e := b.NewEntry(Route(d.URL, head.Status, head.Fields.Get("Content-Type"), payload.firstBytes(codings)))
 	if err := e.addRequest(d, header); err != nil {
 		return e.unlessError(err)
 	}
@@ -51,17 +57,17 @@ func (s *Site) Response(d Draft, head *record.HTTPHead, payload *Payload) (*Entr
 }
 
 // Resource makes the entry for content that did not come from its own URL.
-func (s *Site) Resource(d Draft, contentType string, payload *Payload) (*Entry, error) {
+func (b Builder) Resource(d Draft, contentType string, payload *Payload) (*Entry, error) {
 	header := d.header("resource")
 	header.Add("Content-Type", contentType)
 	header.Add("WARC-Payload-Digest", payload.Digest())
-	e := s.NewEntry(Route(d.URL, 0, contentType, payload.firstBytes(nil)))
+	e := b.NewEntry(Route(d.URL, 0, contentType, payload.firstBytes(nil)))
 	return e.unlessError(e.marshal(header, nil, nil, payload))
 }
 
 // Revisit makes the entry for a capture whose payload is that of a stored
 // response. Its block is empty, so replay takes the original's headers.
-func (s *Site) Revisit(d Draft, profile string, original *resume.Record) (*Entry, error) {
+func (b Builder) Revisit(d Draft, profile string, original *resume.Record) (*Entry, error) {
 	date, err := cdxj.ParseTimestamp(original.Timestamp)
 	if err != nil {
 		return nil, err
@@ -72,7 +78,7 @@ func (s *Site) Revisit(d Draft, profile string, original *resume.Record) (*Entry
 	header.Add("WARC-Refers-To-Target-URI", original.URL)
 	header.Add("WARC-Refers-To-Date", warcDate(date))
 	header.Add("WARC-Payload-Digest", original.Digest)
-	e := s.NewEntry(Collection(original.Collection))
+	e := b.NewEntry(Collection(original.Collection))
 	if err := e.addRequest(d, header); err != nil {
 		return e.unlessError(err)
 	}

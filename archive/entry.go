@@ -29,8 +29,8 @@ type Receipt struct {
 }
 
 // NewEntry returns an empty entry, which the caller must close.
-func (s *Site) NewEntry(c Collection) *Entry {
-	return &Entry{collection: c, members: record.NewSpool(s.Temp())}
+func (b Builder) NewEntry(c Collection) *Entry {
+	return &Entry{collection: c, members: record.NewSpool(b.TempDir)}
 }
 
 // Add appends the record that rec describes; write produces its gzip member.
@@ -50,6 +50,18 @@ func (e *Entry) Collection() Collection { return e.collection }
 
 // Receipt is final once the entry is committed.
 func (e *Entry) Receipt() Receipt { return e.receipt }
+
+// SetReceipt is how the writer says what committing the entry did.
+func (e *Entry) SetReceipt(r Receipt) { e.receipt = r }
+
+// Records describes the entry's records, in order. The writer fills in their places.
+func (e *Entry) Records() []resume.Record { return e.records }
+
+// Members returns a new reader of the records' gzip members.
+func (e *Entry) Members() io.Reader { return e.members.Reader() }
+
+// Size returns the size of all the members.
+func (e *Entry) Size() int64 { return e.members.Size() }
 
 // Close frees the entry's memory or temporary file.
 func (e *Entry) Close() error { return e.members.Close() }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 
+	"sitewarc/archive/page"
 	"sitewarc/archive/record"
 )
 
@@ -14,7 +15,7 @@ type Payload struct {
 }
 
 // NewPayload returns an empty payload, which the caller must close.
-func (s *Site) NewPayload() *Payload { return NewPayload(s.Temp()) }
+func (b Builder) NewPayload() *Payload { return NewPayload(b.TempDir) }
 
 // NewPayload returns an empty payload that spills into dir.
 func NewPayload(dir string) *Payload {
@@ -65,6 +66,15 @@ func (p *Payload) codings(head *record.HTTPHead) []string {
 	return codings
 }
 
+// CodingsOf returns the content codings that a payload really has, given its head
+// and its first bytes.
+func CodingsOf(head *record.HTTPHead, start []byte) ([]string, error) {
+	sample := NewPayload("") // too small to spill
+	defer sample.Close()
+	_, err := sample.spool.Write(start)
+	return sample.codings(head), err
+}
+
 // firstBytes returns as much of the decoded start as can be had.
 func (p *Payload) firstBytes(codings []string) []byte {
 	r, err := record.Decode(p.Reader(), codings, p.Size())
@@ -72,7 +82,7 @@ func (p *Payload) firstBytes(codings []string) []byte {
 		return nil
 	}
 	defer r.Close()
-	start := make([]byte, SniffSize)
+	start := make([]byte, page.SniffSize)
 	n, _ := io.ReadFull(r, start)
 	return start[:n]
 }

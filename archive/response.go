@@ -103,12 +103,8 @@ func trueCodings(entity io.Reader, head *record.HTTPHead) (io.Reader, []string, 
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, nil, err
 	}
-	sample := NewPayload("") // too small to spill
-	defer sample.Close()
-	if _, err := sample.spool.Write(start); err != nil {
-		return nil, nil, err
-	}
-	return buffered, sample.codings(head), nil
+	codings, err := CodingsOf(head, start)
+	return buffered, codings, err
 }
 
 // ContentType returns the Content-Type of the head, with its parameters.
@@ -129,6 +125,9 @@ func (resp *Response) Partial() bool {
 		resp.Head.Fields.Get("Content-Length") != "0" && resp.stored.Type() != "resource")
 	return status/100 == 2 && (status == http.StatusPartialContent || resp.Truncated || bodiless)
 }
+
+// Codings returns the content codings that the stored payload really has.
+func (resp *Response) Codings() []string { return resp.codings }
 
 // Encoded returns the payload with its content codings still on. It takes the place of Read.
 func (resp *Response) Encoded() io.Reader { return resp.entity }

@@ -25,9 +25,6 @@ const (
 	Style   Collection = "style"   // CSS, JavaScript and fonts
 )
 
-// SniffSize is how many of a payload's first bytes Route looks at.
-const SniffSize = 512
-
 // Collections returns all three.
 func Collections() []Collection { return []Collection{Content, Media, Style} }
 

@@ -35,6 +35,7 @@ type Options struct {
 // are not durable, and opening the site again finishes what was left.
 type Site struct {
 	*Locked
+	Builder
 	opts      Options
 	state     *resume.DB
 	keepsTree bool
@@ -62,12 +63,12 @@ func Open(ctx context.Context, dir string, opts Options) (*Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	return locked.Open(ctx, opts)
+	return OpenLocked(ctx, locked, opts)
 }
 
-// Open is [Open] for a directory that is locked already. The lock passes to the
+// OpenLocked is [Open] for a directory that is locked already. The lock passes to the
 // site, and ends if Open fails.
-func (l *Locked) Open(ctx context.Context, opts Options) (*Site, error) {
+func OpenLocked(ctx context.Context, l *Locked, opts Options) (*Site, error) {
 	if opts.WARCSize == 0 {
 		opts.WARCSize = DefaultWARCSize
 	}
@@ -79,7 +80,7 @@ func (l *Locked) Open(ctx context.Context, opts Options) (*Site, error) {
 		return nil, errors.Join(err, l.Unlock())
 	}
 	s := &Site{
-		Locked: l, opts: opts, state: state, reader: &Reader{},
+		Locked: l, Builder: Builder{TempDir: l.Temp()}, opts: opts, state: state, reader: &Reader{},
 		writing: map[Collection]*openWARC{}, committed: make(chan struct{}, 1),
 	}
 	if err := s.prepare(ctx); err != nil {

@@ -111,13 +111,13 @@ func (s *Site) writeCapture(rec resume.Record, earlier *resume.Record) error {
 		if TreeName(*earlier) == name {
 			return nil // two records of one capture
 		}
-		if err := s.Read(*earlier, func(resp *Response) error { earlierCodings = resp.codings; return nil }); err != nil {
+		if err := s.Read(*earlier, func(resp *Response) error { earlierCodings = resp.Codings(); return nil }); err != nil {
 			return err
 		}
 	}
 	err := s.Read(rec, func(resp *Response) (err error) {
 		meta := MetaOf(rec, resp)
-		linked := earlier != nil && slices.Equal(earlierCodings, resp.codings)
+		linked := earlier != nil && slices.Equal(earlierCodings, resp.Codings())
 		if linked {
 			meta.Size, err = t.LinkBody(name, TreeName(*earlier))
 		}
@@ -195,7 +195,7 @@ func MetaOf(rec resume.Record, resp *Response) *tree.Meta {
 func CopyBody(w io.Writer, resp *Response, meta *tree.Meta) (err error) {
 	meta.Size, err = record.Pour(w, resp)
 	meta.Truncated = resp.Truncated
-	if err != nil && len(resp.codings) > 0 && !isStorageError(err) {
+	if err != nil && len(resp.Codings()) > 0 && !isStorageError(err) {
 		meta.DecodeError, meta.Truncated = err.Error(), true
 		return nil
 	}

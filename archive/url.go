@@ -10,8 +10,6 @@ import (
 	"golang.org/x/net/idna"
 )
 
-// MaxURLSize is the longest URL that is fetched or stored.
-const MaxURLSize = 64 << 10
 
 // URL is an absolute URL cut into parts that keep their bytes. net/url would
 // refuse or re-escape much of what archives hold.

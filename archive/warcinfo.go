@@ -64,16 +64,17 @@ func readWarcinfo(path string) Warcinfo {
 
 // WriteWarcinfo writes the record that starts a WARC, as a gzip member.
 func WriteWarcinfo(w io.Writer, info Warcinfo) error {
-	e, err := info.entry()
+	e, err := WarcinfoEntry(info)
 	if err != nil {
 		return err
 	}
 	defer e.Close()
-	_, err = io.Copy(w, e.members.Reader())
+	_, err = io.Copy(w, e.Members())
 	return err
 }
 
-func (info Warcinfo) entry() (*Entry, error) {
+// Block returns the block of the record.
+func (info Warcinfo) Block() []byte {
 	text := "software: " + info.Software + "\r\n" +
 		"format: WARC File Format 1.1\r\n" +
 		"conformsTo: https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/\r\n" +
@@ -86,11 +87,16 @@ func (info Warcinfo) entry() (*Entry, error) {
 	} else {
 		text += infoTreeOff
 	}
+	return []byte(text)
+}
+
+// WarcinfoEntry makes the entry that starts a WARC. The caller must close it.
+func WarcinfoEntry(info Warcinfo) (*Entry, error) {
 	header := newHeader("warcinfo", time.Now())
 	header.Add("WARC-Filename", info.Filename)
 	header.Add("Content-Type", "application/warc-fields")
 	e := &Entry{collection: info.Collection, members: record.NewSpool("")} // too small to spill
-	return e.unlessError(e.marshal(header, nil, []byte(text), nil))
+	return e.unlessError(e.marshal(header, nil, info.Block(), nil))
 }
 
 // newRecordID returns an ID that sorts by time, which keeps its index compact.

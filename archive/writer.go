@@ -59,31 +59,33 @@ func (s *Site) appendAll(tx *resume.Tx, entries []*Entry, full *[]*openWARC) err
 		return err
 	}
 	for _, e := range entries {
-		wanted, err := s.wanted(tx, e, anyRemoved)
+		wanted, receipt, err := s.wanted(tx, e, anyRemoved)
 		if err != nil {
 			return err
 		}
-		if e.receipt.Duplicate {
+		e.SetReceipt(receipt)
+		if receipt.Duplicate {
 			continue
 		}
-		if w := s.writing[e.collection]; w != nil && w.Size+e.members.Size() > s.opts.WARCSize {
+		if w := s.writing[e.Collection()]; w != nil && w.Size+e.Size() > s.opts.WARCSize {
 			// Sync now: a revisit in the next file may refer to this one.
 			if err := w.sync(tx); err != nil {
 				return err
 			}
-			delete(s.writing, e.collection)
+			delete(s.writing, e.Collection())
 			if err := w.file.Close(); err != nil {
 				return err
 			}
 			*full = append(*full, w)
 		}
-		if s.writing[e.collection] == nil {
-			if err := s.startWARC(tx, e.collection); err != nil {
+		if s.writing[e.Collection()] == nil {
+			if err := s.startWARC(tx, e.Collection()); err != nil {
 				return err
 			}
-			e.receipt.Bytes += s.writing[e.collection].Size
+			receipt.Bytes += s.writing[e.Collection()].Size
+			e.SetReceipt(receipt)
 		}
-		if err := s.writing[e.collection].append(tx, e, wanted); err != nil {
+		if err := s.writing[e.Collection()].append(tx, e, wanted); err != nil {
 			return err
 		}
 	}
@@ -97,34 +99,33 @@ func (s *Site) appendAll(tx *resume.Tx, entries []*Entry, full *[]*openWARC) err
 
 // wanted numbers an entry's captures, and says which of its records are new. An
 // imported record is known by its ID; a fetched capture by URL, second and payload.
-func (s *Site) wanted(tx *resume.Tx, e *Entry, anyRemoved bool) ([]bool, error) {
-	wanted := make([]bool, len(e.records))
-	e.receipt.Bytes = 0
-	for i := range e.records {
-		rec := &e.records[i]
+func (s *Site) wanted(tx *resume.Tx, e *Entry, anyRemoved bool) ([]bool, Receipt, error) {
+	records, receipt := e.Records(), e.Receipt()
+	wanted := make([]bool, len(records))
+	receipt.Bytes = 0
+	for i := range records {
+		rec := &records[i]
 		// A source may end up at another URL than the one that was queued.
 		if anyRemoved && !s.opts.Importing && isCapture(rec) {
-			if removed, err := tx.IsRemoved(rec.URLKey, rec.Timestamp, string(e.collection)); removed || err != nil {
-				e.receipt = Receipt{Duplicate: true}
-				return nil, err
+			if removed, err := tx.IsRemoved(rec.URLKey, rec.Timestamp, string(e.Collection())); removed || err != nil {
+				return nil, Receipt{Duplicate: true}, err
 			}
 		}
 		same, err := number(tx, rec)
 		if s.opts.Importing && err == nil {
 			same, err = tx.SameRecord(rec)
 		} else if same != nil {
-			e.receipt = Receipt{RecordID: same.RecordID, Duplicate: true}
-			return nil, nil
+			return nil, Receipt{RecordID: same.RecordID, Duplicate: true}, nil
 		}
 		if err != nil {
-			return nil, err
+			return nil, receipt, err
 		}
 		if wanted[i] = same == nil; wanted[i] {
-			e.receipt.Bytes += rec.Length
+			receipt.Bytes += rec.Length
 		}
 	}
-	e.receipt.Duplicate = e.receipt.Bytes == 0
-	return wanted, nil
+	receipt.Duplicate = receipt.Bytes == 0
+	return wanted, receipt, nil
 }
 
 func (s *Site) startWARC(tx *resume.Tx, c Collection) error {
@@ -132,7 +133,7 @@ func (s *Site) startWARC(tx *resume.Tx, c Collection) error {
 	s.started++
 	w := &openWARC{WARC: resume.WARC{Name: stem + ".warc.gz", Collection: string(c), Imported: s.opts.Importing, Sidecar: stem + ".cdxj"}}
 	w.path = s.PathOf(w.WARC)
-	info, err := Warcinfo{Software: s.opts.Software, Filename: w.Name, Collection: c, Imported: w.Imported, Tree: s.keepsTree}.entry()
+	info, err := WarcinfoEntry(Warcinfo{Software: s.opts.Software, Filename: w.Name, Collection: c, Imported: w.Imported, Tree: s.keepsTree})
 	if err != nil {
 		return err
 	}
@@ -152,9 +153,9 @@ func (s *Site) startWARC(tx *resume.Tx, c Collection) error {
 }
 
 func (w *openWARC) append(tx *resume.Tx, e *Entry, wanted []bool) error {
-	members := e.members.Reader()
-	for i := range e.records {
-		rec := &e.records[i]
+	members := e.Members()
+	for i := range e.Records() {
+		rec := &e.Records()[i]
 		if !wanted[i] {
 			if _, err := io.CopyN(io.Discard, members, rec.Length); err != nil {
 				return err

@@ -147,20 +147,15 @@ func (o *outcome[P]) addTo(progress *Progress) {
 	}
 }
 
-// settleFailures gives failed and waiting items the benefit of what was stored
-// after them, such as their payload under another date.
-func (p *pass[P]) settleFailures() error {
-	settler, ok := p.source.(Settler[P])
-	if !ok {
-		return nil
-	}
-	if err := p.settle(settler, resume.Failed); err != nil {
+// Settle implements [Unsettled].
+func (p *pass[P]) Settle(settle SettleFunc[P]) error {
+	if err := p.settleItems(resume.Failed, settle); err != nil {
 		return err
 	}
-	return p.settle(settler, resume.Waiting)
+	return p.settleItems(resume.Waiting, settle)
 }
 
-func (p *pass[P]) settle(settler Settler[P], state resume.State) error {
+func (p *pass[P]) settleItems(state resume.State, settle SettleFunc[P]) error {
 	for after := int64(0); ; {
 		items, err := p.Sink.State().Next(p.listing.ID, state, "", after, readSize)
 		if len(items) == 0 {
@@ -168,7 +163,7 @@ func (p *pass[P]) settle(settler Settler[P], state resume.State) error {
 		}
 		for _, item := range items {
 			after = item.ID
-			result, settled, err := settler.Settle(item)
+			result, settled, err := settle(item)
 			if settled && err == nil {
 				result.State = cmp.Or(result.State, resume.Done)
 				err = p.commit([]*outcome[P]{{Result: result, item: item}})

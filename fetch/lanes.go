@@ -111,8 +111,8 @@ func (p *pass[P]) runLane(ctx context.Context, host string) {
 			if l.makeRoom(ctx) != nil || job.takeSlot(ctx) != nil {
 				return
 			}
-			if claimer, ok := p.source.(Claimer); ok {
-				job.tryClaim(claimer.ClaimOf(item))
+			if p.scope.ClaimOf != nil {
+				job.tryClaim(p.scope.ClaimOf(item))
 			}
 			after = item.ID
 			p.start(ctx, job, spare)

@@ -47,11 +47,6 @@ func (l *Loop[P]) Run(ctx context.Context, sources ...Source[P]) (archive.Run, e
 			break
 		}
 	}
-	for _, source := range sources {
-		if concluder, ok := source.(Concluder); ok {
-			errs = append(errs, concluder.Conclude())
-		}
-	}
 	errs = append(errs, state.Update((*resume.Tx).ResolveFailed), l.count(listings))
 	err = errors.Join(errs...)
 
@@ -108,11 +103,11 @@ func (l *Loop[P]) prepare(tx *resume.Tx, source Source[P]) (*resume.Listing, err
 	if err != nil {
 		return nil, err
 	}
-	if l.Restart || scope.Afresh {
+	if l.Restart {
 		err = tx.Restart(listing)
 	}
-	if preparer, ok := source.(Preparer); ok && err == nil {
-		err = preparer.Prepare(tx, listing) // it sees the queue as the last run left it
+	if err == nil {
+		err = source.Prepare(tx, listing)
 	}
 	if l.RetryFailed && err == nil {
 		err = tx.RetryFailed(listing.ID)

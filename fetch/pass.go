@@ -57,7 +57,7 @@ func (p *pass[P]) run(ctx context.Context) (listErr, stopErr error) {
 	committer.Wait()
 
 	if ctx.Err() == nil {
-		if err := p.settleFailures(); err != nil {
+		if err := p.source.Finish(p); err != nil {
 			p.stop(err)
 		}
 	}
@@ -68,7 +68,7 @@ var errCapped = errors.New("the listing is at its cap")
 
 // list fills the queue. Errors that are not the source's stop the whole pass.
 func (p *pass[P]) list(ctx context.Context) error {
-	err := p.Client.List(ctx, p.source.List, p.listing.Cursor, p.addPage)
+	err := ListAll(ctx, p.Client, p.source.List, p.listing.Cursor, p.addPage)
 	if err == nil {
 		err = p.Sink.State().Update(func(tx *resume.Tx) error {
 			p.listing.Finished = true
@@ -87,8 +87,8 @@ func (p *pass[P]) list(ctx context.Context) error {
 	return nil
 }
 
-// List runs a source's List method to its end. Each page gets its own attempts.
-func (c *Client) List(ctx context.Context, list func(context.Context, string, func(Page) error) error, cursor string, emit func(Page) error) error {
+// ListAll runs a source's List method to its end. Each page gets its own attempts.
+func ListAll(ctx context.Context, c *Client, list func(context.Context, string, func(Page) error) error, cursor string, emit func(Page) error) error {
 	for advanced := true; advanced; {
 		_, err := c.Retry(ctx, func(Attempt) error {
 			from := cursor

@@ -43,7 +43,7 @@ func parseSeed(text string) (Seed, error) {
 	}
 	typed, ok := archive.SplitURL(text)
 	switch {
-	case len(text) > archive.MaxURLSize:
+	case len(text) > page.MaxURL:
 		return Seed{}, errors.New("it is over the limit of 64 KiB")
 	case !ok || !typed.IsHTTP():
 		return Seed{}, errors.New("write it as http://host/path/")

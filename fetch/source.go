@@ -1,9 +1,8 @@
-// Package fetch holds the polite HTTP client and the one run loop.
+// Package fetch is the one run loop.
 //
 // A [Source] lists items into the queue and fetches one at a time. A [Loop]
 // schedules them per host, retries them, and commits what they produce to a
-// [Sink] in groups. The [Client] keeps to each host's limits and sits out its
-// outages.
+// [Sink] in groups.
 package fetch
 
 import (
@@ -16,6 +15,9 @@ import (
 // Source is one scope at one place, such as a seed at the Wayback Machine.
 type Source[P Product] interface {
 	Scope() Scope
+	// Prepare may change the listing before a run takes anything from the queue,
+	// which it sees as the last run left it. The loop saves the listing.
+	Prepare(tx *resume.Tx, listing *resume.Listing) error
 	// List passes pages of items to emit, from where cursor points, and returns
 	// emit's error at once. After a [Transient] it is called again, with the
 	// cursor of the last page emitted.
@@ -23,31 +25,18 @@ type Source[P Product] interface {
 	// Fetch makes one attempt at an item, on one of several goroutines. After a
 	// crash it may be given an item that is stored already, so it looks first.
 	Fetch(ctx context.Context, job *Job) (Result[P], error)
+	// Finish is called when the queue is empty, unless the run was stopped.
+	Finish(rest Unsettled[P]) error
 }
 
-// Settler is a Source that can settle some items from what is stored, with no
-// request. Failed and waiting items get this chance again once the others are done.
-type Settler[P Product] interface {
-	Settle(item resume.Item) (result Result[P], settled bool, err error)
-}
+// A SettleFunc ends an item from what is stored, with no request, or reports that it cannot.
+type SettleFunc[P Product] func(item resume.Item) (result Result[P], settled bool, err error)
 
-// Claimer is a Source that knows from an item alone what its job would
-// [Job.Claim], or "". The loop offers those claims in the order of listing, so
-// that the first item gets one, and not the quickest.
-type Claimer interface {
-	ClaimOf(item resume.Item) string
-}
-
-// Preparer is a Source that changes its listing before a run takes anything from
-// the queue. The loop saves the listing.
-type Preparer interface {
-	Prepare(tx *resume.Tx, listing *resume.Listing) error
-}
-
-// Concluder is a Source with something to do when all sources have ended, before
-// the run is counted.
-type Concluder interface {
-	Conclude() error
+// Unsettled is the failed and waiting items of a source's listing.
+type Unsettled[P Product] interface {
+	// Settle offers each of them to settle, and commits the results. It gives them
+	// the benefit of what was stored later, such as their payload under another date.
+	Settle(settle SettleFunc[P]) error
 }
 
 // Scope describes what a source lists.
@@ -57,9 +46,10 @@ type Scope struct {
 	// queue belong to one key.
 	Key   string
 	Limit int // the most items to take, across runs; 0 for all
-	// Afresh starts each run with no cursor, queue or failures, for a source whose
-	// items may have changed and which tells from what is stored whether they have.
-	Afresh bool
+	// ClaimOf, unless nil, tells from an item alone what its job would [Job.Claim].
+	// The loop offers those claims in the order of listing, so that the first item
+	// gets one, and not the quickest.
+	ClaimOf func(item resume.Item) string
 }
 
 // Page is a part of a listing.

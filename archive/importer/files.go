@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"sitewarc/archive"
+	"sitewarc/archive/page"
 	"sitewarc/archive/disk"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
@@ -182,7 +183,7 @@ func (im *importer) resource(file plainFile, date time.Time, dated bool) (*archi
 	if dated && !free.Equal(date) {
 		return nil, fmt.Errorf("%s %w", file.url, errDateTaken)
 	}
-	start, err := io.ReadAll(io.LimitReader(payload.Reader(), archive.SniffSize))
+	start, err := io.ReadAll(io.LimitReader(payload.Reader(), page.SniffSize))
 	if err != nil {
 		return nil, err
 	}

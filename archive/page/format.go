@@ -79,7 +79,7 @@ func sniff(start []byte) string {
 	switch {
 	case mediaType == "text/plain" && htmlOpening.Match(start), mediaType == "text/xml" && bytes.Contains(start, []byte("<html")):
 		return "text/html"
-	case mediaType == "text/plain" && cssDeclaration.Match(start):
+	case mediaType == "text/plain" && bytes.HasPrefix(start, []byte(`@charset "`)):
 		return "text/css"
 	}
 	return mediaType
@@ -127,5 +127,7 @@ func isBinary(start []byte, contentType string) bool {
 	}
 	return bytes.IndexByte(start, 0) >= 0 &&
 		!strings.HasPrefix(http.DetectContentType(start), "text/") &&
-		!headerCharset(contentType).isUTF16()
+		!declaresUTF16.MatchString(contentType)
 }
+
+var declaresUTF16 = regexp.MustCompile(`(?i)charset\s*=\s*["']?(utf-?16|(cs)?unicode(fe|ff|\b[^-]|$)|(iso-10646-)?ucs-2)`)

@@ -117,7 +117,7 @@ func (p *Page) resolve(own *resolver) {
 			from = own
 		}
 		var err error
-		if r.URL, err = from.resolve(p.text(r), p.charset); err == nil {
+		if r.URL, err = from.resolve(encodeQuery(p.text(r), p.charset)); err == nil {
 			kept = append(kept, r)
 		}
 	}
@@ -128,7 +128,7 @@ func (p *Page) resolve(own *resolver) {
 func (p *Page) baseOf(own *resolver, text func(ref) string) *resolver {
 	// Only the first counts, but it counts everywhere.
 	if i := slices.IndexFunc(p.refs, func(r ref) bool { return r.Kind == Base }); i >= 0 {
-		if url, err := own.resolve(text(p.refs[i]), p.charset); err == nil {
+		if url, err := own.resolve(encodeQuery(text(p.refs[i]), p.charset)); err == nil {
 			base, _ := newResolver(url)
 			return cmp.Or(base, own)
 		}
@@ -142,7 +142,7 @@ func (p *Page) Mentions() []Mention {
 	for i, r := range p.refs {
 		mentions[i] = Mention{Link: r.Link, Use: r.use}
 		if p.legacyBase != nil && r.Kind != Base && strings.Contains(r.URL, "%") {
-			if url, _ := p.legacyBase.resolve(p.legacyText(r), p.charset); url != r.URL {
+			if url, _ := p.legacyBase.resolve(encodeQuery(p.legacyText(r), p.charset)); url != r.URL {
 				mentions[i].Legacy = url
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	whatwg "github.com/nlnwa/whatwg-url/url"
 )
 
-// MaxURL is the length, in bytes, of the longest URL that is resolved.
+// MaxURL is the length, in bytes, of the longest URL that is resolved, fetched or stored.
 const MaxURL = 64 << 10
 
 var (
@@ -29,7 +29,7 @@ func Resolve(base, ref string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return r.resolve(ref, utf8Charset())
+	return r.resolve(ref)
 }
 
 // A resolver resolves references against one base URL.
@@ -39,6 +39,7 @@ type resolver struct {
 	dir    string // up to and including the path's last slash
 }
 
+// newResolver refuses a base that is not an http or https URL.
 func newResolver(base string) (*resolver, error) {
 	u, err := parseURL(nil, base)
 	if err != nil {
@@ -48,12 +49,12 @@ func newResolver(base string) (*resolver, error) {
 	return &resolver{u, origin, origin + path[:strings.LastIndexByte(path, '/')+1]}, nil
 }
 
-// resolve resolves a reference found in a page of the given charset.
-func (r *resolver) resolve(ref string, charset Charset) (string, error) {
+// resolve is [Resolve] against the resolver's base.
+func (r *resolver) resolve(ref string) (string, error) {
 	if url, ok := r.join(ref); ok && len(url) <= MaxURL {
 		return url, nil
 	}
-	return requestURL(parseURL(r.base, encodeQuery(ref, charset)))
+	return requestURL(parseURL(r.base, ref))
 }
 
 // join resolves the references that need only be appended to part of the base.
@@ -77,11 +78,16 @@ func (r *resolver) join(ref string) (string, bool) {
 			if i < len(path) && (i == 0 || ref[i-1] == '/') {
 				return "", false
 			}
-		} else if !isAlnum(c) && strings.IndexByte("/-_?=&+,;~", c) < 0 {
+		} else if !isPlain(c) {
 			return "", false
 		}
 	}
 	return prefix + ref, true
+}
+
+// isPlain reports whether the URL parser leaves c as it is, wherever it stands.
+func isPlain(c byte) bool {
+	return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' || strings.IndexByte("/-_?=&+,;~", c) >= 0
 }
 
 func parseURL(base *whatwg.Url, ref string) (u *whatwg.Url, err error) {

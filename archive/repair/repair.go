@@ -61,7 +61,7 @@ func Site(ctx context.Context, dir string, opts archive.Options, read func(bytes
 	if err := m.mendWARCs(ctx); err != nil {
 		return m.result, errors.Join(err, locked.Unlock())
 	}
-	site, err := locked.Open(ctx, opts)
+	site, err := archive.OpenLocked(ctx, locked, opts)
 	if err != nil {
 		return m.result, err
 	}

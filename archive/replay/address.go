@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sitewarc/archive"
+	"sitewarc/archive/page"
 	"sitewarc/cdxj"
 )
 
@@ -80,7 +81,7 @@ func parseAddress(u *url.URL) (a address, err error) {
 	if u.ForceQuery || u.RawQuery != "" {
 		a.url += "?" + u.RawQuery
 	}
-	if a.url = archive.TargetURI(a.url); len(a.url) > archive.MaxURLSize {
+	if a.url = archive.TargetURI(a.url); len(a.url) > page.MaxURL {
 		return address{}, errors.New("the URL is longer than the limit of 64 KiB")
 	}
 	return a, nil

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"sitewarc/archive"
+	"sitewarc/archive/page"
 	"sitewarc/archive/replay"
 	"sitewarc/fixtures/handmade"
 )
@@ -112,7 +113,7 @@ func TestNearestCapture(t *testing.T) {
 	c.get("/web/2002/http://a.example/<b>").is(404, "Not in this archive", "&lt;b&gt;").has("Memento-Datetime", "")
 	c.get("/web/200213/http://a.example/").is(400, "is not a date")
 	c.get("/web/2002/").is(400, "/web/&lt;timestamp&gt;/&lt;url&gt;")
-	c.get("/web/2002/http://a.example/"+strings.Repeat("x", archive.MaxURLSize)).is(400, "64 KiB")
+	c.get("/web/2002/http://a.example/"+strings.Repeat("x", page.MaxURL)).is(400, "64 KiB")
 }
 
 func TestRewriting(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"sitewarc/archive"
+	"sitewarc/archive/page"
 )
 
 type problemsPage struct {
@@ -59,7 +60,7 @@ func problems(r request) (any, error) {
 
 func readProblems(log io.ReaderAt, offset int64) (rows []problem, next string, err error) {
 	lines := bufio.NewScanner(io.NewSectionReader(log, offset, math.MaxInt64-offset))
-	lines.Buffer(nil, 16*archive.MaxURLSize)
+	lines.Buffer(nil, 16*page.MaxURL)
 	for lines.Scan() {
 		if len(rows) == rowsPerPage {
 			return rows, strconv.FormatInt(offset, 10), nil

@@ -30,8 +30,11 @@ func (c *Crawl) aliasItem(link, bare archive.URL, referrer string) (resume.Item,
 	return item, true
 }
 
-// Settle implements [fetch.Settler], for the aliases that came before their page.
-func (c *Crawl) Settle(item resume.Item) (fetch.Result[*archive.Entry], bool, error) {
+// Finish implements [fetch.Source].
+func (c *Crawl) Finish(rest fetch.Unsettled[*archive.Entry]) error { return rest.Settle(c.settleAlias) }
+
+// settleAlias is a [fetch.SettleFunc] for the aliases that came before their page.
+func (c *Crawl) settleAlias(item resume.Item) (fetch.Result[*archive.Entry], bool, error) {
 	t, err := taskOf(item)
 	if err != nil || t.Role != asAlias {
 		return result{}, false, err

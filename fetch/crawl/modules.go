@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"hash/fnv"
-	"io"
 	"maps"
 	"net/url"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"strings"
 
 	"sitewarc/archive"
-	"sitewarc/archive/page"
 )
 
 // A MediaWiki page names its scripts but links to none. Its startup script works out
@@ -73,24 +71,22 @@ type loader struct {
 	maxQuery int
 }
 
-// readStartupScript links to the scripts that a page's modules come in.
-func (r *reply) readStartupScript(body io.Reader, t task) error {
-	script, err := io.ReadAll(io.LimitReader(body, page.MaxSize))
-	script = bytes.ReplaceAll(script, []byte("\n"), nil) // the minifier breaks lines anywhere
+// scriptURLs returns the URLs, as the startup script spells them, of the scripts that a
+// page's modules come in. There are none for a script of a version that it cannot read.
+func scriptURLs(startup []byte, m *modules) (urls []string) {
+	startup = bytes.ReplaceAll(startup, []byte("\n"), nil) // the minifier breaks lines anywhere
 	var l loader
 	for marker, into := range map[string]any{
 		"});mw.loader.register(": &l.registry, "baseModules=": &l.base, "mw.loader.addSource(": &l.sources, "reqBase=": &l.params, "maxQueryLength:": &l.maxQuery,
 	} {
-		if !literalAfter(script, marker, into) {
-			return err // another version's
+		if !literalAfter(startup, marker, into) {
+			return nil
 		}
 	}
-	for _, batch := range l.batches(t.Modules) {
-		if link, err := page.Resolve(t.url.String(), l.urlOf(batch)); err == nil {
-			r.links = append(r.links, page.Link{URL: link, Kind: page.Requisite})
-		}
+	for _, batch := range l.batches(m) {
+		urls = append(urls, l.urlOf(batch))
 	}
-	return err
+	return urls
 }
 
 // needed returns the modules to fetch for a page, in order of name.

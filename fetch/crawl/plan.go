@@ -34,7 +34,7 @@ type plan struct {
 	loggedIn bool // so a file that redirected, perhaps to the login page, may now be served
 }
 
-// Prepare implements [fetch.Preparer]. New settings and a new refresh both queue
+// Prepare implements [fetch.Source]. New settings and a new refresh both queue
 // every item again, and each is then judged by what is stored.
 func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 	var old plan

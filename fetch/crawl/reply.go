@@ -111,3 +111,14 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 	}
 	return nil
 }
+
+// readStartupScript links to the scripts that a MediaWiki page's modules come in.
+func (r *reply) readStartupScript(body io.Reader, t task) error {
+	script, err := io.ReadAll(io.LimitReader(body, page.MaxSize))
+	for _, ref := range scriptURLs(script, t.Modules) {
+		if link, err := page.Resolve(t.url.String(), ref); err == nil {
+			r.links = append(r.links, page.Link{URL: link, Kind: page.Requisite})
+		}
+	}
+	return err
+}

@@ -35,8 +35,13 @@ func (d *Dump) Scope() fetch.Scope {
 		Name:  d.opts.Filter.Seed.String(),
 		Key:   fmt.Sprintf("%s %s %s", d.archive.api, d.archive.base, d.opts.key()),
 		Limit: d.opts.MaxCaptures,
+
+		ClaimOf: d.claimOf,
 	}
 }
+
+// Prepare implements [fetch.Source].
+func (*Dump) Prepare(*resume.Tx, *resume.Listing) error { return nil }
 
 // List implements [fetch.Source]. The cursor is a resume key.
 func (d *Dump) List(ctx context.Context, cursor string, emit func(fetch.Page) error) error {
@@ -96,18 +101,26 @@ func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archive
 	}
 }
 
-// ClaimOf implements [fetch.Claimer], so that a payload's first capture holds it. A
+// claimOf returns an item's digest, so that a payload's first capture holds it. A
 // capture that turns out not to be shareable waits for no claim.
-func (d *Dump) ClaimOf(item resume.Item) string {
+func (d *Dump) claimOf(item resume.Item) string {
 	if d.opts.NoDedup {
 		return ""
 	}
 	return item.Key[strings.LastIndexByte(item.Key, ' ')+1:]
 }
 
-// Settle implements [fetch.Settler]. Under --at, a capture that failed is no longer
+// Finish implements [fetch.Source].
+func (d *Dump) Finish(rest fetch.Unsettled[*archive.Entry]) error {
+	if err := rest.Settle(d.settleItem); err != nil {
+		return err
+	}
+	return d.supplyMissing()
+}
+
+// settleItem is a [fetch.SettleFunc]. Under --at, a capture that failed is no longer
 // wanted once a later one is stored.
-func (d *Dump) Settle(item resume.Item) (fetch.Result[*archive.Entry], bool, error) {
+func (d *Dump) settleItem(item resume.Item) (fetch.Result[*archive.Entry], bool, error) {
 	l, err := listedOf(item)
 	if err != nil {
 		return result{}, false, err

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"sitewarc/archive"
+	"sitewarc/archive/page"
 	"sitewarc/resume"
 )
 
@@ -32,8 +33,8 @@ func (l listed) item() resume.Item {
 // oddItem is the item of a row that fails [row.check], to be logged.
 func (r row) oddItem() resume.Item {
 	item := listed{row: r}.item()
-	item.Key, item.Incidental = item.Key[:min(len(item.Key), archive.MaxURLSize)], true
-	item.URL = item.URL[:min(len(item.URL), archive.MaxURLSize+1)]
+	item.Key, item.Incidental = item.Key[:min(len(item.Key), page.MaxURL)], true
+	item.URL = item.URL[:min(len(item.URL), page.MaxURL+1)]
 	return item
 }
 

@@ -83,3 +83,9 @@ func (q Requisites) items(links []page.Link, referrer, timestamp string) []resum
 	}
 	return items
 }
+
+// Prepare implements [fetch.Source].
+func (Requisites) Prepare(*resume.Tx, *resume.Listing) error { return nil }
+
+// Finish implements [fetch.Source].
+func (q Requisites) Finish(fetch.Unsettled[*archive.Entry]) error { return q.dump.supplyMissing() }

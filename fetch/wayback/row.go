@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sitewarc/archive"
+	"sitewarc/archive/page"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 )
@@ -44,7 +45,7 @@ func newRow(column func(names ...string) string) row {
 
 // check says why a row cannot be asked for.
 func (r row) check() error {
-	if len(r.URL) > archive.MaxURLSize {
+	if len(r.URL) > page.MaxURL {
 		return errors.New("its URL is over the limit of 64 KiB")
 	}
 	if u, ok := archive.SplitURL(r.URL); !ok || !u.IsHTTP() {

@@ -49,10 +49,10 @@ func (d *Dump) nearestStored(item resume.Item) (nearest *resume.Record, err erro
 	return nearest, nil
 }
 
-// Conclude implements [fetch.Concluder]. A requisite is not missing if the site holds
-// it, whichever listing or lookup stored it, and whether before or since. One that a
+// supplyMissing takes off the list of missing requisites those that the site holds,
+// whichever listing or lookup stored it, and whether before or since. One that a
 // live source misses is another matter, since no old copy is what it wanted.
-func (d *Dump) Conclude() error {
+func (d *Dump) supplyMissing() error {
 	supplied := map[int64]string{}
 	for missing, err := range d.site.State().MissingIn(requisitesKey) {
 		if err != nil {

@@ -39,7 +39,7 @@ func (a *Archive) Survey(ctx context.Context, opts Options, state *resume.DB) (S
 	defer sorter.Close()
 	errCapped := errors.New("capped")
 	taken, previous := 0, map[string]bool{}
-	err := a.client.List(ctx, d.List, "", func(page fetch.Page) error {
+	err := fetch.ListAll(ctx, a.client, d.List, "", func(page fetch.Page) error {
 		current := map[string]bool{}
 		for _, item := range page.Items {
 			if once(current, item.Key) || previous[item.Key] || item.Incidental {

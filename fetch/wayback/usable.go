@@ -99,7 +99,7 @@ func isStrayPage(job *fetch.Job, c *capture) bool {
 		return false
 	}
 	defer body.Close()
-	start, _ := io.ReadAll(io.LimitReader(body, archive.SniffSize)) // whatever decodes will do
+	start, _ := io.ReadAll(io.LimitReader(body, page.SniffSize)) // whatever decodes will do
 	// Old scripts begin with "<!--" too.
 	return strings.HasPrefix(http.DetectContentType(start), "text/html") && !strings.HasPrefix(strings.TrimSpace(string(start)), "<!--")
 }

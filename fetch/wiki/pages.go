@@ -27,7 +27,7 @@ func listingKey(w *mediawiki.Wiki, namespace int) string {
 func (s pages) Scope() fetch.Scope {
 	return fetch.Scope{
 		Name: fmt.Sprintf("namespace %d of %s", s.namespace, s.wiki.API().Authority()),
-		Key:  listingKey(s.wiki, s.namespace), Afresh: true,
+		Key:  listingKey(s.wiki, s.namespace),
 	}
 }
 
@@ -102,3 +102,9 @@ func (s pages) changedSinceListed(ctx context.Context, p mediawiki.Page, refusal
 	}
 	return result{}, refusal
 }
+
+// Prepare starts each run with no cursor, queue or failures. Any page may have
+// changed, and what is stored tells whether it has.
+func (pages) Prepare(tx *resume.Tx, listing *resume.Listing) error { return tx.Restart(listing) }
+
+func (pages) Finish(fetch.Unsettled[*Product]) error { return nil }

@@ -149,3 +149,7 @@ func location(url string, head *record.HTTPHead) []page.Link {
 	}
 	return []page.Link{{URL: target, Kind: page.Requisite}}
 }
+
+func (requisites) Prepare(*resume.Tx, *resume.Listing) error { return nil }
+
+func (requisites) Finish(fetch.Unsettled[*Product]) error { return nil }

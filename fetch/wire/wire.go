@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"sitewarc/archive"
+	"sitewarc/archive/page"
 	"sitewarc/archive/record"
 )
 
@@ -102,7 +103,7 @@ func (t *Transport) Get(ctx context.Context, req Request) (*Response, error) {
 func (t *Transport) CloseIdle() { t.idle.clear() }
 
 func check(req Request) (archive.URL, error) {
-	if len(req.URL) > archive.MaxURLSize {
+	if len(req.URL) > page.MaxURL {
 		return archive.URL{}, fmt.Errorf("%w: the URL is over the limit of 64 KiB", ErrBadRequest)
 	}
 	target, ok := archive.SplitURL(archive.TargetURI(req.URL))
