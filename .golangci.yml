@@ -59,37 +59,65 @@ linters:
           list-mode: lax
           files: ["${base-path}/cmd/**", "!$test"]
           deny: [{ pkg: sitewarc/fixtures, desc: the product never imports its fixtures }]
-        fetch:
+        sources:
           list-mode: lax
-          files: ["${base-path}/fetch/**", "!$test"]
-          allow: [sitewarc/fetch, sitewarc/archive, sitewarc/resume, sitewarc/cdxj]
-          deny: [{ pkg: sitewarc/, desc: "fetch imports only archive, resume and cdxj" }]
-        archive:
+          files: ["${base-path}/fetch/{wayback,memento,commoncrawl,crawl,wiki,proxy,browser}/**", "!$test"]
+          allow: [sitewarc/fetch, sitewarc/archive/, sitewarc/resume, sitewarc/cdxj]
+          deny: [{ pkg: sitewarc/, desc: "a source imports only fetch and what lies below it" }]
+        loop:
           list-mode: lax
-          files: ["${base-path}/archive/**", "!$test"]
-          allow:
-            - sitewarc/archive$
-            - sitewarc/archive/disk
-            - sitewarc/archive/page
-            - sitewarc/archive/record
-            - sitewarc/archive/tree
-            - sitewarc/resume
-            - sitewarc/cdxj
-          deny: [{ pkg: sitewarc/, desc: "archive imports only resume and cdxj, and the packages on top of it never each other" }]
+          files: ["${base-path}/fetch/*.go", "!$test"]
+          allow: [sitewarc/fetch/polite, sitewarc/archive/, sitewarc/resume, sitewarc/cdxj]
+          deny: [{ pkg: sitewarc/, desc: "the run loop knows no source" }]
+        live:
+          list-mode: lax
+          files: ["${base-path}/fetch/live/**", "!$test"]
+          allow: [sitewarc/fetch/polite, sitewarc/fetch/scope, sitewarc/fetch/wire, sitewarc/archive/, sitewarc/resume, sitewarc/cdxj]
+          deny: [{ pkg: sitewarc/, desc: "live knows no source and no run loop" }]
+        polite:
+          list-mode: lax
+          files: ["${base-path}/fetch/polite/**", "!$test"]
+          allow: [sitewarc/fetch/wire, sitewarc/archive/record, sitewarc/archive/weburl, sitewarc/archive/parallel]
+          deny: [{ pkg: sitewarc/, desc: "polite imports only wire, and URL and record helpers" }]
+        scope-and-wire:
+          list-mode: lax
+          files: ["${base-path}/fetch/{scope,wire}/**", "!$test"]
+          allow: [sitewarc/archive/record, sitewarc/archive/weburl, sitewarc/archive/parallel]
+          deny: [{ pkg: sitewarc/, desc: "these import only URL and record helpers" }]
+        archive-commands:
+          list-mode: lax
+          files: ["${base-path}/archive/{verify,repair,recompress,release,importer,remove,export,search,replay,viewer}/**", "!$test"]
+          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/archive/layout, sitewarc/archive/capture, sitewarc/archive/reader, sitewarc/archive/site, sitewarc/resume, sitewarc/cdxj]
+          deny: [{ pkg: sitewarc/, desc: "none of these imports another" }]
+        site:
+          list-mode: lax
+          files: ["${base-path}/archive/site/**", "!$test"]
+          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/archive/layout, sitewarc/archive/capture, sitewarc/archive/reader, sitewarc/resume, sitewarc/cdxj]
+          deny: [{ pkg: sitewarc/, desc: "the writer imports only the packages below it" }]
+        reader:
+          list-mode: lax
+          files: ["${base-path}/archive/reader/**", "!$test"]
+          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/archive/layout, sitewarc/archive/capture, sitewarc/cdxj]
+          deny: [{ pkg: sitewarc/, desc: "the reader knows neither the writer nor the state" }]
+        capture:
+          list-mode: lax
+          files: ["${base-path}/archive/capture/**", "!$test"]
+          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/archive/layout, sitewarc/resume, sitewarc/cdxj]
+          deny: [{ pkg: sitewarc/, desc: "records are built without a site or a reader" }]
+        layout:
+          list-mode: lax
+          files: ["${base-path}/archive/layout/**", "!$test"]
+          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/resume, sitewarc/cdxj]
+          deny: [{ pkg: sitewarc/, desc: "layout imports only the packages below it" }]
         archive-base:
           list-mode: lax
-          files: ["${base-path}/archive/{disk,page,record,tree}/**", "!$test"]
-          deny:
-            - { pkg: sitewarc/archive$, desc: archive is built on these packages }
-            - { pkg: sitewarc/resume, desc: these packages know nothing of a site's state }
-        resume:
+          files: ["${base-path}/archive/{container,page,media,record,tree,weburl,parallel,disk}/**", "!$test"]
+          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/cdxj]
+          deny: [{ pkg: sitewarc/, desc: "these know nothing of a site" }]
+        resume-and-cdxj:
           list-mode: lax
-          files: ["${base-path}/resume/**", "!$test"]
-          deny: [{ pkg: sitewarc/, desc: resume imports nothing of ours }]
-        cdxj:
-          list-mode: lax
-          files: ["${base-path}/cdxj/**", "!$test"]
-          deny: [{ pkg: sitewarc/, desc: cdxj imports nothing of ours }]
+          files: ["${base-path}/{resume,cdxj}/**", "!$test"]
+          deny: [{ pkg: sitewarc/, desc: "these import nothing of ours" }]
 
   exclusions:
     presets: [common-false-positives]

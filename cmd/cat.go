@@ -8,8 +8,11 @@ import (
 	"io"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/record"
 )
 
 type catCmd struct {
@@ -34,7 +37,7 @@ func (c *catCmd) Run(ctx context.Context, a *app) error {
 	}
 	defer r.Close()
 	capture, err := r.Latest(c.URL, c.At.last)
-	if errors.Is(err, archive.ErrNoCapture) {
+	if errors.Is(err, reader.ErrNoCapture) {
 		if c.At.last != "" {
 			err = fmt.Errorf("%w at or before %s", err, day(c.At.last))
 		}
@@ -47,7 +50,7 @@ func (c *catCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	defer resp.Close()
-	if !archive.Successful(resp.Head.Status) || !capture.Is(c.URL) && strings.Contains(c.URL, "://") {
+	if !record.Successful(resp.Head.Status) || !capture.Is(c.URL) && strings.Contains(c.URL, "://") {
 		a.notice(fmt.Sprintf("this is %s at %s, with status %d", capture.URL, capture.Timestamp, resp.Head.Status))
 	}
 	err = c.print(ctx, a.Stdout, resp)
@@ -57,7 +60,7 @@ func (c *catCmd) Run(ctx context.Context, a *app) error {
 	return r.end(err)
 }
 
-func (c *catCmd) print(ctx context.Context, w io.Writer, resp *archive.Response) error {
+func (c *catCmd) print(ctx context.Context, w io.Writer, resp *reader.Response) error {
 	var head string
 	if c.Headers {
 		head = string(resp.Head.Bytes())
@@ -68,11 +71,11 @@ func (c *catCmd) print(ctx context.Context, w io.Writer, resp *archive.Response)
 		if err != nil {
 			return err
 		}
-		if body = text; onTerminal && text.Format == page.Binary {
+		if body = text; onTerminal && text.Format == media.Binary {
 			body = strings.NewReader("(The body is binary. Redirect the output to save it.)\n")
 		}
 	}
-	body = io.MultiReader(strings.NewReader(head), archive.Interruptible(ctx, body))
+	body = io.MultiReader(strings.NewReader(head), parallel.Interruptible(ctx, body))
 	if onTerminal {
 		return showText(w, body)
 	}

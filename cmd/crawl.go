@@ -13,10 +13,11 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"sitewarc/archive"
 	"sitewarc/archive/record"
-	"sitewarc/fetch"
+	"sitewarc/archive/site"
 	"sitewarc/fetch/crawl"
+	"sitewarc/fetch/live"
+	"sitewarc/fetch/scope"
 )
 
 type crawlCmd struct {
@@ -76,10 +77,10 @@ func (c *crawlCmd) Run(ctx context.Context, a *app) error {
 		if ctx.Err() != nil {
 			break
 		}
-		r.intoSite(ctx, c.Output, group.id, c.Site.options(a), func(site *archive.Site) (archive.Run, error) {
+		r.intoSite(ctx, c.Output, group.id, c.Site.options(a), func(site *site.Site) (site.Run, error) {
 			var sources []siteSource
 			for _, filter := range group.filters {
-				session := fetch.NewSession(filter.Seed, header, cookies)
+				session := live.NewSession(filter.Seed, header, cookies)
 				if session.LoggedIn() {
 					a.notice("crawling " + filter.Seed.Authority() + " with credentials. They are kept out of the archive, " +
 						"but pages are stored as sent and may hold private text: look before you publish")
@@ -94,7 +95,7 @@ func (c *crawlCmd) Run(ctx context.Context, a *app) error {
 	return r.end(ctx, c.Output)
 }
 
-func (c *crawlCmd) options(filter fetch.Filter, session *fetch.Session) crawl.Options {
+func (c *crawlCmd) options(filter scope.Filter, session *live.Session) crawl.Options {
 	opts := crawl.Options{
 		Filter: filter, Collections: c.Scope.Collections, Depth: (*int)(c.Depth), MaxPages: int(c.MaxPages),
 		IgnoreRobots: c.IgnoreRobots, NoSkipList: c.NoSkipList, KeepSessionIDs: c.KeepSessionIDs, NoBlockCheck: c.NoBlockCheck,
@@ -111,7 +112,7 @@ func (c *crawlCmd) options(filter fetch.Filter, session *fetch.Session) crawl.Op
 func checkSchemes(groups []*seedGroup, header record.Fields, cookies []*http.Cookie) error {
 	for _, group := range groups {
 		for _, filter := range group.filters {
-			if seed := filter.Seed; seed.Bare && fetch.NewSession(seed, header, cookies).LoggedIn() {
+			if seed := filter.Seed; seed.Bare && live.NewSession(seed, header, cookies).LoggedIn() {
 				return fmt.Errorf("with credentials, the seed %s needs its scheme: https://, or http:// to send them unencrypted", seed.Authority())
 			}
 		}
@@ -142,7 +143,7 @@ func (c *crawlCmd) cookies(a *app, groups []*seedGroup) ([]*http.Cookie, error) 
 		return nil, fmt.Errorf("--cookies: %w", err)
 	}
 	defer file.Close()
-	cookies, err := crawl.ReadCookies(file)
+	cookies, err := live.ReadCookies(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Cookies, err)
 	}

@@ -8,9 +8,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
-	"sitewarc/fetch"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
+	"sitewarc/fetch/scope"
 	"sitewarc/fetch/wayback"
 	"sitewarc/resume"
 )
@@ -68,7 +69,7 @@ func (c *dumpCmd) Run(ctx context.Context, a *app) error {
 		if ctx.Err() != nil {
 			break
 		}
-		r.intoSite(ctx, c.Output, group.id, c.Site.options(a), func(site *archive.Site) (archive.Run, error) {
+		r.intoSite(ctx, c.Output, group.id, c.Site.options(a), func(site *site.Site) (site.Run, error) {
 			return runLoop(ctx, r, site, c.sources(source, site, group)...)
 		})
 	}
@@ -79,7 +80,7 @@ func (c *dumpCmd) Run(ctx context.Context, a *app) error {
 }
 
 // sources puts the requisites last, when all that the seeds list is stored.
-func (c *dumpCmd) sources(source *wayback.Archive, site *archive.Site, group *seedGroup) []siteSource {
+func (c *dumpCmd) sources(source *wayback.Archive, site *site.Site, group *seedGroup) []siteSource {
 	var listed, requisites []siteSource
 	for _, filter := range group.filters {
 		dump := source.Dump(c.options(filter), site)
@@ -90,7 +91,7 @@ func (c *dumpCmd) sources(source *wayback.Archive, site *archive.Site, group *se
 	return append(listed, requisites...)
 }
 
-func (c *dumpCmd) options(filter fetch.Filter) wayback.Options {
+func (c *dumpCmd) options(filter scope.Filter) wayback.Options {
 	opts := wayback.Options{
 		Filter: filter, From: c.From.first, To: c.To.last, At: c.At.last,
 		Statuses: c.Status.codes, Collections: c.Scope.Collections, MaxCaptures: int(c.MaxCaptures),
@@ -114,7 +115,7 @@ func (c *dumpCmd) dryRun(ctx context.Context, r *runner, source *wayback.Archive
 
 func (c *dumpCmd) survey(ctx context.Context, r *runner, source *wayback.Archive, group *seedGroup) error {
 	var state *resume.DB
-	if path := archive.Layout(filepath.Join(c.Output, group.id)).State(); c.Output != "" && disk.Exists(path) {
+	if path := layout.Dir(filepath.Join(c.Output, group.id)).State(); c.Output != "" && disk.Exists(path) {
 		var err error
 		if state, err = resume.OpenReadOnly(path); err != nil {
 			return err
@@ -131,7 +132,7 @@ func (c *dumpCmd) survey(ctx context.Context, r *runner, source *wayback.Archive
 }
 
 func (c *console) printSurvey(seed string, s wayback.Survey) {
-	payloads := fmt.Sprintf("%d content, %d media, %d style", s.Payloads[archive.Content], s.Payloads[archive.Media], s.Payloads[archive.Style])
+	payloads := fmt.Sprintf("%d content, %d media, %d style", s.Payloads[layout.Content], s.Payloads[layout.Media], s.Payloads[layout.Style])
 	if unknown := s.Payloads[wayback.Unknown]; unknown > 0 {
 		payloads += fmt.Sprintf(", %d of unknown type", unknown)
 	}

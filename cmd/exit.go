@@ -9,7 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"sitewarc/archive"
+	"sitewarc/archive/site"
 )
 
 // The exit codes.
@@ -95,7 +95,7 @@ func errorLines(err error) []string {
 			lines = append(lines, line)
 		}
 	}
-	if archive.IsDiskFull(err) {
+	if site.IsDiskFull(err) {
 		lines[0] = "the disk is full: " + lines[0] + "; nothing is lost: free some space and run the same command again"
 	}
 	return lines

@@ -11,8 +11,11 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
 	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
+	"sitewarc/fetch/scope"
 	"sitewarc/fetch/wire"
 )
 
@@ -47,12 +50,12 @@ func (f *fetchFlags) check() error {
 }
 
 // client returns the one client of a run. The caller closes its idle connections.
-func (f *fetchFlags) client(a *app) *fetch.Client {
+func (f *fetchFlags) client(a *app) *polite.Client {
 	agent := software
 	if f.Contact != "" {
 		agent += " (" + f.Contact + ")"
 	}
-	return &fetch.Client{
+	return &polite.Client{
 		Transport: &wire.Transport{Dial: a.Dial, Resolve: a.Resolve, Proxy: wire.ProxyFromEnv(os.Getenv)},
 		UserAgent: cmp.Or(f.UserAgent, agent),
 		Timeout:   time.Duration(f.Timeout), Retries: int(f.Retries), Backoff: f.RetryBackoff,
@@ -69,25 +72,25 @@ type siteFlags struct {
 	Tree     *bool    `negatable:"" help:"Keep a .body and a .meta.json file for each capture. The site remembers this; a fetched one starts with it on."`
 }
 
-func (f *siteFlags) options(a *app) archive.Options {
-	return archive.Options{Software: software, WARCSize: int64(f.WARCSize), Tree: f.Tree, Hurry: true, FS: a.FS}
+func (f *siteFlags) options(a *app) site.Options {
+	return site.Options{Software: software, WARCSize: int64(f.WARCSize), Tree: f.Tree, DeferIndexing: true, FS: a.FS}
 }
 
 // scopeFlags say which URLs are wanted.
 type scopeFlags struct {
-	Seed        []string             `sep:"none" placeholder:"URL" help:"URL prefix to save. Repeatable."`
-	SeedsFile   string               `placeholder:"FILE" help:"Read seeds from a file, one a line, or from - for standard input."`
-	Subdomains  bool                 `help:"Also take the seed's subdomains."`
-	QueryEquals queryPairs           `placeholder:"KEY=VALUE" help:"Only URLs whose query has this pair. Repeatable; all must hold."`
-	Include     patterns             `placeholder:"RE" help:"Only URLs that match. Repeatable."`
-	Exclude     patterns             `placeholder:"RE" help:"No URLs that match. Repeatable."`
-	Collections []archive.Collection `placeholder:"LIST" help:"Only these of content, media and style."`
+	Seed        []string            `sep:"none" placeholder:"URL" help:"URL prefix to save. Repeatable."`
+	SeedsFile   string              `placeholder:"FILE" help:"Read seeds from a file, one a line, or from - for standard input."`
+	Subdomains  bool                `help:"Also take the seed's subdomains."`
+	QueryEquals queryPairs          `placeholder:"KEY=VALUE" help:"Only URLs whose query has this pair. Repeatable; all must hold."`
+	Include     patterns            `placeholder:"RE" help:"Only URLs that match. Repeatable."`
+	Exclude     patterns            `placeholder:"RE" help:"No URLs that match. Repeatable."`
+	Collections []layout.Collection `placeholder:"LIST" help:"Only these of content, media and style."`
 }
 
 // seedGroup is the seeds that share a site directory.
 type seedGroup struct {
 	id      string
-	filters []fetch.Filter
+	filters []scope.Filter
 }
 
 // groups returns the seeds in the order given, each once.
@@ -99,12 +102,12 @@ func (f *scopeFlags) groups(a *app) ([]*seedGroup, error) {
 	var groups []*seedGroup
 	byID, seen := map[string]*seedGroup{}, map[string]bool{}
 	for _, seed := range seeds {
-		filter := fetch.Filter{Seed: seed, Subdomains: f.Subdomains, Query: f.QueryEquals, Include: f.Include, Exclude: f.Exclude}
+		filter := scope.Filter{Seed: seed, Subdomains: f.Subdomains, Query: f.QueryEquals, Include: f.Include, Exclude: f.Exclude}
 		if seen[filter.Key()] {
 			continue
 		}
 		seen[filter.Key()] = true
-		id := archive.SiteID(seed.URL)
+		id := layout.SiteID(seed.URL)
 		if byID[id] == nil {
 			byID[id] = &seedGroup{id: id}
 			groups = append(groups, byID[id])
@@ -114,10 +117,10 @@ func (f *scopeFlags) groups(a *app) ([]*seedGroup, error) {
 	return groups, nil
 }
 
-func (f *scopeFlags) seeds(a *app) ([]fetch.Seed, error) {
-	var seeds []fetch.Seed
+func (f *scopeFlags) seeds(a *app) ([]scope.Seed, error) {
+	var seeds []scope.Seed
 	for _, text := range f.Seed {
-		seed, err := fetch.ParseSeed(text)
+		seed, err := scope.ParseSeed(text)
 		if err != nil {
 			return nil, fmt.Errorf("--seed: %w", err)
 		}
@@ -134,7 +137,7 @@ func (f *scopeFlags) seeds(a *app) ([]fetch.Seed, error) {
 		return nil, fmt.Errorf("--seeds-file: %w", err)
 	}
 	defer file.Close()
-	listed, err := fetch.ReadSeeds(file)
+	listed, err := scope.ReadSeeds(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.SeedsFile, err)
 	}

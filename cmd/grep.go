@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/search"
 )
 
@@ -49,7 +49,7 @@ func (c *grepCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return fmt.Errorf("%w; -F takes it as a literal string", err)
 	}
-	r, err := a.read(ctx, func(resp *archive.Response) {
+	r, err := a.read(ctx, func(resp *reader.Response) {
 		if selection.Admits(resp.Capture) {
 			searcher.Preview(ctx, resp)
 		}
@@ -70,8 +70,8 @@ func (c *grepCmd) Run(ctx context.Context, a *app) error {
 type grepOutput struct {
 	*grepCmd
 	listing
-	capture archive.Capture // of the last match
-	lines   int             // that matched in it
+	capture reader.Capture // of the last match
+	lines   int            // that matched in it
 }
 
 type grepResult struct {
@@ -82,7 +82,7 @@ type grepResult struct {
 	Count     int     `json:"count,omitempty"`
 }
 
-func (o *grepOutput) match(c archive.Capture, l search.Line) error {
+func (o *grepOutput) match(c reader.Capture, l search.Line) error {
 	if c != o.capture {
 		if err := o.endCapture(); err != nil {
 			return err

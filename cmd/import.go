@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
 	"sitewarc/archive/importer"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
 	"sitewarc/cdxj"
 )
 
@@ -44,7 +45,7 @@ func (c *importCmd) Run(ctx context.Context, a *app) error {
 	return nil
 }
 
-func (c *importCmd) run(ctx context.Context, opts archive.Options, observer importer.Observer) (_ importer.Summary, err error) {
+func (c *importCmd) run(ctx context.Context, opts site.Options, observer importer.Observer) (_ importer.Summary, err error) {
 	plain := importer.Plain{Paths: c.Sources, URL: c.As}
 	switch {
 	case c.Into == "":
@@ -63,7 +64,7 @@ func (c *importCmd) run(ctx context.Context, opts archive.Options, observer impo
 
 func importLines(s importer.Summary) []string {
 	lines := []string{fmt.Sprintf("%s: %s added from %s (%d content, %d media, %d style); %s written", s.Site, count(s.Added, "capture"), count(s.Files, "file"),
-		s.Collections[archive.Content], s.Collections[archive.Media], s.Collections[archive.Style], size(s.Written))}
+		s.Collections[layout.Content], s.Collections[layout.Media], s.Collections[layout.Style], size(s.Written))}
 	if s.Known > 0 {
 		lines = append(lines, "  The site already had "+count(s.Known, "capture")+".")
 	}
@@ -74,7 +75,7 @@ func importLines(s importer.Summary) []string {
 		lines = append(lines, "  Added at URLs that had been taken down: "+count(s.TakenDown, "capture")+". Run `sitewarc remove` again if they must stay out.")
 	}
 	if s.Damaged > 0 {
-		lines = append(lines, fmt.Sprintf("  Left out %s in %s, listed in %s.", count(s.BytesLost, "byte"), count(s.Damaged, "damaged range"), archive.Layout(s.Site).Damage()))
+		lines = append(lines, fmt.Sprintf("  Left out %s in %s, listed in %s.", count(s.BytesLost, "byte"), count(s.Damaged, "damaged range"), layout.Dir(s.Site).Damage()))
 	}
 	return lines
 }
@@ -89,11 +90,11 @@ func reportTakedowns(c *console, s importer.Summary) {
 	}
 	c.problem("", nil, fmt.Sprintf("%s still holds what a source has taken down, at %s. An import deletes nothing; to remove that here too, run:",
 		s.Site, count(len(s.Takedowns), "URL")))
-	urls := map[archive.Collection][]string{}
+	urls := map[layout.Collection][]string{}
 	for _, t := range s.Takedowns {
 		urls[t.Collection] = append(urls[t.Collection], shellWord(t.URL))
 	}
-	for _, collection := range append(archive.Collections(), "") {
+	for _, collection := range append(layout.Collections(), "") {
 		flags := " --yes"
 		if collection != "" {
 			flags = " --collections " + string(collection) + flags

@@ -6,7 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 )
@@ -24,7 +25,7 @@ Damaged records are reported and left out, and the exit code is then 2.`
 }
 
 func (c *indexCmd) Run(ctx context.Context, a *app) error {
-	inputs, err := archive.FindInputs(c.Files...)
+	inputs, err := layout.FindInputs(c.Files...)
 	if err != nil {
 		return err
 	}
@@ -78,13 +79,13 @@ func (ix *indexer) addAll(ctx context.Context, paths []string) error {
 }
 
 func (ix *indexer) add(ctx context.Context, path string, done, total int64) error {
-	f, err := archive.OpenWARC(path)
+	f, err := layout.OpenWARC(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	var text []byte
-	return archive.IndexFile(ctx, f, 0, func(line cdxj.Line) error {
+	return reader.IndexFile(ctx, f, 0, func(line cdxj.Line) error {
 		ix.read.Progress(done+line.Offset, total)
 		line.Filename = filepath.Base(f.Path())
 		text = line.Append(text[:0])

@@ -8,7 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 )
 
@@ -26,15 +28,15 @@ func (*lsCmd) Help() string {
 }
 
 type listedCapture struct {
-	URL        string             `json:"url"`
-	Timestamp  string             `json:"timestamp"`
-	Status     int                `json:"status,omitempty"`
-	MIME       string             `json:"mime"`
-	Digest     string             `json:"digest"`
-	Revisit    bool               `json:"revisit"`
-	Collection archive.Collection `json:"collection,omitempty"`
-	File       string             `json:"file"`
-	Offset     int64              `json:"offset"`
+	URL        string            `json:"url"`
+	Timestamp  string            `json:"timestamp"`
+	Status     int               `json:"status,omitempty"`
+	MIME       string            `json:"mime"`
+	Digest     string            `json:"digest"`
+	Revisit    bool              `json:"revisit"`
+	Collection layout.Collection `json:"collection,omitempty"`
+	File       string            `json:"file"`
+	Offset     int64             `json:"offset"`
 }
 
 func (c *lsCmd) Run(ctx context.Context, a *app) error {
@@ -51,16 +53,16 @@ func (c *lsCmd) Run(ctx context.Context, a *app) error {
 	}
 	defer r.Close()
 	type described struct {
-		archive.Capture
+		reader.Capture
 		err error
 	}
 	out, listed := a.listing(), false
-	err = archive.Pipeline[archive.Capture, described]{
-		Work: func(stored archive.Capture) (d described) {
+	err = parallel.Pipeline[reader.Capture, described]{
+		Work: func(stored reader.Capture) (d described) {
 			d.Capture, d.err = r.Describe(stored)
 			return d
 		},
-		Emit: func(stored archive.Capture, d described) error {
+		Emit: func(stored reader.Capture, d described) error {
 			if listed = true; d.err != nil {
 				r.fail(stored, d.err)
 			}

@@ -6,15 +6,16 @@ import (
 	"sync"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/site"
 	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 	"sitewarc/resume"
 )
 
 // observer shows a run as it goes.
 type observer struct {
 	console *console
-	client  *fetch.Client
+	client  *polite.Client
 	every   int
 	meter   *meter
 
@@ -22,7 +23,7 @@ type observer struct {
 	latest fetch.Progress
 }
 
-func (c *console) observe(flags *fetchFlags, client *fetch.Client) (o *observer, stop func()) {
+func (c *console) observe(flags *fetchFlags, client *polite.Client) (o *observer, stop func()) {
 	o = &observer{console: c, client: client, every: int(flags.ProgressEvery)}
 	o.meter, stop = c.watch(time.Duration(flags.ProgressInterval), func() gauge {
 		o.mu.Lock()
@@ -43,7 +44,7 @@ func (o *observer) Progress(p fetch.Progress) {
 }
 
 func (o *observer) Failure(e resume.Ended) {
-	o.console.problem("failure", archive.FailureOf(e), strings.TrimSpace("failed: "+e.URL+" "+e.Timestamp)+": "+e.Reason)
+	o.console.problem("failure", site.FailureOf(e), strings.TrimSpace("failed: "+e.URL+" "+e.Timestamp)+": "+e.Reason)
 }
 
 func (o *observer) Notice(text string) { o.console.notice(text) }

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sitewarc/archive"
 	"sitewarc/archive/export"
+	"sitewarc/archive/layout"
 )
 
 // The types here show the progress of the commands that work on files.
@@ -62,8 +62,8 @@ func (c *console) watchExport(p *export.Progress) (stop func()) {
 
 // warcBytes is only for a progress bar, so it passes over what it cannot read.
 func warcBytes(site string) (total int64) {
-	for _, c := range archive.Collections() {
-		paths, _, _ := archive.CollectionFiles(site, c)
+	for _, c := range layout.Collections() {
+		paths, _, _ := layout.CollectionFiles(site, c)
 		for _, path := range paths {
 			if info, err := os.Stat(path); err == nil {
 				total += info.Size()

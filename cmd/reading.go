@@ -7,24 +7,25 @@ import (
 	"errors"
 	"fmt"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
 )
 
 // selectionFlags are embedded by the commands that read captures.
 type selectionFlags struct {
-	At          period               `placeholder:"DATE" xor:"versions" help:"Only each URL's latest successful capture at or before this date: 2005, 200503, 2005-03-01 or YYYYMMDDhhmmss."`
-	Latest      bool                 `xor:"versions" help:"Only each URL's latest successful capture."`
-	AllVersions bool                 `xor:"versions" help:"Every capture, with redirects and errors."`
-	From        period               `placeholder:"DATE" help:"No capture before this date."`
-	To          period               `placeholder:"DATE" help:"No capture after this date."`
-	Include     patterns             `placeholder:"RE" help:"Only URLs that match. Repeatable."`
-	Exclude     patterns             `placeholder:"RE" help:"No URLs that match. Repeatable."`
-	Collections []archive.Collection `placeholder:"LIST" help:"Only these of content, media and style."`
+	At          period              `placeholder:"DATE" xor:"versions" help:"Only each URL's latest successful capture at or before this date: 2005, 200503, 2005-03-01 or YYYYMMDDhhmmss."`
+	Latest      bool                `xor:"versions" help:"Only each URL's latest successful capture."`
+	AllVersions bool                `xor:"versions" help:"Every capture, with redirects and errors."`
+	From        period              `placeholder:"DATE" help:"No capture before this date."`
+	To          period              `placeholder:"DATE" help:"No capture after this date."`
+	Include     patterns            `placeholder:"RE" help:"Only URLs that match. Repeatable."`
+	Exclude     patterns            `placeholder:"RE" help:"No URLs that match. Repeatable."`
+	Collections []layout.Collection `placeholder:"LIST" help:"Only these of content, media and style."`
 }
 
 // selection takes all versions or only the latest, as the command does when no flag says.
-func (f *selectionFlags) selection(allByDefault bool) (archive.Selection, error) {
-	return archive.Selection{
+func (f *selectionFlags) selection(allByDefault bool) (reader.Selection, error) {
+	return reader.Selection{
 		At: f.At.last, From: f.From.first, To: f.To.last,
 		AllVersions: f.AllVersions || allByDefault && !f.Latest && f.At.last == "",
 		Include:     f.Include, Exclude: f.Exclude, Collections: f.Collections,
@@ -33,15 +34,15 @@ func (f *selectionFlags) selection(allByDefault bool) (archive.Selection, error)
 
 // A reading is a command's archive, and its record of what could not be read.
 type reading struct {
-	*archive.Reader
+	*reader.Reader
 	console *console
 	failed  bool
 }
 
 // read opens a command's PATH arguments, and reports the damage met in files
 // without an index. preview may be nil. The caller must close the result.
-func (a *app) read(ctx context.Context, preview func(*archive.Response), paths ...string) (*reading, error) {
-	r, err := archive.OpenReaderWith(ctx, preview, paths...)
+func (a *app) read(ctx context.Context, preview func(*reader.Response), paths ...string) (*reading, error) {
+	r, err := reader.OpenWithPreview(ctx, preview, paths...)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +56,7 @@ func (a *app) read(ctx context.Context, preview func(*archive.Response), paths .
 }
 
 // fail reports a capture that cannot be read.
-func (r *reading) fail(c archive.Capture, err error) {
+func (r *reading) fail(c reader.Capture, err error) {
 	r.failed = true
 	r.console.problem("failure", struct {
 		URL       string `json:"url"`

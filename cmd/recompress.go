@@ -4,15 +4,15 @@ import (
 	"context"
 	"fmt"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/recompress"
 )
 
 type recompressCmd struct {
-	Paths       []string             `arg:"" name:"path" help:"Output roots, site directories, packed copies, or WARC and ARC files."`
-	To          recompress.Form      `default:"gzip" enum:"gzip,zstd,solid" placeholder:"FORM" help:"gzip, which pywb replays; zstd, smaller and still readable at random; or solid, smallest (default: ${default})."`
-	Output      string               `placeholder:"DIR" help:"Write a copy here. Without it, a site's own WARCs are replaced by their best gzip."`
-	Collections []archive.Collection `placeholder:"LIST" help:"Only these of content, media and style."`
+	Paths       []string            `arg:"" name:"path" help:"Output roots, site directories, packed copies, or WARC and ARC files."`
+	To          recompress.Form     `default:"gzip" enum:"gzip,zstd,solid" placeholder:"FORM" help:"gzip, which pywb replays; zstd, smaller and still readable at random; or solid, smallest (default: ${default})."`
+	Output      string              `placeholder:"DIR" help:"Write a copy here. Without it, a site's own WARCs are replaced by their best gzip."`
+	Collections []layout.Collection `placeholder:"LIST" help:"Only these of content, media and style."`
 }
 
 func (*recompressCmd) Help() string {
@@ -45,7 +45,7 @@ func recompressLines(s recompress.Summary) (lines []string) {
 				size(s.Before), size(s.After), 100*float64(s.After)/float64(s.Before), float64(s.Uncompressed)/float64(s.After), size(s.Uncompressed)))
 		}
 	}
-	for _, c := range archive.Collections() {
+	for _, c := range layout.Collections() {
 		line(string(c), s.Collections[c])
 	}
 	line("total", s.Sizes)

@@ -4,15 +4,16 @@ import (
 	"context"
 	"fmt"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/remove"
+	"sitewarc/archive/site"
 )
 
 type removeCmd struct {
-	Site        string               `arg:"" help:"Site directory to remove from."`
-	URLs        []string             `arg:"" optional:"" name:"url" help:"Exact URLs, all of whose captures go."`
-	Collections []archive.Collection `placeholder:"LIST" help:"All of these of content, media and style; with URLs, only their captures in these."`
-	Yes         bool                 `help:"Remove them for good. Without it, they are only listed."`
+	Site        string              `arg:"" help:"Site directory to remove from."`
+	URLs        []string            `arg:"" optional:"" name:"url" help:"Exact URLs, all of whose captures go."`
+	Collections []layout.Collection `placeholder:"LIST" help:"All of these of content, media and style; with URLs, only their captures in these."`
+	Yes         bool                `help:"Remove them for good. Without it, they are only listed."`
 }
 
 func (*removeCmd) Help() string {
@@ -28,7 +29,7 @@ func (c *removeCmd) Run(ctx context.Context, a *app) error {
 	printer := &removalPrinter{fileObserver: fileObserver{console: a.console}, confirmed: c.Yes}
 	stop := printer.show(a.console)
 	request := remove.Request{URLs: c.URLs, Collections: c.Collections, Confirmed: c.Yes}
-	s, err := remove.Run(ctx, c.Site, request, archive.Options{Software: software, FS: a.FS}, printer)
+	s, err := remove.Run(ctx, c.Site, request, site.Options{Software: software, FS: a.FS}, printer)
 	if stop(); err != nil {
 		return err
 	}

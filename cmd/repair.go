@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/repair"
+	"sitewarc/archive/site"
 )
 
 type repairCmd struct {
@@ -39,11 +40,11 @@ func (c *repairCmd) Run(ctx context.Context, a *app) error {
 	return err
 }
 
-func (a *app) repair(ctx context.Context, site string) (repair.Result, error) {
+func (a *app) repair(ctx context.Context, dir string) (repair.Result, error) {
 	var progress readProgress
-	progress.total.Store(warcBytes(site))
+	progress.total.Store(warcBytes(dir))
 	defer progress.show(a.console)()
-	return repair.Site(ctx, site, archive.Options{Software: software, FS: a.FS}, func(n int64) { progress.done.Add(n) })
+	return repair.Site(ctx, dir, site.Options{Software: software, FS: a.FS}, func(n int64) { progress.done.Add(n) })
 }
 
 func (c *console) printRepair(r repair.Result) {
@@ -59,7 +60,7 @@ func (c *console) printRepair(r repair.Result) {
 		lines = append(lines, "  Taken out with the originals that they referred to: "+count(r.Orphans, "revisit")+".")
 	}
 	if r.Salvaged+r.Bodies > 0 {
-		lines = append(lines, fmt.Sprintf("  Moved to %s: %s and %s.", archive.Layout(r.Site).LostAndFound(), count(r.Salvaged, "WARC"), count(r.Bodies, ".body file")))
+		lines = append(lines, fmt.Sprintf("  Moved to %s: %s and %s.", layout.Dir(r.Site).LostAndFound(), count(r.Salvaged, "WARC"), count(r.Bodies, ".body file")))
 	}
 	if r.Lost() {
 		lines = append(lines, "  Run the command that made the site again, to fetch just what was lost.")

@@ -8,18 +8,19 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
 )
 
 // printReport sums up a run on a site, and says what is left to do.
-func (c *console) printReport(dir string, report archive.Report) {
+func (c *console) printReport(dir string, report site.Report) {
 	c.summary("summary", struct {
 		Site string `json:"site"`
-		archive.Report
-	}{dir, report}, reportLines(archive.Layout(dir), report)...)
+		site.Report
+	}{dir, report}, reportLines(layout.Dir(dir), report)...)
 }
 
-func reportLines(site archive.Layout, r archive.Report) []string {
+func reportLines(site layout.Dir, r site.Report) []string {
 	if r.Complete && r.Discovered == 0 && r.Downloaded+r.Revisits+r.Ignored+r.FailedElsewhere == 0 {
 		return []string{string(site) + ": no captures found in this scope"}
 	}
@@ -45,7 +46,7 @@ func reportLines(site archive.Layout, r archive.Report) []string {
 }
 
 // outcomes spells what became of a run's items, leaving out the rare kinds that did not occur.
-func outcomes(r archive.Run) string {
+func outcomes(r site.Run) string {
 	parts := []string{humanize.Comma(int64(r.Downloaded)) + " downloaded", count(r.Revisits, "revisit"), humanize.Comma(int64(r.Failed)) + " failed"}
 	for _, rare := range []struct {
 		n    int

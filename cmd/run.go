@@ -7,19 +7,22 @@ import (
 	"os"
 	"path/filepath"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
 	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 )
 
 // siteSource is a source whose products go into a site directory.
-type siteSource = fetch.Source[*archive.Entry]
+type siteSource = fetch.Source[*capture.Entry]
 
 // runner carries out the run of a command that fetches.
 type runner struct {
 	*app
 	flags  *fetchFlags
-	client *fetch.Client
+	client *polite.Client
 
 	broke, someFailed bool
 	stored            bool // some site holds a capture
@@ -37,7 +40,7 @@ func checkOutput(root string) error {
 	if info, err := os.Stat(root); err == nil && !info.IsDir() {
 		return fmt.Errorf("--output %s is a file; name a folder", root)
 	}
-	return archive.CheckRoot(root)
+	return layout.CheckRoot(root)
 }
 
 // makeOutput is [checkOutput] for a run of many sites, which would each fail alike.
@@ -52,7 +55,7 @@ func makeOutput(root string) error {
 }
 
 // runLoop runs sources into a sink, and shows their progress.
-func runLoop[P fetch.Product](ctx context.Context, r *runner, sink fetch.Sink[P], sources ...fetch.Source[P]) (archive.Run, error) {
+func runLoop[P fetch.Product](ctx context.Context, r *runner, sink fetch.Sink[P], sources ...fetch.Source[P]) (site.Run, error) {
 	observer, stop := r.observe(r.flags, r.client)
 	defer stop()
 	loop := &fetch.Loop[P]{Options: r.flags.options(), Client: r.client, Sink: sink, Observer: observer}
@@ -61,23 +64,23 @@ func runLoop[P fetch.Product](ctx context.Context, r *runner, sink fetch.Sink[P]
 
 // intoSite opens a site under an output root, lets run fill it, and reports on it.
 // An error ends the work on this site only.
-func (r *runner) intoSite(ctx context.Context, root, id string, opts archive.Options, run func(*archive.Site) (archive.Run, error)) {
+func (r *runner) intoSite(ctx context.Context, root, id string, opts site.Options, run func(*site.Site) (site.Run, error)) {
 	dir := filepath.Join(root, id)
-	site, err := archive.Open(ctx, dir, opts)
+	s, err := site.Open(ctx, dir, opts)
 	if err != nil {
 		r.fail(ctx, fmt.Errorf("cannot write the site: %w", err))
 		return
 	}
-	if err = archive.WriteRootConfig(r.FS, root); err == nil {
-		err = site.BeginRun()
+	if err = layout.WriteRootConfig(r.FS, root); err == nil {
+		err = s.BeginRun()
 	}
 	if err == nil {
-		var counts archive.Run
-		counts, err = run(site)
-		site.EndRun(counts)
+		var counts site.Run
+		counts, err = run(s)
+		s.EndRun(counts)
 	}
-	closeErr := site.Close(ctx)
-	if report := site.LastReport(); closeErr == nil {
+	closeErr := s.Close(ctx)
+	if report := s.LastReport(); closeErr == nil {
 		r.stored = r.stored || report.Totals.Captures > 0
 		r.someFailed = r.someFailed || report.Failed > 0
 		r.printReport(dir, report)

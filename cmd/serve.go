@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/replay"
 	"sitewarc/archive/search"
 	"sitewarc/archive/viewer"
@@ -35,7 +35,7 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return fmt.Errorf("--listen %q is not HOST:PORT; write it as 127.0.0.1:8080", c.Listen)
 	}
-	follower, err := archive.Follow(ctx, c.Paths...)
+	follower, err := reader.Follow(ctx, c.Paths...)
 	if err != nil {
 		return err
 	}
@@ -96,10 +96,10 @@ func compileSearch(q viewer.Query) (viewer.Search, error) {
 	if err != nil {
 		return nil, err
 	}
-	return func(ctx context.Context, r *archive.Reader, captures archive.Captures,
-		found func(archive.Capture, viewer.Match) error, failed func(archive.Capture, error),
+	return func(ctx context.Context, r *reader.Reader, captures reader.Captures,
+		found func(reader.Capture, viewer.Match) error, failed func(reader.Capture, error),
 	) error {
-		return searcher.Run(ctx, r, captures, func(c archive.Capture, l search.Line) error {
+		return searcher.Run(ctx, r, captures, func(c reader.Capture, l search.Line) error {
 			m := viewer.Match{Line: l.Text}
 			for _, r := range l.Ranges {
 				m.Ranges = append(m.Ranges, [2]int{r.Start, r.End})

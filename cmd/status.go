@@ -8,7 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
 )
 
 type statusCmd struct {
@@ -25,8 +26,8 @@ Example:
 
 func (c *statusCmd) Run(a *app) error {
 	sites, err := findSites(c.Paths...)
-	for _, site := range sites {
-		status, readErr := archive.ReadStatus(site)
+	for _, dir := range sites {
+		status, readErr := site.ReadStatus(dir)
 		if err = errors.Join(err, readErr); readErr == nil {
 			a.result("status", status, statusLines(status)...)
 		}
@@ -36,14 +37,14 @@ func (c *statusCmd) Run(a *app) error {
 
 // findSites is for the commands that have no use for loose files.
 func findSites(paths ...string) ([]string, error) {
-	inputs, err := archive.FindInputs(paths...)
+	inputs, err := layout.FindInputs(paths...)
 	if err == nil && len(inputs.Sites) == 0 {
 		err = fmt.Errorf("%s holds no site directory; `sitewarc import` makes one of WARC files", strings.Join(paths, ", "))
 	}
 	return inputs.Sites, err
 }
 
-func statusLines(s archive.Status) []string {
+func statusLines(s site.Status) []string {
 	verdict := "incomplete"
 	switch {
 	case s.Running:
@@ -54,7 +55,7 @@ func statusLines(s archive.Status) []string {
 	var table strings.Builder
 	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(w, "\tcaptures\trevisits\tsize\tsaved by revisits\tfirst\tlast\t")
-	row := func(name string, h archive.Holding) {
+	row := func(name string, h site.Holding) {
 		saved := "-"
 		if h.Saved != nil {
 			saved = size(*h.Saved)
@@ -62,7 +63,7 @@ func statusLines(s archive.Status) []string {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t\n", name, humanize.Comma(h.Captures), humanize.Comma(h.Revisits),
 			size(h.Bytes), saved, day(h.First), day(h.Last))
 	}
-	for _, c := range archive.Collections() {
+	for _, c := range layout.Collections() {
 		row(string(c), s.Collections[c])
 	}
 	row("all", s.Totals)

@@ -13,7 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"sitewarc/cdxj"
-	"sitewarc/fetch"
+	"sitewarc/fetch/scope"
 )
 
 // The types here are flag values that refuse bad input as it is parsed.
@@ -86,7 +86,7 @@ func (p *patterns) Decode(ctx *kong.DecodeContext) error {
 }
 
 // queryPairs is a repeatable KEY=VALUE, taken as already decoded.
-type queryPairs []fetch.QueryPair
+type queryPairs []scope.QueryPair
 
 func (q *queryPairs) Decode(ctx *kong.DecodeContext) error {
 	token, err := ctx.Scan.PopValue("KEY=VALUE")
@@ -97,7 +97,7 @@ func (q *queryPairs) Decode(ctx *kong.DecodeContext) error {
 	if !ok || key == "" {
 		return fmt.Errorf("%q is not KEY=VALUE", token.String())
 	}
-	*q = append(*q, fetch.QueryPair{Key: key, Value: value})
+	*q = append(*q, scope.QueryPair{Key: key, Value: value})
 	return nil
 }
 

@@ -12,8 +12,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"sitewarc/archive"
+	"sitewarc/archive/site"
+	"sitewarc/archive/weburl"
 	"sitewarc/fetch"
+	"sitewarc/fetch/scope"
 	"sitewarc/fetch/wiki"
 	"sitewarc/fetch/wiki/mediawiki"
 )
@@ -66,7 +68,7 @@ func (c *wikiCmd) Run(ctx context.Context, a *app) error {
 	if c.SaveDir != "" {
 		opts.Folder = filepath.Join(c.SaveDir, domain)
 	}
-	dump := func(site *archive.Site) (archive.Run, error) {
+	dump := func(site *site.Site) (site.Run, error) {
 		opts.Site = site
 		report, err := wiki.Dump(ctx, w, opts, r.wikiLoop)
 		if !report.StartedAt.IsZero() {
@@ -111,11 +113,11 @@ func (c *wikiCmd) checkOutputs() error {
 
 // open also returns the URL that the outputs are named after. If the user gave the
 // API, that is as given, so that a redirect does not start them anew.
-func (c *wikiCmd) open(ctx context.Context, a *app, client *mediawiki.Client) (w *mediawiki.Wiki, api archive.URL, err error) {
+func (c *wikiCmd) open(ctx context.Context, a *app, client *mediawiki.Client) (w *mediawiki.Wiki, api weburl.URL, err error) {
 	if c.APIURL+c.Seed == "" {
 		return nil, api, errors.New("name the wiki with --api-url URL, or any page of it with --seed URL")
 	}
-	seed, err := fetch.ParseSeed(c.APIURL + c.Seed)
+	seed, err := scope.ParseSeed(c.APIURL + c.Seed)
 	if err != nil {
 		return nil, api, err
 	}
@@ -143,7 +145,7 @@ func (c *wikiCmd) open(ctx context.Context, a *app, client *mediawiki.Client) (w
 }
 
 // wikiLoop is a [wiki.Runner].
-func (r *runner) wikiLoop(ctx context.Context, sink fetch.Sink[*wiki.Product], sources ...fetch.Source[*wiki.Product]) (archive.Run, error) {
+func (r *runner) wikiLoop(ctx context.Context, sink fetch.Sink[*wiki.Product], sources ...fetch.Source[*wiki.Product]) (site.Run, error) {
 	return runLoop(ctx, r, sink, sources...)
 }
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"sitewarc/archive"
-	"sitewarc/fetch"
+	"sitewarc/archive/site"
+	"sitewarc/fetch/scope"
 	"sitewarc/fetch/wiki/farm"
 	"sitewarc/fetch/wiki/mediawiki"
 )
@@ -57,7 +57,7 @@ func (c *wikiFarmCmd) Run(ctx context.Context, a *app) error {
 	for _, member := range members {
 		err := c.update(ctx, a, client, f, member)
 		r.client.Transport.CloseIdle()
-		if ctx.Err() != nil || archive.IsDiskFull(err) {
+		if ctx.Err() != nil || site.IsDiskFull(err) {
 			r.fail(ctx, err)
 			break
 		}
@@ -74,7 +74,7 @@ func (c *wikiFarmCmd) sites(ctx context.Context, a *app, client *mediawiki.Clien
 		if c.APIURL == "" {
 			return nil, errors.New("name the wikis with --api-url URL or --wikis-file FILE")
 		}
-		seed, err := fetch.ParseSeed(c.APIURL)
+		seed, err := scope.ParseSeed(c.APIURL)
 		if err != nil {
 			return nil, fmt.Errorf("--api-url: %w", err)
 		}
@@ -85,7 +85,7 @@ func (c *wikiFarmCmd) sites(ctx context.Context, a *app, client *mediawiki.Clien
 		return nil, fmt.Errorf("--wikis-file: %w", err)
 	}
 	defer file.Close()
-	seeds, err := fetch.ReadSeeds(file)
+	seeds, err := scope.ReadSeeds(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.WikisFile, err)
 	}

@@ -70,13 +70,13 @@ func (p *pass[P]) gather(o *outcome[P]) []*outcome[P] {
 
 // nextResult returns nil when the group should wait no longer.
 func (p *pass[P]) nextResult(deadline <-chan time.Time) *outcome[P] {
-	for p.crew.busy.Load() > 0 || len(p.results) > 0 {
+	for p.workers.busy.Load() > 0 || len(p.results) > 0 {
 		select {
 		case o := <-p.results:
 			return o
 		case <-deadline:
 			return nil
-		case <-p.crew.idle:
+		case <-p.workers.idle:
 		}
 	}
 	return nil

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"sitewarc/archive/parallel"
+	"sitewarc/fetch/polite"
 	"sitewarc/resume"
 )
 
@@ -15,16 +17,16 @@ import (
 // its source works on it, and none while it waits.
 type Job struct {
 	resume.Item
-	Attempt Attempt
+	Attempt polite.Attempt
 
-	crew    *crew
+	workers *workerState
 	lane    *lane
 	hasSlot bool
 	claimed []string
 }
 
-// crew is what all the jobs of a pass share.
-type crew struct {
+// workerState is what all the jobs of a pass share.
+type workerState struct {
 	busy atomic.Int64  // jobs that hold a slot
 	idle chan struct{} // nudged when that falls to none
 
@@ -43,7 +45,7 @@ func (j *Job) Claim(ctx context.Context, key string) (bool, error) {
 	}
 	j.freeSlot()
 	j.lane.count(-1)
-	err := await(ctx, held)
+	err := parallel.Await(ctx, held)
 	if j.lane.count(+1); err != nil {
 		return false, err
 	}
@@ -66,22 +68,22 @@ func (j *Job) tryClaim(key string) <-chan struct{} {
 	if key == "" || j.Holds(key) {
 		return nil
 	}
-	j.crew.mu.Lock()
-	defer j.crew.mu.Unlock()
-	held := j.crew.claims[key]
+	j.workers.mu.Lock()
+	defer j.workers.mu.Unlock()
+	held := j.workers.claims[key]
 	if held == nil {
-		j.crew.claims[key] = make(chan struct{})
+		j.workers.claims[key] = make(chan struct{})
 		j.claimed = append(j.claimed, key)
 	}
 	return held
 }
 
 func (j *Job) freeClaims() {
-	j.crew.mu.Lock()
-	defer j.crew.mu.Unlock()
+	j.workers.mu.Lock()
+	defer j.workers.mu.Unlock()
 	for _, key := range j.claimed {
-		close(j.crew.claims[key])
-		delete(j.crew.claims, key)
+		close(j.workers.claims[key])
+		delete(j.workers.claims, key)
 	}
 	j.claimed = nil
 }
@@ -90,11 +92,11 @@ func (j *Job) takeSlot(ctx context.Context) error {
 	if j.hasSlot {
 		return nil
 	}
-	if err := acquire(ctx, j.lane.slots); err != nil {
+	if err := parallel.Acquire(ctx, j.lane.slots); err != nil {
 		return err
 	}
 	j.hasSlot = true
-	j.crew.busy.Add(1)
+	j.workers.busy.Add(1)
 	return nil
 }
 
@@ -104,9 +106,9 @@ func (j *Job) freeSlot() {
 	}
 	j.hasSlot = false
 	<-j.lane.slots
-	if j.crew.busy.Add(-1) == 0 {
+	if j.workers.busy.Add(-1) == 0 {
 		select {
-		case j.crew.idle <- struct{}{}:
+		case j.workers.idle <- struct{}{}:
 		default:
 		}
 	}
@@ -123,7 +125,7 @@ func (j *Job) end() {
 // work takes a job through its attempts. The job ends when its outcome is committed.
 func (p *pass[P]) work(ctx context.Context, job *Job) {
 	var result Result[P]
-	attempts, err := p.Client.Retry(ctx, func(at Attempt) error {
+	attempts, err := p.Client.Retry(ctx, func(at polite.Attempt) error {
 		err := job.takeSlot(ctx)
 		if err != nil {
 			return err
@@ -156,8 +158,8 @@ func (p *pass[P]) work(ctx context.Context, job *Job) {
 // stateAfter returns the state that err leaves an item in. One that stays
 // queued was not at fault, and the run cannot go on.
 func stateAfter(item resume.Item, err error) resume.State {
-	_, failed := errors.AsType[*Failure](err)
-	_, down := errors.AsType[*HostDown](err)
+	_, failed := errors.AsType[*polite.Failure](err)
+	_, down := errors.AsType[*polite.HostDown](err)
 	switch {
 	case (failed || down) && item.Host != "" && item.Incidental:
 		return resume.Missing

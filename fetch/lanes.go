@@ -107,7 +107,7 @@ func (p *pass[P]) runLane(ctx context.Context, host string) {
 			}
 		}
 		for _, item := range items {
-			job := &Job{Item: item, crew: &p.crew, lane: l}
+			job := &Job{Item: item, workers: &p.workers, lane: l}
 			if l.makeRoom(ctx) != nil || job.takeSlot(ctx) != nil {
 				return
 			}
@@ -132,26 +132,5 @@ func (p *pass[P]) start(ctx context.Context, job *Job, spare chan *Job) {
 				p.work(ctx, job)
 			}
 		})
-	}
-}
-
-func await(ctx context.Context, event <-chan struct{}) error {
-	select {
-	case <-event:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func acquire(ctx context.Context, semaphore chan<- struct{}) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	select {
-	case semaphore <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

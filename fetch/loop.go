@@ -7,7 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/site"
+	"sitewarc/fetch/polite"
 	"sitewarc/resume"
 )
 
@@ -21,7 +22,7 @@ type Options struct {
 // Loop runs sources into a sink.
 type Loop[P Product] struct {
 	Options
-	Client   *Client
+	Client   *polite.Client
 	Sink     Sink[P]
 	Observer Observer
 
@@ -33,8 +34,8 @@ type Loop[P Product] struct {
 // Run lists and fetches each source in turn. A source that cannot be listed does
 // not stop the next; a local error or a host that is down does, with the work
 // still queued. The counts are true whatever the error.
-func (l *Loop[P]) Run(ctx context.Context, sources ...Source[P]) (archive.Run, error) {
-	l.progress = Progress{Run: archive.Run{StartedAt: time.Now().UTC().Truncate(time.Second)}}
+func (l *Loop[P]) Run(ctx context.Context, sources ...Source[P]) (site.Run, error) {
+	l.progress = Progress{Run: site.Run{StartedAt: time.Now().UTC().Truncate(time.Second)}}
 	state := l.Sink.State()
 	listings, err := l.begin(sources)
 	if err != nil {

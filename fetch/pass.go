@@ -8,7 +8,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"sitewarc/archive"
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/site"
+	"sitewarc/fetch/polite"
 	"sitewarc/resume"
 )
 
@@ -24,14 +26,14 @@ type pass[P Product] struct {
 	stop    context.CancelCauseFunc
 	listed  atomic.Bool // the lister has returned
 	changed signal      // the queue has grown, or work has ended
-	crew    crew
+	workers workerState
 	results chan *outcome[P]
 }
 
 func newPass[P Product](l *Loop[P], source Source[P], listing *resume.Listing) *pass[P] {
 	return &pass[P]{
 		Loop: l, source: source, scope: source.Scope(), listing: listing,
-		crew:    crew{idle: make(chan struct{}, 1), claims: map[string]chan struct{}{}},
+		workers: workerState{idle: make(chan struct{}, 1), claims: map[string]chan struct{}{}},
 		results: make(chan *outcome[P], maxGroup/4),
 	}
 }
@@ -75,8 +77,8 @@ func (p *pass[P]) list(ctx context.Context) error {
 			return tx.SaveListing(p.listing)
 		})
 	}
-	_, failed := errors.AsType[*Failure](err)
-	_, down := errors.AsType[*HostDown](err)
+	_, failed := errors.AsType[*polite.Failure](err)
+	_, down := errors.AsType[*polite.HostDown](err)
 	switch {
 	case err == nil, errors.Is(err, errCapped), ctx.Err() != nil:
 		return nil
@@ -88,17 +90,17 @@ func (p *pass[P]) list(ctx context.Context) error {
 }
 
 // ListAll runs a source's List method to its end. Each page gets its own attempts.
-func ListAll(ctx context.Context, c *Client, list func(context.Context, string, func(Page) error) error, cursor string, emit func(Page) error) error {
+func ListAll(ctx context.Context, c *polite.Client, list func(context.Context, string, func(Page) error) error, cursor string, emit func(Page) error) error {
 	for advanced := true; advanced; {
-		_, err := c.Retry(ctx, func(Attempt) error {
+		_, err := c.Retry(ctx, func(polite.Attempt) error {
 			from := cursor
 			err := list(ctx, from, func(page Page) error {
 				cursor = page.Cursor
 				return emit(page)
 			})
-			_, transient := errors.AsType[*Transient](err)
+			_, transient := errors.AsType[*polite.Transient](err)
 			if advanced = transient && cursor != from; advanced {
-				return sleep(ctx, c.backoff(1))
+				return parallel.Sleep(ctx, c.RetryDelay(1))
 			}
 			return err
 		})
@@ -167,7 +169,7 @@ func (p *pass[P]) enqueue(tx *resume.Tx, items []resume.Item, t *tally) error {
 	if len(items) == 0 {
 		return nil
 	}
-	wanted, err := archive.WithoutRemoved(tx.Queries, items)
+	wanted, err := site.WithoutRemoved(tx.Queries, items)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,8 @@ package fetch
 import (
 	"context"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/site"
 	"sitewarc/resume"
 )
 
@@ -19,7 +20,7 @@ type Source[P Product] interface {
 	// which it sees as the last run left it. The loop saves the listing.
 	Prepare(tx *resume.Tx, listing *resume.Listing) error
 	// List passes pages of items to emit, from where cursor points, and returns
-	// emit's error at once. After a [Transient] it is called again, with the
+	// emit's error at once. After a [polite.Transient] it is called again, with the
 	// cursor of the last page emitted.
 	List(ctx context.Context, cursor string, emit func(Page) error) error
 	// Fetch makes one attempt at an item, on one of several goroutines. After a
@@ -68,7 +69,7 @@ type Result[P Product] struct {
 	Held     string // the WARC-Record-ID of a stored capture that settles the item
 	Products []P
 	Next     []resume.Item
-	Cut      map[string]int // adds to [archive.Run.Cut]
+	Cut      map[string]int // adds to [site.Run.Cut]
 	Notices  []string
 }
 
@@ -79,14 +80,14 @@ func (r Result[P]) Close() {
 	}
 }
 
-// Product is something to be written, such as an [archive.Entry].
+// Product is something to be written, such as an [capture.Entry].
 type Product interface {
 	// Receipt says what writing it did. Before that, only Bytes is known.
-	Receipt() archive.Receipt
+	Receipt() capture.Receipt
 	Close() error
 }
 
-// Sink is where products go, such as an [archive.Site].
+// Sink is where products go, such as an [site.Site].
 type Sink[P Product] interface {
 	State() *resume.DB
 	// Commit makes products durable, and then runs also in the transaction that
@@ -103,7 +104,7 @@ type Observer interface {
 
 // Progress is where a run stands.
 type Progress struct {
-	archive.Run
+	site.Run
 	Scope    string `json:"scope"`   // the name of the one being worked on
 	Listing  bool   `json:"listing"` // it is still being listed
 	Attempts int    `json:"attempts"`

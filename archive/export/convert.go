@@ -18,8 +18,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"sitewarc/archive"
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/parallel"
 	"sitewarc/archive/tree"
 )
 
@@ -171,7 +172,7 @@ func (c *conversion) file(ctx context.Context, name string) error {
 		return c.body(ctx, name, f, modified)
 	}
 	c.note(func(r *ConversionReport) { r.Copied++ })
-	return c.out.write(name, modified, copyOf(archive.Interruptible(ctx, f)))
+	return c.out.write(name, modified, copyOf(parallel.Interruptible(ctx, f)))
 }
 
 // openRegular opens a file, but not a pipe or a device, which may never end.
@@ -194,7 +195,7 @@ func (c *conversion) body(ctx context.Context, name string, f *os.File, modified
 		c.fail(FileProblem{File: name, Reason: err.Error()})
 		return nil
 	}
-	if err := c.out.write(name, modified, copyOf(archive.Interruptible(ctx, text))); err != nil {
+	if err := c.out.write(name, modified, copyOf(parallel.Interruptible(ctx, text))); err != nil {
 		return err
 	}
 	places, garbled := text.Damage()
@@ -204,10 +205,10 @@ func (c *conversion) body(ctx context.Context, name string, f *os.File, modified
 		if _, err := f.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
-		return c.out.write(name, modified, copyOf(archive.Interruptible(ctx, f)))
+		return c.out.write(name, modified, copyOf(parallel.Interruptible(ctx, f)))
 	}
 	c.note(func(r *ConversionReport) {
-		if text.Format == page.Binary {
+		if text.Format == media.Binary {
 			r.Binary++
 			return
 		}

@@ -1,6 +1,6 @@
 // Package export turns archives back into plain files.
 //
-// [Export] writes the captures of an [archive.Reader] as a tree of files, as
+// [Export] writes the captures of an [reader.Reader] as a tree of files, as
 // their text, as a site that browses offline or as a WACZ package. [Convert]
 // copies a capture tree into UTF-8. Whatever must be known of all captures at
 // once, such as their names, is sorted and searched on disk.
@@ -14,7 +14,7 @@ import (
 	"io"
 	"os"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 )
 
 // Format is a form of export.
@@ -32,14 +32,14 @@ const (
 type Options struct {
 	Format    Format
 	Output    string // a directory, or for WACZ a file
-	Selection archive.Selection
+	Selection reader.Selection
 	Raw       bool   // in a Tree, keep text in its own charset
 	Force     bool   // write into a directory that is not empty, or over a file
 	Software  string // name and version, for a WACZ's manifest
 
 	// Failed is told of each capture that cannot be read, which is left out, and
 	// of each of which a WACZ holds only the first segment.
-	Failed func(archive.Capture, error)
+	Failed func(reader.Capture, error)
 	// Progress, unless nil, is kept up to date.
 	Progress *Progress
 }
@@ -72,7 +72,7 @@ var ErrNothingSelected = errors.New("no capture matches; `sitewarc ls` shows wha
 
 // Export writes the selected captures. An error means that the output is not
 // complete, and then it has no manifest.
-func Export(ctx context.Context, r *archive.Reader, o Options) (Report, error) {
+func Export(ctx context.Context, r *reader.Reader, o Options) (Report, error) {
 	if err := o.CheckOutput(); err != nil {
 		return Report{}, err
 	}
@@ -107,13 +107,13 @@ func Export(ctx context.Context, r *archive.Reader, o Options) (Report, error) {
 // A job is one export under way.
 type job struct {
 	Options
-	reader  *archive.Reader
+	reader  *reader.Reader
 	scratch string // a temporary directory
-	shelf   shelf
+	codec   captureCodec
 	report  Report
 }
 
-func (j *job) selected() archive.Captures { return j.reader.Select(j.Selection, j.reader.All()) }
+func (j *job) selected() reader.Captures { return j.reader.Select(j.Selection, j.reader.All()) }
 
 func (j *job) checkSelection() error {
 	for _, err := range j.selected() {
@@ -124,7 +124,7 @@ func (j *job) checkSelection() error {
 
 // settle counts a capture that could not be read, and returns any other error,
 // which ends the export.
-func (j *job) settle(c archive.Capture, err error) error {
+func (j *job) settle(c reader.Capture, err error) error {
 	if lost, ok := errors.AsType[unreadable](err); ok {
 		j.fail(c, lost.error)
 		return nil
@@ -132,7 +132,7 @@ func (j *job) settle(c archive.Capture, err error) error {
 	return err
 }
 
-func (j *job) fail(c archive.Capture, err error) {
+func (j *job) fail(c reader.Capture, err error) {
 	if j.report.Failed++; j.Failed != nil {
 		j.Failed(c, err)
 	}

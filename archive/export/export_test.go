@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 	"sitewarc/fixtures/handmade"
 )
 
@@ -63,7 +63,7 @@ func TestFolderFormats(t *testing.T) {
 		"tree": {Options{Format: Tree}, map[string]string{"h/index.html": converted, "h/copy": "old", "h/s.css": "p{}", "h/i.gif": "GIF89a\x00\xBD"}},
 		"raw":  {Options{Format: Tree, Raw: true}, map[string]string{"h/index.html": gbkPage, "h/copy": "old", "h/s.css": "p{}", "h/i.gif": "GIF89a\x00\xBD"}},
 		"text": {Options{Format: Text}, map[string]string{"h/index.html.txt": "T\n\n今天天气很好\n", "h/copy.txt": "old\n"}},
-		"all versions": {Options{Format: Tree, Selection: archive.Selection{AllVersions: true, From: "20010101000000"}}, map[string]string{
+		"all versions": {Options{Format: Tree, Selection: reader.Selection{AllVersions: true, From: "20010101000000"}}, map[string]string{
 			"h/index.20010101000000.html": "old", "h/index.20020101000000.html": converted, "h/index.20030101000000.html": "gone"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -104,7 +104,7 @@ func TestAwkwardNamesReachTheDisk(t *testing.T) {
 func TestLostCaptureIsReportedAndLeftOut(t *testing.T) {
 	for _, format := range []Format{Tree, Site} {
 		var failed []string
-		o := Options{Format: format, Failed: func(c archive.Capture, _ error) { failed = append(failed, c.URL) }}
+		o := Options{Format: format, Failed: func(c reader.Capture, _ error) { failed = append(failed, c.URL) }}
 		_, manifest, report := exported(t, o, records{{URL: "http://h/a", Body: "lost", Revisit: true}, {URL: "http://h/b"}})
 		if len(manifest) != 1 || report.Failed != 1 || len(failed) != 1 || failed[0] != "http://h/a" {
 			t.Errorf("%s: wrote %v and failed %v", format, manifest, failed)

@@ -8,16 +8,18 @@ import (
 	"io"
 	"time"
 
-	"sitewarc/archive"
 	"sitewarc/archive/page"
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
-// A layout is a format that is a directory of files.
-type layout interface {
+// A folderFormat is a format that is a directory of files.
+type folderFormat interface {
 	// name returns the name that a capture wants, or errLeftOut.
-	name(c archive.Capture, plain fileName) (fileName, error)
+	name(c reader.Capture, plain fileName) (fileName, error)
 	// write writes the planned files, calling [job.writeFiles] once.
 	write(ctx context.Context, out folder, p plan) error
 }
@@ -25,7 +27,7 @@ type layout interface {
 // errLeftOut says that a format has no file for a capture.
 var errLeftOut = errors.New("left out")
 
-func (j *job) writeFolder(ctx context.Context, l layout) error {
+func (j *job) writeFolder(ctx context.Context, l folderFormat) error {
 	out, err := openFolder(j.Output)
 	if err != nil {
 		return err
@@ -34,7 +36,7 @@ func (j *job) writeFolder(ctx context.Context, l layout) error {
 	if err := out.clear(ManifestFile); err != nil {
 		return err
 	}
-	p := plan{cdxj.NewSorter(j.scratch), &j.shelf}
+	p := plan{cdxj.NewSorter(j.scratch), &j.codec}
 	defer p.sorter.Close()
 	if err := j.fillPlan(ctx, p, l); err != nil {
 		return err
@@ -43,14 +45,14 @@ func (j *job) writeFolder(ctx context.Context, l layout) error {
 	return l.write(ctx, out, p)
 }
 
-func (j *job) fillPlan(ctx context.Context, p plan, l layout) error {
+func (j *job) fillPlan(ctx context.Context, p plan, l folderFormat) error {
 	type wish struct {
 		name fileName
 		err  error
 	}
-	return archive.Pipeline[archive.Capture, wish]{
-		Work: func(c archive.Capture) wish {
-			u, _ := archive.SplitURL(c.URL) // a selection admits only URLs that split
+	return parallel.Pipeline[reader.Capture, wish]{
+		Work: func(c reader.Capture) wish {
+			u, _ := weburl.Split(c.URL) // a selection admits only URLs that split
 			name := nameOf(u)
 			if j.Selection.AllVersions {
 				name = name.dated(c.Timestamp)
@@ -58,14 +60,14 @@ func (j *job) fillPlan(ctx context.Context, p plan, l layout) error {
 			name, err := l.name(c, name)
 			return wish{name, err}
 		},
-		Emit: func(c archive.Capture, w wish) error {
+		Emit: func(c reader.Capture, w wish) error {
 			if errors.Is(w.err, errLeftOut) {
 				return nil
 			} else if w.err != nil {
 				return j.settle(c, w.err)
 			}
 			j.Progress.total.Add(1)
-			identity := archive.NormalURL(c.URL)
+			identity := weburl.Normal(c.URL)
 			if j.Selection.AllVersions {
 				identity = c.Timestamp + " " + j.reader.Identity(c)
 			}
@@ -88,20 +90,20 @@ type entry struct {
 
 // An outcome is what came of writing one file.
 type outcome struct {
-	capture archive.Capture
+	capture reader.Capture
 	entry   entry
 	err     error
 }
 
 // writeFile writes what content makes of a capture's payload.
-func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*archive.Response, io.Reader) (io.Reader, error)) outcome {
+func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*reader.Response, io.Reader) (io.Reader, error)) outcome {
 	resp, err := j.reader.Open(f.Capture)
 	if err != nil {
 		return outcome{capture: f.Capture, err: unreadable{err}}
 	}
 	defer resp.Close()
 	e := entry{File: f.name, URL: f.URL, Timestamp: f.Timestamp, Status: resp.Head.Status, MIME: record.MediaType(resp.ContentType())}
-	r, err := content(resp, archive.Interruptible(ctx, source{resp}))
+	r, err := content(resp, parallel.Interruptible(ctx, source{resp}))
 	if errors.Is(err, page.ErrTooLarge) {
 		err = unreadable{err}
 	}
@@ -139,7 +141,7 @@ func (j *job) writeFiles(ctx context.Context, out folder, p plan, finish func() 
 
 // writePass takes a file without outcomes to be another pass's.
 func (j *job) writePass(ctx context.Context, p plan, write func(file) []outcome, manifest *cdxj.Sorter) error {
-	return archive.Pipeline[file, []outcome]{
+	return parallel.Pipeline[file, []outcome]{
 		Work: write,
 		Emit: func(_ file, outcomes []outcome) error {
 			defer j.Progress.done.Add(int64(min(len(outcomes), 1)))

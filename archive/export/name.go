@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
-	"sitewarc/archive"
+	"sitewarc/archive/weburl"
 )
 
 // Limits on a name, in bytes. They leave room for a date, a tag and the output
@@ -44,7 +44,7 @@ type fileName struct {
 // nameOf returns the name that a URL's file wants: host/path/file. Escapes are
 // decoded where that gives a character which is safe in a name, and a query
 // goes before the extension, after "@".
-func nameOf(u archive.URL) fileName {
+func nameOf(u weburl.URL) fileName {
 	host := segment(strings.ReplaceAll(u.Authority(), ":", "_"))
 	if host[0] == '_' || slices.Contains([]string{ManifestFile, IndexFile, MissingFile}, strings.ToLower(fold(host))) {
 		host = escape(host[:1]) + host[1:]
@@ -112,7 +112,7 @@ func segment(s string) string { return portable(readable(s)) }
 // system refuses or a terminal would act on.
 func readable(s string) string {
 	var b strings.Builder
-	for s = archive.Unescape(s); s != ""; {
+	for s = weburl.Unescape(s); s != ""; {
 		r, n := utf8.DecodeRuneInString(s)
 		if r == utf8.RuneError || !unicode.IsPrint(r) || strings.ContainsRune(`/\:*?"<>|`, r) {
 			b.WriteString(escape(s[:n]))

@@ -13,7 +13,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 	"pgregory.net/rapid"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
@@ -29,11 +30,11 @@ func awkwardPaths() []string {
 
 // planned returns the names that a plan gives to URLs added in this order.
 func planned(t rapid.TB, urls []string) map[string]string {
-	p := plan{cdxj.NewSorter(""), &shelf{}}
+	p := plan{cdxj.NewSorter(""), &captureCodec{}}
 	defer p.sorter.Close()
 	for _, url := range urls {
-		u, _ := archive.SplitURL(url)
-		c := archive.Capture{Line: cdxj.Line{Key: cdxj.Key(url), Timestamp: "20000101000000", URL: url}}
+		u, _ := weburl.Split(url)
+		c := reader.Capture{Line: cdxj.Line{Key: cdxj.Key(url), Timestamp: "20000101000000", URL: url}}
 		if err := p.add(c, nameOf(u), url); err != nil {
 			t.Fatal(err)
 		}

@@ -7,13 +7,13 @@ import (
 	"strconv"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 	"sitewarc/cdxj"
 )
 
 // A file is a capture and the path that it is written to.
 type file struct {
-	archive.Capture
+	reader.Capture
 	name string
 }
 
@@ -23,7 +23,7 @@ type file struct {
 // The first keeps it unless there is such a folder, and the others are tagged.
 type plan struct {
 	sorter *cdxj.Sorter
-	shelf  *shelf
+	shelf  *captureCodec
 }
 
 // In a sort key, these end a name and a folder. No name holds either.
@@ -34,7 +34,7 @@ const (
 
 // add notes the name that a capture wants. One that its URL spells exactly
 // comes first, and then the latest.
-func (p plan) add(c archive.Capture, want fileName, identity string) error {
+func (p plan) add(c reader.Capture, want fileName, identity string) error {
 	rank := 1
 	if want.Exact {
 		rank = 0

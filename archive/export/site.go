@@ -15,9 +15,12 @@ import (
 	"sync"
 	"time"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
@@ -37,15 +40,15 @@ type siteLayout struct {
 
 func newSiteLayout(j *job) *siteLayout { return &siteLayout{job: j, targets: newTargets(j)} }
 
-func (s *siteLayout) name(c archive.Capture, plain fileName) (fileName, error) {
-	if !c.IsRevisit() && !archive.Successful(c.Status) {
+func (s *siteLayout) name(c reader.Capture, plain fileName) (fileName, error) {
+	if !c.IsRevisit() && !record.Successful(c.Status) {
 		return plain, errLeftOut
 	}
 	head, err := readHead(s.reader, c, 0)
 	if err != nil {
 		return plain, unreadable{err}
 	}
-	if !archive.Successful(head.status) {
+	if !record.Successful(head.status) {
 		return plain, errLeftOut
 	}
 	return forBrowser(plain, head.mediaType), nil
@@ -76,7 +79,7 @@ func (s *siteLayout) write(ctx context.Context, out folder, p plan) error {
 			return nil
 		}
 		t := target{file: f, date: f.Timestamp}
-		for _, use := range []page.Use{page.AsScript, page.AsStyle} {
+		for _, use := range []media.Use{media.AsScript, media.AsStyle} {
 			if s.isMarked("used", use, f.Key) {
 				t.use = use
 			}
@@ -135,12 +138,12 @@ type pageWriter struct {
 	extras []target // that it links to, and must see written
 }
 
-func (w *pageWriter) content(resp *archive.Response, body io.Reader) (io.Reader, error) {
+func (w *pageWriter) content(resp *reader.Response, body io.Reader) (io.Reader, error) {
 	body, format, start, err := sniff(resp, body, w.use)
-	if err != nil || !format.HasLinks() || !strings.HasPrefix(archive.NormalURL(w.URL), "http") {
+	if err != nil || !format.HasLinks() || !strings.HasPrefix(weburl.Normal(w.URL), "http") {
 		return body, err
 	}
-	if format == page.HTML && !w.late && !w.extra && page.AsScript.Type(resp.ContentType(), start) != resp.ContentType() {
+	if format == media.HTML && !w.late && !w.extra && media.AsScript.Type(resp.ContentType(), start) != resp.ContentType() {
 		_, err := w.mark("doubtful", w.file.name)
 		return nil, cmp.Or(err, errDoubtful)
 	}
@@ -155,7 +158,7 @@ func (w *pageWriter) content(resp *archive.Response, body io.Reader) (io.Reader,
 		}
 		return replacements[l]
 	}})
-	if err == nil && format == page.HTML && !w.extra {
+	if err == nil && format == media.HTML && !w.extra {
 		err = w.note(w.pages, listedPage{w.file.name, p.Title(), w.URL, w.Timestamp})
 	}
 	return bytes.NewReader(rewritten), err

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 )
 
 // follow goes from a file along its first link, as often as there is one, and
@@ -70,7 +70,7 @@ func TestSiteGivesEachPageTheRequisitesOfItsDate(t *testing.T) {
 		{URL: "http://h/i.png", Year: 2020, Type: "image/png", Body: "third"},
 	}
 	want := map[string]string{"http://h/2001.html": "first", "http://h/2009.html": "second", "http://h/2010.html": "second"}
-	for _, s := range []archive.Selection{{}, {At: "20101231000000"}, {AllVersions: true}, {Include: []*regexp.Regexp{regexp.MustCompile("html")}}} {
+	for _, s := range []reader.Selection{{}, {At: "20101231000000"}, {AllVersions: true}, {Include: []*regexp.Regexp{regexp.MustCompile("html")}}} {
 		dir, manifest, _ := exported(t, Options{Format: Site, Selection: s}, in)
 		pages := 0
 		for _, e := range manifest {

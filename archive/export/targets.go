@@ -10,8 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"sitewarc/archive"
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
@@ -24,19 +27,19 @@ const (
 // A target is the file that a link leads to.
 type target struct {
 	file
-	date  string   // for which its own links are looked up
-	use   page.Use // that it is written for
-	extra bool     // it is not in the plan, but a page needs this version
+	date  string    // for which its own links are looked up
+	use   media.Use // that it is written for
+	extra bool      // it is not in the plan, but a page needs this version
 }
 
 // targets finds where the links of a site lead. It is safe for concurrent use
 // once it has learned the plan.
 type targets struct {
-	reader  *archive.Reader
-	shelf   *shelf
+	reader  *reader.Reader
+	shelf   *captureCodec
 	scratch string
 	// Requisites come from any date, and from outside the pages that are included.
-	requisites archive.Selection
+	requisites reader.Selection
 	names      *cdxj.File // the plan, by SURT key
 
 	planned  memo[[]version]
@@ -59,8 +62,8 @@ type detail struct {
 }
 
 func newTargets(j *job) *targets {
-	t := &targets{reader: j.reader, shelf: &j.shelf, scratch: j.scratch}
-	t.requisites = archive.Selection{AllVersions: true, Exclude: j.Selection.Exclude, Collections: j.Selection.Collections}
+	t := &targets{reader: j.reader, shelf: &j.codec, scratch: j.scratch}
+	t.requisites = reader.Selection{AllVersions: true, Exclude: j.Selection.Exclude, Collections: j.Selection.Collections}
 	t.planned.size = func(v []version) int { return len(v) }
 	t.archived.size = t.planned.size
 	t.details.size = func(d detail) int { return len(d.links) }
@@ -115,7 +118,7 @@ func (t *targets) archivedVersions(url string) ([]version, error) {
 			if err != nil {
 				return nil, err
 			}
-			if archive.Successful(c.Status) || c.Status/100 == 3 {
+			if record.Successful(c.Status) || c.Status/100 == 3 {
 				versions = append(versions, version{file{Capture: c}, c.Is(url), c.Time().Unix()})
 			}
 		}
@@ -125,7 +128,7 @@ func (t *targets) archivedVersions(url string) ([]version, error) {
 
 // detailOf reads a capture. One that cannot be read has a status of -1, so that
 // another takes its place.
-func (t *targets) detailOf(c archive.Capture, use page.Use) detail {
+func (t *targets) detailOf(c reader.Capture, use media.Use) detail {
 	d, _ := t.details.get(fmt.Sprint(c.Path, " ", c.Offset, " ", use), func() (d detail, err error) {
 		if d.head, err = readHead(t.reader, c, use); err == nil && d.mediaType == "text/css" {
 			d.links, err = t.linksOf(c, use)
@@ -138,7 +141,7 @@ func (t *targets) detailOf(c archive.Capture, use page.Use) detail {
 	return d
 }
 
-func (t *targets) linksOf(sheet archive.Capture, use page.Use) ([]page.Mention, error) {
+func (t *targets) linksOf(sheet reader.Capture, use media.Use) ([]page.Mention, error) {
 	resp, err := t.reader.Open(sheet)
 	if err != nil {
 		return nil, err
@@ -219,7 +222,7 @@ func (t *targets) plannedPage(url, date string, via []string) (file, bool, error
 }
 
 // loadedBy returns the requisite of a link, in either of its spellings.
-func (t *targets) loadedBy(l page.Mention, date string) (archive.Capture, bool, error) {
+func (t *targets) loadedBy(l page.Mention, date string) (reader.Capture, bool, error) {
 	c, found, err := t.requisite(l.URL, date, nil)
 	if !found && err == nil && l.Legacy != "" {
 		return t.requisite(l.Legacy, date, nil)
@@ -229,8 +232,8 @@ func (t *targets) loadedBy(l page.Mention, date string) (archive.Capture, bool, 
 
 // requisite returns the successful capture that a URL led to nearest to a date,
 // a partial one only for want of another. seen holds the URLs that have been tried.
-func (t *targets) requisite(url, date string, seen map[string]bool) (archive.Capture, bool, error) {
-	var partial archive.Capture
+func (t *targets) requisite(url, date string, seen map[string]bool) (reader.Capture, bool, error) {
+	var partial reader.Capture
 	versions, err := t.archivedVersions(url)
 	for tried := []int{}; err == nil && len(tried) < maxAttempts; {
 		i := nearest(versions, date, func(i int) bool { return !slices.Contains(tried, i) })
@@ -238,13 +241,13 @@ func (t *targets) requisite(url, date string, seen map[string]bool) (archive.Cap
 			break
 		}
 		tried = append(tried, i)
-		if partial.URL != "" && archive.PageOf(versions[i].URL) != archive.PageOf(partial.URL) {
+		if partial.URL != "" && weburl.PageOf(versions[i].URL) != weburl.PageOf(partial.URL) {
 			continue // a part of the right file is better than all of another
 		}
 		d := t.detailOf(versions[i].Capture, 0)
-		if archive.Successful(d.status) && !d.partial {
+		if record.Successful(d.status) && !d.partial {
 			return versions[i].Capture, true, nil
-		} else if archive.Successful(d.status) {
+		} else if record.Successful(d.status) {
 			partial = cmp.Or(partial, versions[i].Capture)
 		}
 		if seen == nil {

@@ -5,14 +5,17 @@ import (
 	"io"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
 )
 
 // treeLayout is the formats [Tree] and [Text].
 type treeLayout struct{ *job }
 
-func (t treeLayout) name(_ archive.Capture, plain fileName) (fileName, error) {
+func (t treeLayout) name(_ reader.Capture, plain fileName) (fileName, error) {
 	if t.Format == Text && !strings.EqualFold(plain.Extension, ".txt") {
 		return plain.withExtension(".txt"), nil
 	}
@@ -24,32 +27,32 @@ func (t treeLayout) write(ctx context.Context, out folder, p plan) error {
 	if t.Format == Text {
 		content = visibleText
 	} else if t.Raw {
-		content = func(_ *archive.Response, body io.Reader) (io.Reader, error) { return body, nil }
+		content = func(_ *reader.Response, body io.Reader) (io.Reader, error) { return body, nil }
 	}
 	write := func(f file) []outcome { return []outcome{t.writeFile(ctx, out, f, content)} }
 	return t.writeFiles(ctx, out, p, func() error { return nil }, write)
 }
 
-func inUTF8(resp *archive.Response, body io.Reader) (io.Reader, error) {
+func inUTF8(resp *reader.Response, body io.Reader) (io.Reader, error) {
 	return page.NewDecoder(body, resp.Capture.URL, resp.ContentType(), page.DecodeOptions{Redeclare: true})
 }
 
 // visibleText gives a page's title, a blank line and its text. Plain text stays
 // whole, and styles, scripts, data and binaries are left out.
-func visibleText(resp *archive.Response, body io.Reader) (io.Reader, error) {
+func visibleText(resp *reader.Response, body io.Reader) (io.Reader, error) {
 	body, format, start, err := sniff(resp, body, 0)
 	if err != nil {
 		return nil, err
 	}
 	url, contentType := resp.Capture.URL, resp.ContentType()
 	switch {
-	case format == page.HTML:
+	case format == media.HTML:
 		title, text, err := page.Text(body, contentType)
 		if title != "" {
 			text = title + "\n\n" + text
 		}
 		return strings.NewReader(text), err
-	case format == page.Plain && archive.Route(url, 0, contentType, start) == archive.Content && !strings.Contains(contentType, "json"):
+	case format == media.Plain && capture.Route(url, 0, contentType, start) == layout.Content && !strings.Contains(contentType, "json"):
 		return inUTF8(resp, body)
 	}
 	return nil, errLeftOut

@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"slices"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
+	"sitewarc/archive/media"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 )
 
 // fileFor returns the file that shows a requisite as a page of the given date
 // saw it: a planned one if it would hold the same bytes, or else an extra.
-func (t *targets) fileFor(c archive.Capture, use page.Use, date string) (target, error) {
-	url, payload := archive.TargetURI(c.URL), c.PayloadID()
+func (t *targets) fileFor(c reader.Capture, use media.Use, date string) (target, error) {
+	url, payload := weburl.TargetURI(c.URL), c.PayloadID()
 	same := func(v version) bool { return v.exact && v.PayloadID() == payload }
 	closure, err := t.closure(c, use, date)
 	if err != nil {
@@ -43,7 +44,7 @@ func (t *targets) fileFor(c archive.Capture, use page.Use, date string) (target,
 	if closure == "" {
 		date = c.Timestamp
 	}
-	u, _ := archive.SplitURL(url)
+	u, _ := weburl.Split(url)
 	name := forBrowser(nameOf(u), mediaType).tagged(u.String() + " " + payload + " " + closure)
 	return target{file{c, versionsDir + "/" + name}, date, use, true}, nil
 }
@@ -51,7 +52,7 @@ func (t *targets) fileFor(c archive.Capture, use page.Use, date string) (target,
 // closure returns a fingerprint of all that a style sheet loads, directly or
 // not, for a page of the given date. An unchanged sheet needs a file for each,
 // since its pictures may have changed. It is empty for anything but a sheet.
-func (t *targets) closure(sheet archive.Capture, use page.Use, date string) (string, error) {
+func (t *targets) closure(sheet reader.Capture, use media.Use, date string) (string, error) {
 	if len(t.detailOf(sheet, use).links) == 0 {
 		return "", nil
 	}

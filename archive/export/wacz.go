@@ -13,8 +13,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 )
@@ -61,19 +62,19 @@ func checkWACZOutput(name string, force bool) error {
 // listRecords lists the selected captures and the originals of their revisits:
 // first all that hold a payload, in the order in which they are stored.
 func (j *job) listRecords(ctx context.Context, records *cdxj.Sorter) error {
-	add := func(c archive.Capture) error {
-		return records.Add(j.shelf.appendCapture(fmt.Appendf(nil, "%t %09d %019d\t", c.IsRevisit(), j.shelf.number(c), c.Offset), c))
+	add := func(c reader.Capture) error {
+		return records.Add(j.codec.appendCapture(fmt.Appendf(nil, "%t %09d %019d\t", c.IsRevisit(), j.codec.number(c), c.Offset), c))
 	}
 	type found struct {
-		original archive.Capture
+		original reader.Capture
 		err      error
 	}
-	err := archive.Pipeline[archive.Capture, found]{
-		Work: func(c archive.Capture) found {
+	err := parallel.Pipeline[reader.Capture, found]{
+		Work: func(c reader.Capture) found {
 			original, err := j.reader.Original(c)
 			return found{original, err}
 		},
-		Emit: func(c archive.Capture, f found) error {
+		Emit: func(c reader.Capture, f found) error {
 			switch {
 			case f.err != nil:
 				return j.settle(c, unreadable{f.err})

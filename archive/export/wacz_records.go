@@ -15,8 +15,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"sitewarc/archive"
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 )
@@ -31,7 +33,7 @@ type waczContents struct {
 // A member is one record, compressed, and what the package says of it.
 type member struct {
 	*record.Spool
-	original             archive.Capture
+	original             reader.Capture
 	status               int
 	isPage               bool
 	truncated, segmented bool
@@ -40,24 +42,24 @@ type member struct {
 }
 
 func (w *waczContents) writeWARC(ctx context.Context, out io.Writer, records cdxj.Lines) error {
-	captures := func(yield func(archive.Capture, error) bool) {
+	captures := func(yield func(reader.Capture, error) bool) {
 		for line, err := range records {
-			var c archive.Capture
+			var c reader.Capture
 			if err == nil {
-				c, err = w.shelf.capture(line[bytes.IndexByte(line, '\t')+1:])
+				c, err = w.codec.capture(line[bytes.IndexByte(line, '\t')+1:])
 			}
 			if !yield(c, err) {
 				return
 			}
 		}
 	}
-	return archive.Pipeline[archive.Capture, *member]{
-		Work: func(c archive.Capture) *member {
+	return parallel.Pipeline[reader.Capture, *member]{
+		Work: func(c reader.Capture) *member {
 			m := &member{Spool: record.NewSpool(w.scratch)}
 			m.err = m.fill(ctx, w.reader, c)
 			return m
 		},
-		Emit: func(c archive.Capture, m *member) error {
+		Emit: func(c reader.Capture, m *member) error {
 			defer m.Close()
 			defer w.Progress.done.Add(1)
 			return w.add(out, c, m)
@@ -66,8 +68,8 @@ func (w *waczContents) writeWARC(ctx context.Context, out io.Writer, records cdx
 	}.Run(ctx, captures)
 }
 
-func (w *waczContents) add(out io.Writer, c archive.Capture, m *member) error {
-	place := func(c archive.Capture) string { return fmt.Sprint(c.Path, " ", c.Offset) }
+func (w *waczContents) add(out io.Writer, c reader.Capture, m *member) error {
+	place := func(c reader.Capture) string { return fmt.Sprint(c.Path, " ", c.Offset) }
 	if m.err == nil && c.IsRevisit() && w.lost[place(m.original)] {
 		m.err = unreadable{errors.New("its original is damaged")}
 	}
@@ -101,7 +103,7 @@ func (w *waczContents) add(out io.Writer, c archive.Capture, m *member) error {
 	return cmp.Or(err, w.index.Add(line.Append(nil)))
 }
 
-func (m *member) fill(ctx context.Context, r *archive.Reader, c archive.Capture) error {
+func (m *member) fill(ctx context.Context, r *reader.Reader, c reader.Capture) error {
 	resp, err := r.Open(c)
 	if err != nil {
 		return unreadable{err}
@@ -109,7 +111,7 @@ func (m *member) fill(ctx context.Context, r *archive.Reader, c archive.Capture)
 	defer resp.Close()
 	m.original, m.status = resp.Original, resp.Head.Status
 	// A payload that does not decode is still copied, but is no page.
-	if body, format, _, err := sniff(resp, resp, 0); err == nil && format == page.HTML && archive.Successful(m.status) {
+	if body, format, _, err := sniff(resp, resp, 0); err == nil && format == media.HTML && record.Successful(m.status) {
 		m.title, err = page.Title(body, resp.ContentType())
 		m.isPage = err == nil
 	}
@@ -134,7 +136,7 @@ func isSegment(header record.Fields) bool { return header.Get("WARC-Segment-Numb
 // ReplayWeb.page could not read it: an ARC record, one whose URL lacks escapes,
 // or a revisit that is a 304 or does not name its original's exact URL and second.
 // A first segment is marked as truncated, since the others do not come along.
-func copyRecord(w io.Writer, rec *record.Record, original archive.Capture) error {
+func copyRecord(w io.Writer, rec *record.Record, original reader.Capture) error {
 	head, err := rec.HTTP()
 	if err != nil {
 		return err

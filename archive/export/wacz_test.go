@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 	"sitewarc/fixtures/handmade"
 )
 
@@ -24,7 +24,7 @@ func TestWACZBringsTheOriginalOfEachRevisit(t *testing.T) {
 		{URL: "http://h/orphan", Year: 2005, Body: "lost", Revisit: true},
 	}...))
 	dir := t.TempDir()
-	o := Options{Format: WACZ, Output: filepath.Join(dir, "a.wacz"), Selection: archive.Selection{AllVersions: true, From: "20050101000000"}}
+	o := Options{Format: WACZ, Output: filepath.Join(dir, "a.wacz"), Selection: reader.Selection{AllVersions: true, From: "20050101000000"}}
 	report, err := Export(t.Context(), r, o)
 	if must(t, err); report.Written != 3 || report.Failed != 1 {
 		t.Errorf("got %+v", report)

@@ -16,10 +16,14 @@ import (
 	"strings"
 	"time"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
+	"sitewarc/archive/capture"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/media"
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
+	"sitewarc/archive/site"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
@@ -43,7 +47,7 @@ type plainFile struct {
 
 // Files imports plain files into the site at dir. Hidden ones are passed over, and
 // so is one that its URL already has: at the date given, or else as its latest capture.
-func Files(ctx context.Context, plain Plain, dir string, opts archive.Options, observer Observer) (Summary, error) {
+func Files(ctx context.Context, plain Plain, dir string, opts site.Options, observer Observer) (Summary, error) {
 	files, err := plain.files(dir)
 	if err != nil {
 		return Summary{}, err
@@ -62,11 +66,11 @@ func Files(ctx context.Context, plain Plain, dir string, opts archive.Options, o
 	}
 	date := cmp.Or(plain.Date, time.Now())
 	type made struct {
-		entry *archive.Entry // nil if the site has the file
+		entry *capture.Entry // nil if the site has the file
 		err   error
 	}
 	return into(ctx, dir, opts, observer, func(im *importer) error {
-		return archive.Pipeline[plainFile, made]{
+		return parallel.Pipeline[plainFile, made]{
 			Work: func(file plainFile) (m made) {
 				if file.skipped == "" {
 					m.entry, m.err = im.resource(file, date, !plain.Date.IsZero())
@@ -92,7 +96,7 @@ func Files(ctx context.Context, plain Plain, dir string, opts archive.Options, o
 	})
 }
 
-func (im *importer) addFile(file plainFile, entry *archive.Entry) error {
+func (im *importer) addFile(file plainFile, entry *capture.Entry) error {
 	if file.skipped != "" {
 		im.observer.Notice(file.path + " was passed over: " + file.skipped)
 		return nil
@@ -104,12 +108,12 @@ func (im *importer) addFile(file plainFile, entry *archive.Entry) error {
 	return im.add(pending{Entry: entry, capture: true})
 }
 
-// urlEscaper escapes what would mean something else in a URL. [archive.TargetURI] does the rest.
+// urlEscaper escapes what would mean something else in a URL. [weburl.TargetURI] does the rest.
 var urlEscaper = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23", `\`, "%5C", `"`, "%22", "<", "%3C", ">", "%3E")
 
 // files returns a stream that can be read more than once. It keeps out of the site.
 func (p Plain) files(site string) (iter.Seq2[plainFile, error], error) {
-	base, ok := archive.SplitURL(p.URL)
+	base, ok := weburl.Split(p.URL)
 	if !ok || !base.IsHTTP() {
 		return nil, errors.New("--as takes a whole http or https URL, such as http://example.com/images/")
 	}
@@ -161,7 +165,7 @@ func walk(root, url, site string, yield func(plainFile, error) bool) (more bool)
 }
 
 // resource returns nil if the site has the file already.
-func (im *importer) resource(file plainFile, date time.Time, dated bool) (*archive.Entry, error) {
+func (im *importer) resource(file plainFile, date time.Time, dated bool) (*capture.Entry, error) {
 	f, err := os.Open(file.path)
 	if err != nil {
 		return nil, err
@@ -172,7 +176,7 @@ func (im *importer) resource(file plainFile, date time.Time, dated bool) (*archi
 	if _, err := io.Copy(payload, f); err != nil {
 		return nil, err
 	}
-	url := archive.KeysOf(file.url)
+	url := site.KeysOf(file.url)
 	if held, err := im.holds(url, payload.Digest(), cdxj.Timestamp(date), dated); held || err != nil {
 		return nil, err
 	}
@@ -183,16 +187,16 @@ func (im *importer) resource(file plainFile, date time.Time, dated bool) (*archi
 	if dated && !free.Equal(date) {
 		return nil, fmt.Errorf("%s %w", file.url, errDateTaken)
 	}
-	start, err := io.ReadAll(io.LimitReader(payload.Reader(), page.SniffSize))
+	start, err := io.ReadAll(io.LimitReader(payload.Reader(), media.SniffSize))
 	if err != nil {
 		return nil, err
 	}
-	return im.site.Resource(archive.Draft{URL: file.url, Date: free}, contentType(file.path, start), payload)
+	return im.site.Resource(capture.Draft{URL: file.url, Date: free}, contentType(file.path, start), payload)
 }
 
 func (im *importer) holds(url resume.URL, digest, timestamp string, dated bool) (bool, error) {
 	for rec, err := range im.site.State().CapturesOf(url) {
-		if same := archive.PayloadKey(rec.Digest) == digest && rec.Type != "revisit"; err != nil || !dated || same && rec.Timestamp == timestamp {
+		if same := reader.PayloadKey(rec.Digest) == digest && rec.Type != "revisit"; err != nil || !dated || same && rec.Timestamp == timestamp {
 			return same, err
 		}
 	}
@@ -202,7 +206,7 @@ func (im *importer) holds(url resume.URL, digest, timestamp string, dated bool) 
 // freeSecond returns the first from date on in which a URL has no capture, or only
 // a revisit of this payload. Of two in one second, replay may show either.
 func (im *importer) freeSecond(url resume.URL, digest string, date time.Time) (time.Time, error) {
-	rival := func(rec resume.Record) bool { return rec.Type != "revisit" || archive.PayloadKey(rec.Digest) != digest }
+	rival := func(rec resume.Record) bool { return rec.Type != "revisit" || reader.PayloadKey(rec.Digest) != digest }
 	for ; ; date = date.Add(time.Second) {
 		captures, err := im.site.State().CapturesAt(url, cdxj.Timestamp(date))
 		if !slices.ContainsFunc(captures, rival) {

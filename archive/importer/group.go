@@ -4,7 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/site"
 	"sitewarc/resume"
 )
 
@@ -48,23 +50,23 @@ func (g group) close() {
 
 // route returns a group's collection, which is content if nothing tells. What it
 // depends on must be committed.
-func (im *importer) route(g group) (c archive.Collection, orphan bool, err error) {
+func (im *importer) route(g group) (c layout.Collection, orphan bool, err error) {
 	capture := g.capture()
 	switch {
 	case capture == nil:
 		owner, err := im.ownerOf(g)
 		if owner == nil {
-			return archive.Content, false, err
+			return layout.Content, false, err
 		}
-		return archive.Collection(owner.Collection), false, nil
+		return layout.Collection(owner.Collection), false, nil
 	case capture.Type != "revisit":
 		return capture.own, false, nil
 	}
-	ref := archive.ReferenceOf(capture.header)
+	ref := reader.ReferenceOf(capture.header)
 	original, err := im.site.Original(capture.Record, ref)
 	switch {
-	case errors.Is(err, archive.ErrNoOriginal):
-		return archive.Content, true, nil
+	case errors.Is(err, reader.ErrNoOriginal):
+		return layout.Content, true, nil
 	case ref.Empty && original.Collection == "":
 		return capture.own, false, err
 	}
@@ -85,5 +87,5 @@ func (im *importer) ownerOf(g group) (*resume.Record, error) {
 	if g[0].URL == "" {
 		return nil, nil
 	}
-	return state.Nearest(archive.KeysOf(g[0].URL), g[0].timestamp())
+	return state.Nearest(site.KeysOf(g[0].URL), g[0].timestamp())
 }

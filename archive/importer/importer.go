@@ -9,7 +9,9 @@ import (
 	"errors"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
 )
 
 // A batch shares the cost of its syncs.
@@ -29,24 +31,24 @@ type Observer interface {
 
 // Summary says what an import did.
 type Summary struct {
-	Site        string                     `json:"site"`
-	Files       int                        `json:"files"`
-	Added       int                        `json:"added"` // captures, revisits included
-	Collections map[archive.Collection]int `json:"collections"`
-	Revisits    int                        `json:"revisits"`
-	Known       int                        `json:"known"`      // captures that the site had already
-	Orphans     int                        `json:"orphans"`    // revisits added without their original
-	TakenDown   int                        `json:"taken_down"` // captures added from WARCs although a tombstone covers them
-	Takedowns   []Takedown                 `json:"takedowns,omitempty"`
-	Refused     int                        `json:"refused"` // plain files whose URL has other content at their date
-	Damaged     int                        `json:"damaged"` // ranges that could not be taken
-	BytesLost   int64                      `json:"bytes_lost"`
-	Written     int64                      `json:"bytes_written"`
+	Site        string                    `json:"site"`
+	Files       int                       `json:"files"`
+	Added       int                       `json:"added"` // captures, revisits included
+	Collections map[layout.Collection]int `json:"collections"`
+	Revisits    int                       `json:"revisits"`
+	Known       int                       `json:"known"`      // captures that the site had already
+	Orphans     int                       `json:"orphans"`    // revisits added without their original
+	TakenDown   int                       `json:"taken_down"` // captures added from WARCs although a tombstone covers them
+	Takedowns   []Takedown                `json:"takedowns,omitempty"`
+	Refused     int                       `json:"refused"` // plain files whose URL has other content at their date
+	Damaged     int                       `json:"damaged"` // ranges that could not be taken
+	BytesLost   int64                     `json:"bytes_lost"`
+	Written     int64                     `json:"bytes_written"`
 }
 
 // importer fills one site.
 type importer struct {
-	site     *archive.Site
+	site     *site.Site
 	observer Observer
 	summary  Summary
 	losses   lossLog
@@ -57,19 +59,19 @@ type importer struct {
 
 // pending is an entry that waits to be committed.
 type pending struct {
-	*archive.Entry
+	*capture.Entry
 	capture, revisit, takenDown bool
 	orphan                      string // describes a revisit that has no original
 }
 
 // into opens a site, lets fill add to it, and leaves a report of the run.
-func into(ctx context.Context, dir string, opts archive.Options, observer Observer, fill func(*importer) error) (Summary, error) {
+func into(ctx context.Context, dir string, opts site.Options, observer Observer, fill func(*importer) error) (Summary, error) {
 	opts.Importing = true
-	site, err := archive.Open(ctx, dir, opts)
+	site, err := site.Open(ctx, dir, opts)
 	if err != nil {
 		return Summary{}, err
 	}
-	im := &importer{site: site, observer: observer, summary: Summary{Site: dir, Collections: map[archive.Collection]int{}}}
+	im := &importer{site: site, observer: observer, summary: Summary{Site: dir, Collections: map[layout.Collection]int{}}}
 	if err = site.BeginRun(); err == nil {
 		err = fill(im)
 		err = errors.Join(err, im.commit(), im.losses.close()) // what was read is kept, even after an interrupt
@@ -81,7 +83,7 @@ func into(ctx context.Context, dir string, opts archive.Options, observer Observ
 	return im.summary, errors.Join(err, site.Close(ctx), ctx.Err())
 }
 
-func (im *importer) report(err error) archive.Run {
+func (im *importer) report(err error) site.Run {
 	s, run := im.summary, im.site.LastReport().Run
 	run.Discovered, run.Downloaded, run.Revisits = s.Added+s.Known, s.Added-s.Revisits, s.Revisits
 	run.Failed, run.BytesWritten = s.Damaged+s.Refused, s.Written
@@ -106,7 +108,7 @@ func (im *importer) commit() error {
 	if im.batch, im.batchBytes = nil, 0; len(batch) == 0 {
 		return nil
 	}
-	entries := make([]*archive.Entry, len(batch))
+	entries := make([]*capture.Entry, len(batch))
 	for i, p := range batch {
 		entries[i] = p.Entry
 	}

@@ -12,8 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"sitewarc/archive"
 	"sitewarc/archive/importer"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
 	"sitewarc/fixtures/handmade"
 )
 
@@ -24,21 +25,21 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// notices is an [importer.Observer] that keeps what it is told.
+// notices is an [Observer] that keeps what it is told.
 type notices []string
 
 func (*notices) Progress(_, _ int64)          {}
 func (n *notices) Notice(text string)         { *n = append(*n, text) }
 func (n *notices) Failed(_ string, err error) { n.Notice(err.Error()) }
 
-func run(t *testing.T, site string, sources ...string) (importer.Summary, notices) {
+func run(t *testing.T, dir string, sources ...string) (importer.Summary, notices) {
 	var told notices
-	return must(importer.WARCs(t.Context(), sources, site, archive.Options{}, &told)), told
+	return must(importer.WARCs(t.Context(), sources, dir, site.Options{}, &told)), told
 }
 
 // stream returns a collection's records, uncompressed.
-func stream(site string, c archive.Collection) (text string) {
-	for _, path := range must(archive.Layout(site).CurrentWARCs(c)) {
+func stream(site string, c layout.Collection) (text string) {
+	for _, path := range must(layout.Dir(site).CurrentWARCs(c)) {
 		text += string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(path))))))))
 	}
 	return text
@@ -46,9 +47,9 @@ func stream(site string, c archive.Collection) (text string) {
 
 var recordID = regexp.MustCompile(`WARC-Record-ID: <urn:test:(.*)>`)
 
-func expectIDs(t *testing.T, site string, want map[archive.Collection]string) {
+func expectIDs(t *testing.T, site string, want map[layout.Collection]string) {
 	t.Helper()
-	for _, c := range archive.Collections() {
+	for _, c := range layout.Collections() {
 		var ids []string
 		for _, m := range recordID.FindAllStringSubmatch(stream(site, c), -1) {
 			ids = append(ids, m[1])
@@ -86,13 +87,13 @@ func TestRecordsStayWithTheirCapture(t *testing.T) {
 		if summary, told := run(t, site, sources...); summary.Added != added || summary.Known != 4-added || len(told) > 0 {
 			t.Errorf("%+v, %q", summary, told)
 		}
-		expectIDs(t, site, map[archive.Collection]string{
-			archive.Content: "info page get-page",
-			archive.Media:   "get-image image later on-later on-image",
-			archive.Style:   "style get-style on-style",
+		expectIDs(t, site, map[layout.Collection]string{
+			layout.Content: "info page get-page",
+			layout.Media:   "get-image image later on-later on-image",
+			layout.Style:   "style get-style on-style",
 		})
 	}
-	all := stream(site, archive.Content) + stream(site, archive.Media) + stream(site, archive.Style)
+	all := stream(site, layout.Content) + stream(site, layout.Media) + stream(site, layout.Style)
 	for _, text := range slices.Concat(first, second) {
 		if !strings.Contains(all, text) {
 			t.Errorf("this record has changed:\n%s", text)
@@ -107,20 +108,20 @@ func TestARevisitGoesWhereItsOriginalIs(t *testing.T) {
 		handmade.Record{URL: "http://a.test/orphan", Type: "image/gif", Body: "lost", Revisit: true})
 	site := t.TempDir()
 	summary, told := run(t, site, revisits, handmade.WARC(t, image))
-	if summary.Collections[archive.Media] != 2 || summary.Collections[archive.Content] != 1 || summary.Orphans != 1 || summary.Damaged != 0 {
+	if summary.Collections[layout.Media] != 2 || summary.Collections[layout.Content] != 1 || summary.Orphans != 1 || summary.Damaged != 0 {
 		t.Errorf("%+v", summary)
 	}
-	if len(told) != 1 || !strings.Contains(told[0], "a.test/orphan") || !strings.Contains(stream(site, archive.Content), "a.test/orphan") {
+	if len(told) != 1 || !strings.Contains(told[0], "a.test/orphan") || !strings.Contains(stream(site, layout.Content), "a.test/orphan") {
 		t.Errorf("told %q", told)
 	}
 }
 
 func TestAnOrphanGetsItsBodyOnceItsOriginalComes(t *testing.T) {
 	original, revisit := handmade.Record{URL: "http://a.test/", Body: "<p>"}, handmade.Record{URL: "http://a.test/", Year: 2001, Body: "<p>", Revisit: true}
-	site, tree := t.TempDir(), true
-	must(importer.WARCs(t.Context(), []string{handmade.WARC(t, revisit)}, site, archive.Options{Tree: &tree}, &notices{}))
-	run(t, site, handmade.WARC(t, original))
-	if bodies := must(filepath.Glob(site + "/captures/*/*.body")); len(bodies) != 2 || string(must(os.ReadFile(bodies[1]))) != original.Body {
+	dir, tree := t.TempDir(), true
+	must(importer.WARCs(t.Context(), []string{handmade.WARC(t, revisit)}, dir, site.Options{Tree: &tree}, &notices{}))
+	run(t, dir, handmade.WARC(t, original))
+	if bodies := must(filepath.Glob(dir + "/captures/*/*.body")); len(bodies) != 2 || string(must(os.ReadFile(bodies[1]))) != original.Body {
 		t.Errorf("the tree has %v", bodies)
 	}
 }
@@ -129,10 +130,10 @@ func TestARevisitMayNameAnEarlierRevisit(t *testing.T) {
 	revisit := func(id, of, year string) string {
 		return strings.Replace(handmade.Text("revisit", id, "http://a.test/"+id, "", "WARC-Refers-To: <urn:test:"+of+">"), "2000", year, 1)
 	}
-	site, tree := t.TempDir(), true
+	dir, tree := t.TempDir(), true
 	warc := handmade.File(t, response("a", "http://a.test/a", "text/html", "<p>"), revisit("b", "a", "2001"), revisit("c", "b", "2002"))
-	must(importer.WARCs(t.Context(), []string{warc}, site, archive.Options{Tree: &tree}, &notices{}))
-	if bodies := must(filepath.Glob(site + "/captures/*/*.body")); len(bodies) != 3 {
+	must(importer.WARCs(t.Context(), []string{warc}, dir, site.Options{Tree: &tree}, &notices{}))
+	if bodies := must(filepath.Glob(dir + "/captures/*/*.body")); len(bodies) != 3 {
 		t.Errorf("the tree has %v", bodies)
 	}
 }
@@ -147,11 +148,11 @@ func TestEveryIntactRecordOfADamagedFileIsTaken(t *testing.T) {
 	site, source := t.TempDir(), filepath.Join(t.TempDir(), "damaged.warc.gz")
 	must(0, os.WriteFile(source, slices.Concat(members...), 0o666))
 	summary, _ := run(t, site, source)
-	expectIDs(t, site, map[archive.Collection]string{archive.Content: "1 3"})
+	expectIDs(t, site, map[layout.Collection]string{layout.Content: "1 3"})
 
 	type span struct{ Offset, Length int }
 	var logged []span
-	for line := range bytes.Lines(must(os.ReadFile(archive.Layout(site).Damage()))) {
+	for line := range bytes.Lines(must(os.ReadFile(layout.Dir(site).Damage()))) {
 		var s span
 		must(0, json.Unmarshal(line, &s))
 		logged = append(logged, s)
@@ -182,7 +183,7 @@ func TestARCRecordsBecomeWARCRecords(t *testing.T) {
 	site, source := t.TempDir(), filepath.Join(t.TempDir(), "old.arc")
 	must(0, os.WriteFile(source, []byte(arc), 0o666))
 	for _, added := range []int{1, 0} {
-		if summary, told := run(t, site, source); summary.Collections[archive.Style] != added || len(told) > 0 {
+		if summary, told := run(t, site, source); summary.Collections[layout.Style] != added || len(told) > 0 {
 			t.Fatalf("%+v, %q", summary, told)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 )
 
@@ -30,11 +30,11 @@ func (im *importer) lose(path string, span record.Span, damage error) error {
 	im.summary.Damaged++
 	im.summary.BytesLost += span.Length
 	im.observer.Failed(path, fmt.Errorf("%w; bytes %d to %d were left out", damage, span.Offset, span.End()))
-	return im.losses.add(im.site.Layout, loss{path, span.Offset, span.Length, errors.Unwrap(damage).Error()})
+	return im.losses.add(im.site.Dir, loss{path, span.Offset, span.Length, errors.Unwrap(damage).Error()})
 }
 
 // add leaves out a line that an earlier import wrote.
-func (l *lossLog) add(site archive.Layout, lost loss) error {
+func (l *lossLog) add(site layout.Dir, lost loss) error {
 	if l.file == nil {
 		if err := l.open(site.Damage()); err != nil {
 			return err

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 	"sitewarc/resume"
@@ -17,8 +18,8 @@ type facts struct {
 	resume.Record
 	header record.Fields
 	arc    bool
-	length int64              // of the block
-	own    archive.Collection // where its own content would put it
+	length int64             // of the block
+	own    layout.Collection // where its own content would put it
 }
 
 // held is a record out of its file.
@@ -26,13 +27,13 @@ type held = record.Copy[facts]
 
 func look(r *record.Record) (f facts, err error) {
 	f = facts{header: r.Header, arc: r.Version == record.ARC, length: r.Length}
-	if f.own, err = archive.RouteRecord(r); err != nil {
+	if f.own, err = capture.RouteRecord(r); err != nil {
 		return f, err
 	}
 	if err := r.CheckIntact(); err != nil {
 		return f, err
 	}
-	f.Record, err = archive.DescribeRecord(r)
+	f.Record, err = capture.DescribeRecord(r)
 	return f, err
 }
 

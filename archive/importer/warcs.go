@@ -8,16 +8,18 @@ import (
 	"os"
 	"slices"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/parallel"
 	"sitewarc/archive/record"
+	"sitewarc/archive/site"
 )
 
 // WARCs imports the WARC and ARC files that sources lead to into the site at dir.
 // Of a damaged file it takes every intact record.
-func WARCs(ctx context.Context, sources []string, dir string, opts archive.Options, observer Observer) (Summary, error) {
-	inputs, err := archive.FindInputs(sources...)
-	if errors.Is(err, archive.ErrNoInputs) {
+func WARCs(ctx context.Context, sources []string, dir string, opts site.Options, observer Observer) (Summary, error) {
+	inputs, err := layout.FindInputs(sources...)
+	if errors.Is(err, layout.ErrNoInputs) {
 		err = fmt.Errorf("%w; for plain files, give their address with --as URL", err)
 	}
 	if err != nil {
@@ -30,8 +32,8 @@ func WARCs(ctx context.Context, sources []string, dir string, opts archive.Optio
 	inputs.Sites = slices.DeleteFunc(inputs.Sites, func(site string) bool { return disk.IsSame(site, dir) })
 	paths := inputs.Files
 	for _, site := range inputs.Sites {
-		for _, c := range archive.Collections() {
-			warcs, err := archive.Layout(site).CurrentWARCs(c) // an older edition may hold what was taken down
+		for _, c := range layout.Collections() {
+			warcs, err := layout.Dir(site).CurrentWARCs(c) // an older edition may hold what was taken down
 			if err != nil {
 				return Summary{}, err
 			}
@@ -44,10 +46,10 @@ func WARCs(ctx context.Context, sources []string, dir string, opts archive.Optio
 	}
 	return into(ctx, dir, opts, observer, func(im *importer) error {
 		for _, site := range inputs.Sites {
-			if err := im.takeTombstones(archive.Layout(site)); err != nil {
+			if err := im.takeTombstones(layout.Dir(site)); err != nil {
 				return err
 			}
-			if err := im.noteGaps(archive.Layout(site)); err != nil {
+			if err := im.noteGaps(layout.Dir(site)); err != nil {
 				return err
 			}
 		}
@@ -55,12 +57,12 @@ func WARCs(ctx context.Context, sources []string, dir string, opts archive.Optio
 	})
 }
 
-func (im *importer) noteGaps(source archive.Layout) error {
+func (im *importer) noteGaps(source layout.Dir) error {
 	gaps, err := source.Gaps()
 	for _, gap := range gaps {
 		im.summary.Damaged++
 		im.observer.Failed(gap.Path, gap)
-		err = errors.Join(err, im.losses.add(im.site.Layout, loss{gap.Path, gap.Offset, 0, gap.Cause.Error()}))
+		err = errors.Join(err, im.losses.add(im.site.Dir, loss{gap.Path, gap.Offset, 0, gap.Cause.Error()}))
 	}
 	return err
 }
@@ -70,8 +72,8 @@ func (im *importer) noteGaps(source archive.Layout) error {
 func measure(paths []string) ([]int64, error) {
 	starts := []int64{0}
 	for i, path := range paths {
-		f, err := archive.OpenWARC(path)
-		if errors.Is(err, record.ErrNotArchive) && archive.IsWrapped(path) {
+		f, err := layout.OpenWARC(path)
+		if errors.Is(err, record.ErrNotArchive) && layout.IsWrapped(path) {
 			err = fmt.Errorf("%w; unpack it first", err)
 		} else if errors.Is(err, record.ErrNotArchive) {
 			err = fmt.Errorf("%w; for a plain file, give its address with --as URL", err)
@@ -130,7 +132,7 @@ func (im *importer) takeAll(ctx context.Context, paths []string, starts []int64)
 
 // read passes a file's records to use in groups, which it closes afterwards.
 func (im *importer) read(ctx context.Context, path string, use func(group) error, progress func(offset int64)) error {
-	f, err := archive.OpenWARC(path)
+	f, err := layout.OpenWARC(path)
 	if err != nil {
 		return err
 	}
@@ -145,7 +147,7 @@ func (im *importer) read(ctx context.Context, path string, use func(group) error
 		return err
 	}
 	defer func() { g.close() }()
-	err = archive.Pipeline[*held, *member]{
+	err = parallel.Pipeline[*held, *member]{
 		Work: func(rec *held) *member { return newMember(rec, im.site.Temp()) },
 		Emit: func(rec *held, m *member) (err error) {
 			if progress(rec.Span.Offset); rec.Damage != nil {
@@ -181,7 +183,7 @@ func (im *importer) store(g group) error {
 		if p.capture, p.revisit = true, capture.Type == "revisit"; orphan {
 			p.orphan = fmt.Sprintf("the original of the revisit of %s at %s is not in these files or the site", capture.URL, capture.Timestamp)
 		}
-		if p.takenDown, err = archive.IsRemoved(im.site.State().Queries, capture.URL, capture.Timestamp); err != nil {
+		if p.takenDown, err = site.IsRemoved(im.site.State().Queries, capture.URL, capture.Timestamp); err != nil {
 			return errors.Join(err, p.Close())
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/wlynxg/chardet"
+
+	"sitewarc/archive/media"
 )
 
 // choiceSize is how much of a body decides its charset.
@@ -14,13 +16,13 @@ const choiceSize = 1 << 20
 // own declaration, or else the detector's. Old sites lie, so a label counts
 // only if the bytes decode by it. Any bytes decode as Latin-1, which was also
 // the default of servers, so that label is believed last.
-func chooseCharset(text []byte, contentType string, format Format) Charset {
+func chooseCharset(text []byte, contentType string, format media.Format) Charset {
 	text = text[:min(len(text), choiceSize)]
 	if c, _ := bomCharset(text); c.name != "" {
 		return c
 	}
 	header := headerCharset(contentType)
-	if header.isUTF16() && bytes.IndexByte(text, 0) < 0 && format != Plain {
+	if header.isUTF16() && bytes.IndexByte(text, 0) < 0 && format != media.Plain {
 		header = Charset{} // markup in UTF-16 is full of zeros
 	}
 	if header.isUTF16() {

@@ -8,11 +8,13 @@ import (
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/css"
+
+	"sitewarc/archive/media"
 )
 
 // findInCSS calls found with the place of each url(), @import and image-set
 // string in a style sheet or a style attribute.
-func findInCSS(sheet []byte, charset Charset, found func(span, Use)) {
+func findInCSS(sheet []byte, charset Charset, found func(span, media.Use)) {
 	if !bytes.ContainsAny(sheet, "(@") {
 		return
 	}
@@ -26,7 +28,7 @@ func findInCSS(sheet []byte, charset Charset, found func(span, Use)) {
 	)
 	report := func(at span) {
 		if at, ok := unquote(sheet, at.trim(sheet)).target(sheet); ok && imported {
-			found(at, AsStyle)
+			found(at, media.AsStyle)
 		} else if ok {
 			found(at, 0)
 		}

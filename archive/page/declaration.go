@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"sitewarc/archive/media"
 )
 
 var (
@@ -24,7 +26,7 @@ func headerCharset(contentType string) Charset {
 }
 
 // declaredCharset returns the first charset that a text declares for itself, or none.
-func declaredCharset(text []byte, format Format) Charset {
+func declaredCharset(text []byte, format media.Format) Charset {
 	const reach = 16 << 10 // far beyond the 1024 bytes that the standard asks for and pages ignore
 	text = text[:min(len(text), reach)]
 	for at := range declarations(text, format) {
@@ -38,13 +40,13 @@ func declaredCharset(text []byte, format Format) Charset {
 }
 
 // declarations yields the place of each charset label in a text.
-func declarations(text []byte, format Format) iter.Seq[span] {
+func declarations(text []byte, format media.Format) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		opening := xmlDeclaration
-		if format == CSS {
+		if format == media.CSS {
 			opening = cssDeclaration
 		}
-		if at, ok := submatch(opening, text[:min(len(text), SniffSize)]); ok && !yield(at) || format != HTML {
+		if at, ok := submatch(opening, text[:min(len(text), media.SniffSize)]); ok && !yield(at) || format != media.HTML {
 			return
 		}
 		for t := range tokens(text) {
@@ -82,10 +84,10 @@ func submatch(re *regexp.Regexp, b []byte) (span, bool) {
 
 // redeclare returns the edits that make every declaration in a text name the
 // given charset, and reports whether it has any.
-func redeclare(text []byte, format Format, c Charset) (edits []edit, declared bool) {
+func redeclare(text []byte, format media.Format, c Charset) (edits []edit, declared bool) {
 	for at := range declarations(text, format) {
 		// Browsers take no charset from the XML declaration of an HTML page.
-		if xml, ok := submatch(xmlDeclaration, text[:at.end]); format != HTML || !ok || xml != at {
+		if xml, ok := submatch(xmlDeclaration, text[:at.end]); format != media.HTML || !ok || xml != at {
 			declared = true
 		}
 		if labelled(string(at.of(text))).name != c.name {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/transform"
 
+	"sitewarc/archive/media"
 	"sitewarc/archive/record"
 )
 
@@ -15,7 +16,7 @@ import (
 // with U+FFFD for bytes that do not decode. A binary body passes unchanged.
 type Decoder struct {
 	// Format is the body's format.
-	Format Format
+	Format media.Format
 	// Charset is what the body is decoded from; it is none for a binary.
 	Charset Charset
 
@@ -39,18 +40,18 @@ type DecodeOptions struct {
 // its BOM, its Content-Type or its own declaration, provided that the bytes
 // agree, or else a detector's. url and contentType may be empty.
 func NewDecoder(body io.Reader, url, contentType string, o DecodeOptions) (*Decoder, error) {
-	start, whole, err := readStart(body, SniffSize, nil)
+	start, whole, err := readStart(body, media.SniffSize, nil)
 	if err != nil {
 		return nil, err
 	}
-	d := &Decoder{Format: FormatOf(url, contentType, start)}
-	if d.Format == Binary && o.From.isUTF16() && isGeneric(record.MediaType(contentType)) {
-		d.Format = Plain // without a BOM it looks like a binary
+	d := &Decoder{Format: media.FormatOf(url, contentType, start)}
+	if d.Format == media.Binary && o.From.isUTF16() && media.IsGeneric(record.MediaType(contentType)) {
+		d.Format = media.Plain // without a BOM it looks like a binary
 	}
-	if d.Format == Binary && o.AnyText {
-		d.Format = FormatOf(url, "", start)
+	if d.Format == media.Binary && o.AnyText {
+		d.Format = media.FormatOf(url, "", start)
 	}
-	if d.Format == Binary {
+	if d.Format == media.Binary {
 		d.start = start
 		d.r = io.MultiReader(bytes.NewReader(start), body)
 		return d, nil
@@ -72,7 +73,7 @@ func NewDecoder(body io.Reader, url, contentType string, o DecodeOptions) (*Deco
 		d.count = &countingDecoder{Transformer: d.Charset.encoding.NewDecoder(), fromUTF8: d.Charset.isUTF8()}
 		d.r = transform.NewReader(io.MultiReader(d.r, body), d.count)
 	}
-	if o.Redeclare && d.Format != Plain {
+	if o.Redeclare && d.Format != media.Plain {
 		return d, d.redeclare()
 	}
 	return d, nil
@@ -82,8 +83,8 @@ func NewDecoder(body io.Reader, url, contentType string, o DecodeOptions) (*Deco
 // headers could make it read better, or make text of a binary.
 func (d *Decoder) Evident() bool {
 	switch {
-	case d.Format == Binary: // one without a signature may be UTF-16, or have a content coding
-		return isBinary(d.start, "") && !slices.Contains([]string{"application/x-gzip", "application/octet-stream"}, sniff(d.start))
+	case d.Format == media.Binary: // one without a signature may be UTF-16, or have a content coding
+		return media.IsBinary(d.start, "") && !slices.Contains([]string{"application/x-gzip", "application/octet-stream"}, media.Sniff(d.start))
 	case !d.whole || !d.Charset.extendsASCII():
 		return false
 	case isASCII(d.start):

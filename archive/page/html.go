@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"sitewarc/archive/media"
 )
 
 // syntax says how an attribute's value holds its links.
@@ -28,7 +30,7 @@ func findInHTML(page []byte, charset Charset, see func(*token, Charset)) []ref {
 		case t.kind == html.StartTagToken:
 			refs = appendTagRefs(refs, t, charset)
 		case t.kind == html.TextToken && inStyle:
-			findInCSS(t.at.of(page), charset, func(at span, use Use) {
+			findInCSS(t.at.of(page), charset, func(at span, use media.Use) {
 				refs = append(refs, ref{Link: Link{Kind: Requisite}, use: use, at: at.shift(t.at.start), inCSS: true})
 			})
 		}
@@ -104,12 +106,12 @@ func classify(t *token, name []byte) (Kind, syntax) {
 	return 0, asURL
 }
 
-func useOf(t *token) Use {
+func useOf(t *token) media.Use {
 	switch {
 	case t.element == atom.Script:
-		return AsScript
+		return media.AsScript
 	case t.element == atom.Link && bytes.Contains(bytes.ToLower(t.value("rel")), []byte("stylesheet")):
-		return AsStyle
+		return media.AsStyle
 	}
 	return 0
 }
@@ -158,7 +160,7 @@ func findInValue(value []byte, how syntax, charset Charset, found func(span)) {
 	case asSrcset:
 		findInSrcset(value, report)
 	case asCSS:
-		findInCSS(value, charset, func(at span, _ Use) { found(at) })
+		findInCSS(value, charset, func(at span, _ media.Use) { found(at) })
 	case asRefresh:
 		if m := refreshDelay.FindIndex(value); m != nil {
 			report(unquote(value, span{m[1], len(value)}))

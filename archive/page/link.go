@@ -1,6 +1,10 @@
 package page
 
-import "bytes"
+import (
+	"bytes"
+
+	"sitewarc/archive/media"
+)
 
 // A Link is a URL that a page refers to.
 type Link struct {
@@ -30,25 +34,16 @@ func (k Kind) String() string {
 // A Mention is a link with what it takes to find and show its target in an archive.
 type Mention struct {
 	Link
-	Use Use
+	Use media.Use
 	// Legacy is the URL with its path escaped in the page's charset, as wget and
 	// browsers of old ask for it. It is empty if that is no other URL.
 	Legacy string
 }
 
-// Use is what a page loads a requisite as, where that can overrule its type.
-type Use uint8
-
-// The uses. Zero is any other.
-const (
-	AsScript Use = iota + 1
-	AsStyle
-)
-
 // A ref is one place where a page spells a link.
 type ref struct {
 	Link
-	use         Use
+	use         media.Use
 	at          span // without quotes, surrounding space or fragment
 	inAttribute bool
 	inCSS       bool

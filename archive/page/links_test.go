@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/net/html"
 	"pgregory.net/rapid"
+
+	"sitewarc/archive/weburl"
 )
 
 const testURL = "http://example.com/dir/page.html"
@@ -58,7 +60,7 @@ func TestLinks(t *testing.T) {
 		{"sniffed", "", `<html><img src=a>`, "requisite a"},
 		{"plain text", "text/plain", `<html><img src=a>`, ""},
 		{"image labelled as HTML", "text/html", "GIF89a\x00\x00<img src=a>", ""},
-		{"URL past the limit", "text/html", `<a href="` + strings.Repeat("x", MaxURL) + `"><a href=a>`, "navigation a"},
+		{"URL past the limit", "text/html", `<a href="` + strings.Repeat("x", weburl.MaxSize) + `"><a href=a>`, "navigation a"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
@@ -110,7 +112,7 @@ func TestResolve(t *testing.T) {
 		{"", "example.com/a", ""},
 		{testURL, "ftp://example.com/", ""},
 	} {
-		if got, err := Resolve(test[0], test[1]); got != test[2] || (err != nil) != (got == "") {
+		if got, err := weburl.Resolve(test[0], test[1]); got != test[2] || (err != nil) != (got == "") {
 			t.Errorf("Resolve(%q, %q) = %q, %v; want %q", test[0], test[1], got, err, test[2])
 		}
 	}
@@ -119,22 +121,6 @@ func TestResolve(t *testing.T) {
 // pieces generates strings made of the given pieces.
 func pieces(p ...string) *rapid.Generator[string] {
 	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(p), 0, 14), func(s []string) string { return strings.Join(s, "") })
-}
-
-func TestJoinAgreesWithParser(t *testing.T) { rapid.Check(t, joinAgreesWithParser) }
-
-func joinAgreesWithParser(t *rapid.T) {
-	r, err := newResolver(rapid.SampledFrom([]string{"http://example.com/dir/page.html?q=/", "http://u@example.com"}).Draw(t, "base"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	piece := rapid.SampledFrom([]string{"a", "a", "/", "/", ".", "./", "%2e", "?", "=", ";", ":", "http://example.com"})
-	ref := strings.Join(rapid.SliceOfN(piece, 0, 14).Draw(t, "ref"), "")
-	if got, ok := r.join(ref); ok {
-		if want, err := requestURL(parseURL(r.base, ref)); got != want {
-			t.Fatalf("joined %q; the parser gives %q, %v", got, want, err)
-		}
-	}
 }
 
 func TestAttributesAgreeWithTokenizer(t *testing.T) {

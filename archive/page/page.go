@@ -17,6 +17,9 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"sitewarc/archive/media"
+	"sitewarc/archive/weburl"
 )
 
 // MaxSize is the largest page, in bytes, that is parsed for links or text.
@@ -27,25 +30,25 @@ var ErrTooLarge = errors.New("page is larger than the 64 MiB that are parsed for
 
 // A Page is an HTML document or a style sheet, held in memory with its links.
 type Page struct {
-	format  Format
+	format  media.Format
 	body    []byte  // in stored
 	stored  Charset // always a superset of ASCII
 	charset Charset // as served; it decides how queries are escaped
 	refs    []ref
 	// legacyBase is what references resolve against when paths are escaped in charset.
-	legacyBase *resolver
+	legacyBase *weburl.Resolver
 }
 
 // Links returns the requisites, frames, navigation links and meta refreshes of
 // an HTML page or a style sheet, in order of appearance and without repeats.
 // A body of any other format has none, and only its start is read.
 func Links(body io.Reader, pageURL, contentType string) ([]Link, error) {
-	br := bufio.NewReaderSize(body, SniffSize)
-	start, err := br.Peek(SniffSize)
+	br := bufio.NewReaderSize(body, media.SniffSize)
+	start, err := br.Peek(media.SniffSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if !FormatOf(pageURL, contentType, start).HasLinks() {
+	if !media.FormatOf(pageURL, contentType, start).HasLinks() {
 		return nil, nil
 	}
 	p, err := Read(br, pageURL, contentType)
@@ -63,7 +66,7 @@ func Read(body io.Reader, pageURL, contentType string) (*Page, error) {
 
 // read also shows each token of an HTML page to see.
 func read(body io.Reader, pageURL, contentType string, see func(*token, Charset)) (*Page, error) {
-	base, err := newResolver(pageURL)
+	base, err := weburl.NewResolver(pageURL)
 	if err != nil {
 		return nil, fmt.Errorf("page URL: %w", err)
 	}
@@ -71,7 +74,7 @@ func read(body io.Reader, pageURL, contentType string, see func(*token, Charset)
 	if err != nil {
 		return nil, err
 	}
-	p := &Page{format: FormatOf(pageURL, contentType, b), body: b}
+	p := &Page{format: media.FormatOf(pageURL, contentType, b), body: b}
 	if !p.format.HasLinks() {
 		return p, nil
 	}
@@ -80,10 +83,10 @@ func read(body io.Reader, pageURL, contentType string, see func(*token, Charset)
 	if !p.charset.extendsASCII() {
 		p.body, p.stored = p.charset.decode(b), utf8Charset()
 	}
-	if p.format == HTML {
+	if p.format == media.HTML {
 		p.refs = findInHTML(p.body, p.stored, see)
 	} else {
-		findInCSS(p.body, p.stored, func(at span, use Use) {
+		findInCSS(p.body, p.stored, func(at span, use media.Use) {
 			p.refs = append(p.refs, ref{Link: Link{Kind: Requisite}, use: use, at: at, inCSS: true})
 		})
 	}
@@ -105,7 +108,7 @@ func (p *Page) Links() []Link {
 }
 
 // resolve gives each reference its URL, and drops those that have none.
-func (p *Page) resolve(own *resolver) {
+func (p *Page) resolve(own *weburl.Resolver) {
 	base := p.baseOf(own, p.text)
 	if !p.charset.isUTF8() && !p.charset.isUTF16() {
 		p.legacyBase = p.baseOf(own, p.legacyText)
@@ -117,7 +120,7 @@ func (p *Page) resolve(own *resolver) {
 			from = own
 		}
 		var err error
-		if r.URL, err = from.resolve(encodeQuery(p.text(r), p.charset)); err == nil {
+		if r.URL, err = from.Resolve(encodeQuery(p.text(r), p.charset)); err == nil {
 			kept = append(kept, r)
 		}
 	}
@@ -125,11 +128,11 @@ func (p *Page) resolve(own *resolver) {
 }
 
 // baseOf returns the resolver for the page's base element, or else its own.
-func (p *Page) baseOf(own *resolver, text func(ref) string) *resolver {
+func (p *Page) baseOf(own *weburl.Resolver, text func(ref) string) *weburl.Resolver {
 	// Only the first counts, but it counts everywhere.
 	if i := slices.IndexFunc(p.refs, func(r ref) bool { return r.Kind == Base }); i >= 0 {
-		if url, err := own.resolve(encodeQuery(text(p.refs[i]), p.charset)); err == nil {
-			base, _ := newResolver(url)
+		if url, err := own.Resolve(encodeQuery(text(p.refs[i]), p.charset)); err == nil {
+			base, _ := weburl.NewResolver(url)
 			return cmp.Or(base, own)
 		}
 	}
@@ -142,7 +145,7 @@ func (p *Page) Mentions() []Mention {
 	for i, r := range p.refs {
 		mentions[i] = Mention{Link: r.Link, Use: r.use}
 		if p.legacyBase != nil && r.Kind != Base && strings.Contains(r.URL, "%") {
-			if url, _ := p.legacyBase.resolve(encodeQuery(p.legacyText(r), p.charset)); url != r.URL {
+			if url, _ := p.legacyBase.Resolve(encodeQuery(p.legacyText(r), p.charset)); url != r.URL {
 				mentions[i].Legacy = url
 			}
 		}

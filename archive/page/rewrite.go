@@ -7,6 +7,9 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"sitewarc/archive/media"
+	"sitewarc/archive/weburl"
 )
 
 // RewriteOptions say how [Page.Rewrite] changes a page.
@@ -25,11 +28,11 @@ type RewriteOptions struct {
 // empty for a body that is neither HTML nor CSS.
 func (p *Page) ContentType() string {
 	switch {
-	case p.format == HTML:
+	case p.format == media.HTML:
 		return "text/html; charset=" + p.stored.name
-	case p.format == CSS && p.stored.guessed:
+	case p.format == media.CSS && p.stored.guessed:
 		return "text/css" // the page that loads it knows better
-	case p.format == CSS:
+	case p.format == media.CSS:
 		return "text/css; charset=" + p.stored.name
 	}
 	return ""
@@ -52,7 +55,7 @@ func (p *Page) Rewrite(o RewriteOptions) []byte {
 			edits = append(edits, edit{guard, ""})
 		}
 	}
-	if o.Banner != "" && p.format == HTML {
+	if o.Banner != "" && p.format == media.HTML {
 		if at, ok := bodyStart(p.body); ok {
 			edits = append(edits, edit{span{at, at}, o.Banner})
 		}
@@ -65,7 +68,7 @@ func (p *Page) charsetEdits() []edit {
 	if _, bom := bomCharset(p.body); declared || bom > 0 || isASCII(p.body) {
 		return edits
 	}
-	if p.format == HTML {
+	if p.format == media.HTML {
 		at := headStart(p.body)
 		return append(edits, edit{span{at, at}, `<meta charset="` + p.stored.name + `">`})
 	}
@@ -81,7 +84,7 @@ func (r ref) escape(url string) string {
 	for i, c := range []byte(url) {
 		switch {
 		case c <= ' ' || c == '"' || c == '<' || c == '>':
-			b.WriteString(escapeBytes(string(c), string(c)))
+			b.WriteString(weburl.EscapeNonASCII(string(c), string(c)))
 		case c == ',' && i == len(url)-1 && r.inAttribute: // it would end a srcset's candidate
 			b.WriteString("%2C")
 		case r.inCSS && (c == '(' || c == ')' || c == '\\'):

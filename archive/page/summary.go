@@ -1,10 +1,14 @@
 package page
 
-import "io"
+import (
+	"io"
+
+	"sitewarc/archive/media"
+)
 
 // A Summary is what a crawler needs of a page.
 type Summary struct {
-	Format Format
+	Format media.Format
 	Source []byte // the page, in a charset that extends ASCII
 	Links  []Link // as [Links] gives them
 	Text   []byte // as [Text] gives it, for an HTML page

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"sitewarc/archive/media"
 )
 
 // Text returns a page's title and the text that a reader sees, in UTF-8, with
@@ -14,11 +16,11 @@ import (
 // whole; a binary has neither.
 func Text(body io.Reader, contentType string) (title, text string, err error) {
 	d, err := NewDecoder(body, "", contentType, DecodeOptions{})
-	if err != nil || d.Format == Binary {
+	if err != nil || d.Format == media.Binary {
 		return "", "", err
 	}
 	page, err := readPage(d)
-	if err != nil || d.Format != HTML {
+	if err != nil || d.Format != media.HTML {
 		return "", string(page), err
 	}
 	return titleOf(page), visibleText(page), nil
@@ -28,7 +30,7 @@ func Text(body io.Reader, contentType string) (title, text string, err error) {
 // megabyte. It is empty for any other body.
 func Title(body io.Reader, contentType string) (string, error) {
 	d, err := NewDecoder(io.LimitReader(body, choiceSize), "", contentType, DecodeOptions{})
-	if err != nil || d.Format != HTML {
+	if err != nil || d.Format != media.HTML {
 		return "", err
 	}
 	page, err := readPage(d)
@@ -37,7 +39,7 @@ func Title(body io.Reader, contentType string) (string, error) {
 
 // Title returns what [Title] does.
 func (p *Page) Title() string {
-	if p.format != HTML {
+	if p.format != media.HTML {
 		return ""
 	}
 	return strings.ToValidUTF8(titleOf(p.stored.decode(p.body[:min(len(p.body), choiceSize)])), "\uFFFD")

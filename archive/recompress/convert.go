@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"sitewarc/archive"
+	"sitewarc/archive/parallel"
 	"sitewarc/archive/record"
 )
 
@@ -35,7 +35,7 @@ func (r *run) convert(ctx context.Context, src *source, out io.Writer, tempDir s
 		return all, sizes, blameSource(err)
 	}
 	sizes = Sizes{Files: 1, Before: src.size}
-	err = archive.Pipeline[*held, prepared]{
+	err = parallel.Pipeline[*held, prepared]{
 		Work: func(rec *held) (p prepared) {
 			if p.rec, p.err = rec, rec.Damage; p.err == nil {
 				p.compressed, p.err = enc.prepare(rec)

@@ -12,22 +12,22 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
 )
 
 // maxSolid bounds the solid files made at once. Each keeps one core busy, and its
 // window in memory.
 const maxSolid = 4
 
-func (r *run) copyAll(ctx context.Context, paths []string, inputs archive.Inputs) error {
+func (r *run) copyAll(ctx context.Context, paths []string, inputs layout.Inputs) error {
 	batches, err := r.plan(paths, inputs)
 	for _, b := range batches {
 		if err == nil {
 			err = r.copyBatch(ctx, b)
 		}
 		if err == nil && r.To == Gzip && b.site != "" && filepath.Dir(absolute(b.dir)) == absolute(r.Output) {
-			err = archive.WriteRootConfig(r.FS, r.Output)
+			err = layout.WriteRootConfig(r.FS, r.Output)
 		}
 	}
 	return err
@@ -74,7 +74,7 @@ func (c *copier) lock() (release func(), err error) {
 	if taken, err := lock.TryLock(); err != nil {
 		return nil, err
 	} else if !taken {
-		return nil, fmt.Errorf("%s: %w", c.dir, archive.ErrLocked)
+		return nil, fmt.Errorf("%s: %w", c.dir, layout.ErrLocked)
 	}
 	return func() {
 		_ = lock.Unlock()           // it ends with the process too
@@ -86,14 +86,14 @@ func (c *copier) lock() (release func(), err error) {
 // file of that name is written again.
 func (c *copier) removeUnfinished() (err error) {
 	dirs := map[string]bool{}
-	for _, collection := range archive.Collections() {
-		dirs[archive.Layout(c.dir).Archive(collection)], dirs[archive.Layout(c.dir).Indexes(collection)] = true, true
+	for _, collection := range layout.Collections() {
+		dirs[layout.Dir(c.dir).Archive(collection)], dirs[layout.Dir(c.dir).Indexes(collection)] = true, true
 	}
 	for _, src := range c.sources {
 		dirs[filepath.Dir(src.target)] = true
 	}
 	for dir := range dirs {
-		err = errors.Join(err, archive.RemoveUnfinished(c.FS, dir))
+		err = errors.Join(err, layout.RemoveUnfinished(c.FS, dir))
 	}
 	return err
 }
@@ -117,7 +117,7 @@ func (c *copier) copyFiles(ctx context.Context) error {
 
 // copyFile returns no sizes if an earlier run made the copy.
 func (c *copier) copyFile(ctx context.Context, src *source) (sizes Sizes, err error) {
-	if src.collection != "" && strings.HasSuffix(src.path, archive.OpenSuffix) {
+	if src.collection != "" && strings.HasSuffix(src.path, layout.OpenSuffix) {
 		return sizes, refuse("%s is not finished, so the copy lacks it; let its run end, or run that command again, and then this one", src.path)
 	}
 	outdated, err := c.findEarlierCopy(src)
@@ -141,7 +141,7 @@ func (c *copier) copyFile(ctx context.Context, src *source) (sizes Sizes, err er
 // findEarlierCopy looks for other editions of one of our WARCs among the copies. One
 // with the same records becomes src's target; those from before a takedown are returned.
 func (c *copier) findEarlierCopy(src *source) (outdated []string, err error) {
-	edition, ours := archive.EditionOf(src.path)
+	edition, ours := layout.EditionOf(src.path)
 	dir := filepath.Dir(src.target)
 	if !ours || !disk.Exists(dir) {
 		return nil, nil
@@ -149,7 +149,7 @@ func (c *copier) findEarlierCopy(src *source) (outdated []string, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		switch copied, _ := archive.EditionOf(path); {
+		switch copied, _ := layout.EditionOf(path); {
 		case copied.Stem != edition.Stem, filepath.Ext(path) != c.To.ending():
 		case copied.Cuts > edition.Cuts && src.collection == "": // a site's tombstones tell of this
 			return nil, refuse("%s is from before the takedown that made %s; name another folder if its captures are wanted", src.path, path)
@@ -168,12 +168,12 @@ func (c *copier) findEarlierCopy(src *source) (outdated []string, err error) {
 }
 
 // delete takes the file last, so that nothing ever names a missing one.
-func (c *copier) delete(path string, collection archive.Collection) error {
+func (c *copier) delete(path string, collection layout.Collection) error {
 	sidecar := c.sidecarOf(path, collection)
 	if err := c.unlist(path, sidecar); err != nil {
 		return err
 	}
-	if err := archive.RemoveSidecar(c.FS, sidecar); err != nil {
+	if err := layout.RemoveSidecar(c.FS, sidecar); err != nil {
 		return err
 	}
 	return c.FS.Remove(path)

@@ -8,9 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
+	"sitewarc/archive/site"
 	"sitewarc/cdxj"
 )
 
@@ -24,7 +25,7 @@ func (c *copier) write(ctx context.Context, src *source) (sizes Sizes, err error
 		return sizes, err
 	}
 	err = c.withSidecar(src, func(index func(cdxj.Line) error) error {
-		return archive.WriteVerified(ctx, c.FS, src.target, func(out io.Writer) (all record.Fingerprint, err error) {
+		return site.WriteVerified(ctx, c.FS, src.target, func(out io.Writer) (all record.Fingerprint, err error) {
 			all, sizes, err = c.convert(ctx, src, out, c.tempDir)
 			return all, err
 		}, index)
@@ -52,8 +53,8 @@ func (c *copier) confirm(ctx context.Context, src *source) error {
 	if err != nil {
 		return err
 	}
-	edition, ours := archive.EditionOf(src.path)
-	copied, _ := archive.EditionOf(src.target)
+	edition, ours := layout.EditionOf(src.path)
+	copied, _ := layout.EditionOf(src.target)
 	// The copy may be from before a repair, or after a takedown that this site lacks.
 	differs := copied.Salvages != edition.Salvages || copied.Cuts > edition.Cuts
 	sameName := strings.HasPrefix(filepath.Base(src.target), strings.TrimSuffix(filepath.Base(src.path), filepath.Ext(src.path)))
@@ -64,7 +65,7 @@ func (c *copier) confirm(ctx context.Context, src *source) error {
 		return nil
 	}
 	return c.withSidecar(src, func(index func(cdxj.Line) error) error {
-		found, err := archive.ReadBack(ctx, src.target, index)
+		found, err := site.ReadBack(ctx, src.target, index)
 		if errors.Is(err, record.ErrSolid) {
 			return otherForm(src.target, c.To)
 		}
@@ -74,7 +75,7 @@ func (c *copier) confirm(ctx context.Context, src *source) error {
 		if err != nil || differs {
 			return err
 		}
-		wanted, err := archive.ReadBack(ctx, src.path, nil)
+		wanted, err := site.ReadBack(ctx, src.path, nil)
 		if err == nil && found != wanted {
 			return refuse("%s exists, and holds other records than %s; move it away, or name another folder", src.target, src.path)
 		}
@@ -104,7 +105,7 @@ func (c *copier) withSidecar(src *source, read func(index func(cdxj.Line) error)
 		err = c.FS.MkdirAll(filepath.Dir(sidecar))
 	}
 	if err == nil {
-		err = archive.WriteSidecar(c.FS, sidecar, sorter)
+		err = layout.WriteSidecar(c.FS, sidecar, sorter)
 	}
 	if err == nil {
 		c.sums.add(src.target, sidecar)
@@ -113,10 +114,10 @@ func (c *copier) withSidecar(src *source, read func(index func(cdxj.Line) error)
 }
 
 // sidecarOf gives a loose file's its whole name, since x.warc and x.arc may be neighbours.
-func (c *copier) sidecarOf(warc string, collection archive.Collection) string {
+func (c *copier) sidecarOf(warc string, collection layout.Collection) string {
 	if collection == "" {
 		return warc + ".cdxj"
 	}
 	name := strings.TrimSuffix(filepath.Base(warc), filepath.Ext(warc))
-	return filepath.Join(archive.Layout(c.dir).Indexes(collection), strings.TrimSuffix(name, filepath.Ext(name))+".cdxj")
+	return filepath.Join(layout.Dir(c.dir).Indexes(collection), strings.TrimSuffix(name, filepath.Ext(name))+".cdxj")
 }

@@ -9,13 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
+	"sitewarc/archive/site"
 	"sitewarc/resume"
 )
 
 // inPlace replaces the sites' own WARCs by their best gzip.
-func (r *run) inPlace(ctx context.Context, inputs archive.Inputs) error {
+func (r *run) inPlace(ctx context.Context, inputs layout.Inputs) error {
 	sites := map[string][]string{} // the names to work on, or nil for all
 	for _, path := range inputs.Files {
 		site, ok := siteOf(path)
@@ -28,7 +29,7 @@ func (r *run) inPlace(ctx context.Context, inputs archive.Inputs) error {
 		sites[site] = nil
 	}
 	for _, dir := range slices.Sorted(maps.Keys(sites)) {
-		site, err := archive.Open(ctx, dir, archive.Options{FS: r.FS})
+		site, err := site.Open(ctx, dir, site.Options{FS: r.FS})
 		if err != nil {
 			return err
 		}
@@ -43,21 +44,21 @@ func (r *run) inPlace(ctx context.Context, inputs archive.Inputs) error {
 func siteOf(path string) (site string, ok bool) {
 	dir, err := filepath.Abs(filepath.Dir(path))
 	site = filepath.Join(dir, "..", "..", "..")
-	inPlace := func(c archive.Collection) bool { return archive.Layout(site).Archive(c) == dir }
-	return site, err == nil && archive.IsOurName(filepath.Base(path)) && slices.ContainsFunc(archive.Collections(), inPlace)
+	inPlace := func(c layout.Collection) bool { return layout.Dir(site).Archive(c) == dir }
+	return site, err == nil && layout.IsOurName(filepath.Base(path)) && slices.ContainsFunc(layout.Collections(), inPlace)
 }
 
-func (r *run) tightenSite(ctx context.Context, site *archive.Site, names []string) error {
+func (r *run) tightenSite(ctx context.Context, site *site.Site, names []string) error {
 	warcs, err := site.State().WARCs()
 	if err != nil {
 		return err
 	}
 	warcs = slices.DeleteFunc(warcs, func(w resume.WARC) bool {
-		return !r.wants(archive.Collection(w.Collection)) || names != nil && !slices.Contains(names, w.Name)
+		return !r.wants(layout.Collection(w.Collection)) || names != nil && !slices.Contains(names, w.Name)
 	})
 	sources := make([]*source, len(warcs))
 	for i, w := range warcs {
-		if sources[i], err = r.newSource(site.PathOf(w), archive.Collection(w.Collection)); err != nil {
+		if sources[i], err = r.newSource(site.PathOf(w), layout.Collection(w.Collection)); err != nil {
 			return err
 		}
 	}
@@ -70,8 +71,8 @@ func (r *run) tightenSite(ctx context.Context, site *archive.Site, names []strin
 	return nil
 }
 
-func (r *run) tighten(ctx context.Context, site *archive.Site, w resume.WARC, src *source) (sizes Sizes, err error) {
-	edition, ours := archive.EditionOf(w.Name)
+func (r *run) tighten(ctx context.Context, site *site.Site, w resume.WARC, src *source) (sizes Sizes, err error) {
+	edition, ours := layout.EditionOf(w.Name)
 	if !ours {
 		return sizes, refuse("another tool wrote %s, so it is never changed; make a copy with --output DIR", src.path)
 	}

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
 )
 
 // A batch is the files that go into one folder with one SHA256SUMS: a site's, or
@@ -23,7 +23,7 @@ type batch struct {
 
 // plan decides where every copy goes, and refuses what cannot work before
 // anything is written. Paths stay as they are below the folder that holds them all.
-func (r *run) plan(paths []string, inputs archive.Inputs) ([]*batch, error) {
+func (r *run) plan(paths []string, inputs layout.Inputs) ([]*batch, error) {
 	if info, err := os.Stat(r.Output); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("--output %s is a file; name a folder", r.Output)
 	}
@@ -67,29 +67,29 @@ func (r *run) planSite(site, dir string) (*batch, error) {
 	}
 	b := &batch{site: site, dir: dir}
 	copies, related := 0, false
-	for _, c := range archive.Collections() {
-		there, _, err := archive.CollectionFiles(dir, c)
+	for _, c := range layout.Collections() {
+		there, _, err := layout.CollectionFiles(dir, c)
 		if err != nil {
 			return nil, err
 		}
 		if i := slices.IndexFunc(there, func(path string) bool { return filepath.Ext(path) != r.To.ending() }); i >= 0 {
 			return nil, otherForm(there[i], r.To)
 		}
-		copied := map[string]archive.Edition{} // the least cut of each stem
+		copied := map[string]layout.Edition{} // the least cut of each stem
 		for _, path := range there {
-			if e, ours := archive.EditionOf(path); ours && (copied[e.Stem].Stem == "" || e.Cuts < copied[e.Stem].Cuts) {
+			if e, ours := layout.EditionOf(path); ours && (copied[e.Stem].Stem == "" || e.Cuts < copied[e.Stem].Cuts) {
 				copied[e.Stem] = e
 			}
 		}
 		copies += len(copied)
-		warcs, err := archive.Layout(site).CurrentWARCs(c)
+		warcs, err := layout.Dir(site).CurrentWARCs(c)
 		for _, path := range warcs {
-			edition, _ := archive.EditionOf(path)
+			edition, _ := layout.EditionOf(path)
 			earlier, isCopied := copied[edition.Stem]
 			related = related || isCopied
 			// A takedown reaches the copy whichever collections are asked for.
 			if err == nil && (r.wants(c) || isCopied && earlier.Cuts < edition.Cuts) {
-				err = r.addSource(b, path, c, filepath.Join(archive.Layout(dir).Archive(c), filepath.Base(path)))
+				err = r.addSource(b, path, c, filepath.Join(layout.Dir(dir).Archive(c), filepath.Base(path)))
 			}
 		}
 		if err != nil {
@@ -104,8 +104,8 @@ func (r *run) planSite(site, dir string) (*batch, error) {
 
 // checkOutput keeps sites from hiding each other: no command looks for one inside another.
 func (r *run) checkOutput(batches []*batch) error {
-	there, err := archive.FindInputs(r.Output)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, archive.ErrNoInputs) {
+	there, err := layout.FindInputs(r.Output)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, layout.ErrNoInputs) {
 		return nil
 	} else if err != nil || len(there.Sites) == 0 {
 		return err
@@ -122,12 +122,12 @@ func (r *run) checkOutput(batches []*batch) error {
 	return nil
 }
 
-func (r *run) addSource(b *batch, path string, c archive.Collection, target string) error {
+func (r *run) addSource(b *batch, path string, c layout.Collection, target string) error {
 	src, err := r.newSource(path, c)
 	if err != nil {
 		return err
 	}
-	target = strings.TrimSuffix(target, archive.OpenSuffix)
+	target = strings.TrimSuffix(target, layout.OpenSuffix)
 	if ending := strings.ToLower(filepath.Ext(target)); ending == Gzip.ending() || ending == Zstd.ending() {
 		target = target[:len(target)-len(ending)]
 	}
@@ -153,7 +153,7 @@ func otherForm(path string, wanted Form) error {
 func checkBatches(batches []*batch) error {
 	taken := map[string]string{} // in lower case, as some file systems see names
 	for _, b := range batches {
-		if _, err := os.Stat(archive.Layout(b.dir).State()); err == nil {
+		if _, err := os.Stat(layout.Dir(b.dir).State()); err == nil {
 			return fmt.Errorf("%s is a working site; name another folder, or add to it with `sitewarc import`", b.dir)
 		}
 		for _, src := range b.sources {

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
 )
 
 // Form is how a file's records are compressed.
@@ -31,8 +31,8 @@ const (
 // Options say what to make.
 type Options struct {
 	To          Form
-	Output      string               // "" to work in place
-	Collections []archive.Collection // if any, the only ones
+	Output      string              // "" to work in place
+	Collections []layout.Collection // if any, the only ones
 	FS          disk.FS
 }
 
@@ -63,9 +63,9 @@ func (s *Sizes) add(other Sizes) {
 // Summary says what was done. Files outside a site count only in the total.
 type Summary struct {
 	Sizes
-	Collections map[archive.Collection]Sizes `json:"collections"`
-	Skipped     int                          `json:"skipped"` // done by an earlier run
-	Failed      int                          `json:"failed"`
+	Collections map[layout.Collection]Sizes `json:"collections"`
+	Skipped     int                         `json:"skipped"` // done by an earlier run
+	Failed      int                         `json:"failed"`
 }
 
 // run is one call of Run.
@@ -82,7 +82,7 @@ type run struct {
 // source is a file to recompress.
 type source struct {
 	path       string
-	collection archive.Collection // "" outside a site
+	collection layout.Collection // "" outside a site
 	size       int64
 	target     string // the path of its copy
 	counted    int64  // towards the progress
@@ -91,8 +91,8 @@ type source struct {
 // Run recompresses the sites and files that paths lead to. A file that is at fault
 // goes to the observer, and does not stop the others.
 func Run(ctx context.Context, paths []string, opts Options, observer Observer) (Summary, error) {
-	r := &run{Options: opts, observer: observer, summary: Summary{Collections: map[archive.Collection]Sizes{}}}
-	inputs, err := archive.FindInputs(paths...)
+	r := &run{Options: opts, observer: observer, summary: Summary{Collections: map[layout.Collection]Sizes{}}}
+	inputs, err := layout.FindInputs(paths...)
 	for _, passed := range inputs.PassedOver {
 		observer.Notice(passed.String())
 	}
@@ -108,12 +108,12 @@ func Run(ctx context.Context, paths []string, opts Options, observer Observer) (
 	return r.summary, err
 }
 
-func (r *run) wants(c archive.Collection) bool {
+func (r *run) wants(c layout.Collection) bool {
 	return len(r.Collections) == 0 || slices.Contains(r.Collections, c)
 }
 
 // newSource also adds the file to the total.
-func (r *run) newSource(path string, c archive.Collection) (*source, error) {
+func (r *run) newSource(path string, c layout.Collection) (*source, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err

@@ -17,8 +17,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
 	"sitewarc/cdxj"
 )
 
@@ -195,7 +195,7 @@ func TestOneRunAtATimeFillsAFolder(t *testing.T) {
 	defer interrupt()
 	first.FS.Hook = func(op disk.Op, _ string) error {
 		if op == disk.OpSync {
-			if _, err := Run(t.Context(), paths, second, &failures{}); !errors.Is(err, archive.ErrLocked) {
+			if _, err := Run(t.Context(), paths, second, &failures{}); !errors.Is(err, layout.ErrLocked) {
 				t.Errorf("the second run: %v", err)
 			}
 			interrupt()

@@ -12,14 +12,14 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
 )
 
 // copySite copies the tombstones first, so that no part of a copy is without them,
 // and the other manifests last, since they vouch for the WARCs.
 func (c *copier) copySite(ctx context.Context) error {
-	from, to := archive.Layout(c.site), archive.Layout(c.dir)
+	from, to := layout.Dir(c.site), layout.Dir(c.dir)
 	failed := c.summary.Failed
 	if err := checkTombstones(from, to); err != nil {
 		return err
@@ -34,7 +34,7 @@ func (c *copier) copySite(ctx context.Context) error {
 		return err
 	}
 	if c.To == Gzip {
-		if err := archive.WriteSiteConfig(c.FS, c.dir); err != nil {
+		if err := layout.WriteSiteConfig(c.FS, c.dir); err != nil {
 			return err
 		}
 	}
@@ -49,9 +49,9 @@ func (c *copier) copySite(ctx context.Context) error {
 
 // reportGaps keeps a copy of a site that has lost records from passing for whole.
 func (c *copier) reportGaps() error {
-	gaps, err := archive.Layout(c.site).Gaps()
+	gaps, err := layout.Dir(c.site).Gaps()
 	for _, gap := range gaps {
-		if c.wants(archive.Collection(filepath.Base(filepath.Dir(filepath.Dir(gap.Path))))) {
+		if c.wants(layout.Collection(filepath.Base(filepath.Dir(filepath.Dir(gap.Path))))) {
 			c.fail(gap.Path, fmt.Errorf("%w, so the copy is incomplete; see `sitewarc verify %s`", gap, c.site))
 		}
 	}
@@ -60,17 +60,17 @@ func (c *copier) reportGaps() error {
 
 // reportLeftovers names the copies of WARCs that the site has lost, since no takedown reaches those.
 func (c *copier) reportLeftovers() error {
-	if !disk.Exists(archive.Layout(c.site).Removed()) {
+	if !disk.Exists(layout.Dir(c.site).Removed()) {
 		return nil
 	}
-	for _, collection := range archive.Collections() {
-		own, _, ownErr := archive.CollectionFiles(c.site, collection)
-		copies, _, err := archive.CollectionFiles(c.dir, collection)
+	for _, collection := range layout.Collections() {
+		own, _, ownErr := layout.CollectionFiles(c.site, collection)
+		copies, _, err := layout.CollectionFiles(c.dir, collection)
 		if err = errors.Join(ownErr, err); err != nil {
 			return err
 		}
 		for _, path := range copies {
-			copied, ours := archive.EditionOf(path)
+			copied, ours := layout.EditionOf(path)
 			if ours && !slices.ContainsFunc(own, func(warc string) bool { return strings.HasPrefix(filepath.Base(warc), copied.Stem) }) {
 				c.fail(path, fmt.Errorf("%s is no longer in the site, and may hold captures that have since been removed; import it, "+
 					"repeat the removal, delete it, and run this again", path))
@@ -81,14 +81,14 @@ func (c *copier) reportLeftovers() error {
 }
 
 // checkTombstones refuses to undo a takedown that another copy of the site has put in the folder.
-func checkTombstones(from, to archive.Layout) error {
-	only := map[archive.Tombstone]bool{}
-	for t, err := range to.Tombstones() {
+func checkTombstones(from, to layout.Dir) error {
+	only := map[layout.Takedown]bool{}
+	for t, err := range to.Takedowns() {
 		if err == nil { // a list that cannot be read is replaced
 			only[t] = true
 		}
 	}
-	for t, err := range from.Tombstones() {
+	for t, err := range from.Takedowns() {
 		if err != nil {
 			return err
 		}

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
 )
 
 // sums is a folder's list of checksums, as sha256sum reads it. A file keeps the
@@ -29,7 +29,7 @@ type sums struct {
 var escaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`)
 
 func readSums(dir string) (*sums, error) {
-	byName, err := archive.ReadSums(dir)
+	byName, err := layout.ReadSums(dir)
 	return &sums{dir: dir, byName: byName}, err
 }
 
@@ -43,7 +43,7 @@ func (s *sums) check(path string) (listed bool, err error) {
 	}
 	sum, err := sumOf(path)
 	if err == nil && hex.EncodeToString(sum) != want {
-		err = refuse("%s does not match its line in %s; move it away, and run this again", path, archive.SumsName)
+		err = refuse("%s does not match its line in %s; move it away, and run this again", path, layout.SumsName)
 	}
 	return true, err
 }
@@ -87,7 +87,7 @@ func (s *sums) write(fsys disk.FS) error {
 		}
 		text = fmt.Appendf(text, "%s  %s\n", s.byName[name], escaper.Replace(name))
 	}
-	path := filepath.Join(s.dir, archive.SumsName)
+	path := filepath.Join(s.dir, layout.SumsName)
 	if old, _ := os.ReadFile(path); string(old) == string(text) { // no file is as good as an empty one
 		return nil
 	}

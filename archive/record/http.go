@@ -135,3 +135,9 @@ func MediaType(contentType string) string {
 
 // IsRedirect reports whether a status sends a browser elsewhere.
 func IsRedirect(status int) bool { return status/100 == 3 && status != http.StatusNotModified }
+
+// Successful reports whether a status, 0 for a resource, comes with the whole
+// of what was asked for.
+func Successful(status int) bool {
+	return status == 0 || status/100 == 2 && status != http.StatusPartialContent
+}

@@ -8,8 +8,9 @@ import (
 	"regexp"
 	"slices"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/resume"
 )
 
@@ -27,7 +28,7 @@ func (r *removal) addCompanions(ctx context.Context) error {
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		if prefix := companionPrefix.FindStringSubmatch(rec.URL); prefix != nil && r.selects(archive.URLKey(rec.URL[len(prefix[1]):]), rec.Collection) {
+		if prefix := companionPrefix.FindStringSubmatch(rec.URL); prefix != nil && r.selects(weburl.Key(rec.URL[len(prefix[1]):]), rec.Collection) {
 			found[rec.URL] = true
 		}
 	}
@@ -42,7 +43,7 @@ func (r *removal) describesSelected(rec resume.Record) (bool, error) {
 	if r.linked[rec.ID] || len(r.urls) == 0 || !slices.Contains([]string{"metadata", "conversion", "continuation"}, rec.Type) {
 		return r.linked[rec.ID], nil
 	}
-	file, err := record.Open(filepath.Join(r.site.Archive(archive.Collection(rec.Collection)), rec.Filename))
+	file, err := record.Open(filepath.Join(r.site.Archive(layout.Collection(rec.Collection)), rec.Filename))
 	if err != nil {
 		return false, err
 	}

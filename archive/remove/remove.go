@@ -13,15 +13,16 @@ import (
 	"os"
 	"slices"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
 	"sitewarc/resume"
 )
 
 // Request says what to remove. If it has both URLs and collections, a capture must match both.
 type Request struct {
 	URLs        []string
-	Collections []archive.Collection
+	Collections []layout.Collection
 	Confirmed   bool // otherwise the captures are only listed
 }
 
@@ -57,11 +58,11 @@ type Summary struct {
 
 // removal is one call of Run.
 type removal struct {
-	site     *archive.Site
+	site     *site.Site
 	observer Observer
 	summary  Summary
 
-	collections []archive.Collection
+	collections []layout.Collection
 	urls        []string
 	matched     map[string]bool // by url_key, for each of urls
 	linked      map[int64]bool  // the IDs of records that go with one of those
@@ -71,7 +72,7 @@ type removal struct {
 }
 
 // Run carries out a request on the site at dir.
-func Run(ctx context.Context, dir string, req Request, opts archive.Options, observer Observer) (Summary, error) {
+func Run(ctx context.Context, dir string, req Request, opts site.Options, observer Observer) (Summary, error) {
 	if len(req.URLs) == 0 && len(req.Collections) == 0 {
 		return Summary{}, errors.New("name the URLs to remove, or whole collections with --collections LIST")
 	}
@@ -80,7 +81,7 @@ func Run(ctx context.Context, dir string, req Request, opts archive.Options, obs
 	if err := r.readURLs(req.URLs); err != nil {
 		return Summary{}, err
 	}
-	inputs, err := archive.FindInputs(dir)
+	inputs, err := layout.FindInputs(dir)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -88,11 +89,11 @@ func Run(ctx context.Context, dir string, req Request, opts archive.Options, obs
 		return Summary{}, fmt.Errorf("%s is not a site directory; name the folder that holds collections/", dir)
 	}
 	var closeSite func() error
-	if req.Confirmed || disk.Exists(archive.Layout(dir).State()) {
-		r.site, err = archive.Open(ctx, dir, opts)
+	if req.Confirmed || disk.Exists(layout.Dir(dir).State()) {
+		r.site, err = site.Open(ctx, dir, opts)
 		closeSite = func() error { return r.site.Close(ctx) }
 	} else { // a copy stays one
-		r.site, closeSite, err = archive.Inspect(ctx, dir)
+		r.site, closeSite, err = site.Inspect(ctx, dir)
 	}
 	if err != nil {
 		return Summary{}, err
@@ -107,7 +108,7 @@ func Run(ctx context.Context, dir string, req Request, opts archive.Options, obs
 }
 
 func (r *removal) carryOut(ctx context.Context) error {
-	if err := r.site.AddTombstones(r.tombstones(ctx)); err != nil {
+	if err := r.site.AddTakedowns(r.tombstones(ctx)); err != nil {
 		return err
 	}
 	// A revisit can be judged only while its original is there.

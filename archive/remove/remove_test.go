@@ -13,9 +13,10 @@ import (
 	"strings"
 	"testing"
 
-	"sitewarc/archive"
 	"sitewarc/archive/importer"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/remove"
+	"sitewarc/archive/site"
 	"sitewarc/archive/verify"
 	"sitewarc/fixtures/handmade"
 )
@@ -41,19 +42,19 @@ func (f findings) Found(finding verify.Finding) { f.Errorf("verify: %+v", findin
 
 // siteOf imports each file in a run of its own.
 func siteOf(t *testing.T, files ...string) string {
-	site, tree := t.TempDir(), true
+	dir, tree := t.TempDir(), true
 	for _, file := range files {
-		must(importer.WARCs(t.Context(), []string{file}, site, archive.Options{Tree: &tree}, strict{t}))
+		must(importer.WARCs(t.Context(), []string{file}, dir, site.Options{Tree: &tree}, strict{t}))
 	}
-	return site
+	return dir
 }
 
 // run returns the site's records afterwards, uncompressed.
-func run(t *testing.T, site string, req remove.Request) (summary remove.Summary, left string) {
+func run(t *testing.T, dir string, req remove.Request) (summary remove.Summary, left string) {
 	req.Confirmed = true
-	summary = must(remove.Run(t.Context(), site, req, archive.Options{}, strict{t}))
-	must(verify.Run(t.Context(), []string{site}, findings{strict{t}}))
-	for _, path := range must(filepath.Glob(site + "/collections/*/archive/*")) {
+	summary = must(remove.Run(t.Context(), dir, req, site.Options{}, strict{t}))
+	must(verify.Run(t.Context(), []string{dir}, findings{strict{t}}))
+	for _, path := range must(filepath.Glob(dir + "/collections/*/archive/*")) {
 		left += string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(path))))))))
 	}
 	return summary, left
@@ -121,17 +122,17 @@ func TestACollectionTakesItsRevisitsFromElsewhere(t *testing.T) {
 	revisit := image
 	revisit.Year, revisit.Revisit = 2001, true
 	site := siteOf(t, handmade.WARC(t, revisit, handmade.Record{URL: "http://a.test/", Body: "<p>"}), handmade.WARC(t, image))
-	summary, left := run(t, site, remove.Request{Collections: []archive.Collection{archive.Media}})
+	summary, left := run(t, site, remove.Request{Collections: []layout.Collection{layout.Media}})
 	if summary.Captures != 2 || strings.Contains(left, "i.gif") || !strings.Contains(left, "<p>") {
 		t.Errorf("%+v; left is\n%s", summary, left)
 	}
 }
 
 func TestAnotherToolsFileIsNeverChanged(t *testing.T) {
-	site := siteOf(t, handmade.WARC(t, handmade.Record{URL: "http://a.test/"}))
-	foreign, data := filepath.Join(archive.Layout(site).Archive(archive.Content), "crawl.warc.gz"), must(os.ReadFile(handmade.WARC(t, handmade.Record{URL: "http://a.test/x"})))
+	dir := siteOf(t, handmade.WARC(t, handmade.Record{URL: "http://a.test/"}))
+	foreign, data := filepath.Join(layout.Dir(dir).Archive(layout.Content), "crawl.warc.gz"), must(os.ReadFile(handmade.WARC(t, handmade.Record{URL: "http://a.test/x"})))
 	must(0, os.WriteFile(foreign, data, 0o666))
-	_, err := remove.Run(t.Context(), site, remove.Request{URLs: []string{"a.test/x"}, Confirmed: true}, archive.Options{}, strict{t})
+	_, err := remove.Run(t.Context(), dir, remove.Request{URLs: []string{"a.test/x"}, Confirmed: true}, site.Options{}, strict{t})
 	if err == nil || !strings.Contains(err.Error(), "another tool wrote it") || !slices.Equal(data, must(os.ReadFile(foreign))) {
 		t.Errorf("error %v", err)
 	}

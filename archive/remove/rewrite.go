@@ -10,7 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 	"sitewarc/resume"
 )
@@ -18,7 +18,7 @@ import (
 // rewrite replaces a WARC by one in which each record has met its fate. Those that
 // stay keep their stored bytes.
 func (r *removal) rewrite(ctx context.Context, w resume.WARC, fateOf func(resume.Record) (fate, error)) error {
-	edition, _ := archive.EditionOf(w.Name)
+	edition, _ := layout.EditionOf(w.Name)
 	edition.Cuts++
 	_, err := r.site.Replace(ctx, w, edition, func(out io.Writer) (all record.Fingerprint, err error) {
 		old, err := os.Open(r.site.PathOf(w))

@@ -8,7 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/site"
+	"sitewarc/archive/weburl"
 	"sitewarc/resume"
 )
 
@@ -37,13 +40,13 @@ func (r *removal) readURLs(urls []string) error {
 // keysOf returns the key of a typed URL as we would record it; as other tools do,
 // which leave text beyond ASCII unescaped; and as it stands, for the likes of "dns:".
 func keysOf(typed string) []string {
-	url := archive.WithScheme(typed)
-	return []string{archive.KeysOf(url).Key, archive.URLKey(url), archive.URLKey(typed)}
+	url := weburl.WithScheme(typed)
+	return []string{site.KeysOf(url).Key, weburl.Key(url), weburl.Key(typed)}
 }
 
 func (r *removal) selects(urlKey, collection string) bool {
 	_, named := r.matched[urlKey]
-	return (named || len(r.urls) == 0) && (len(r.collections) == 0 || slices.Contains(r.collections, archive.Collection(collection)))
+	return (named || len(r.urls) == 0) && (len(r.collections) == 0 || slices.Contains(r.collections, layout.Collection(collection)))
 }
 
 // fateOfSelected covers a capture's request and metadata too.
@@ -66,12 +69,12 @@ func (r *removal) fateOfDependent(rec resume.Record) (fate, error) {
 	if possible, err := r.mayDepend(rec); !possible {
 		return keep, err
 	}
-	var original archive.Capture
-	err := r.site.Read(rec, func(resp *archive.Response) error { original = resp.Original; return nil })
+	var original reader.Capture
+	err := r.site.Read(rec, func(resp *reader.Response) error { original = resp.Original; return nil })
 	switch {
-	case errors.Is(err, archive.ErrNoOriginal):
+	case errors.Is(err, reader.ErrNoOriginal):
 		return keep, nil
-	case err != nil, !r.selects(archive.URLKey(original.URL), string(original.Collection)):
+	case err != nil, !r.selects(weburl.Key(original.URL), string(original.Collection)):
 		return keep, err
 	case r.selects(rec.URLKey, string(original.Collection)):
 		return drop, nil
@@ -168,7 +171,7 @@ func (r *removal) chooseWARCs(dependent, selected map[int64]bool) error {
 		if !dependent[w.ID] && !selected[w.ID] {
 			continue
 		}
-		if !archive.IsOurName(w.Name) {
+		if !layout.IsOurName(w.Name) {
 			return fmt.Errorf("%s would have to change, but another tool wrote it; move it out of the site, run `sitewarc repair`, import it, and try again", r.site.PathOf(w))
 		}
 		r.summary.WARCs++
@@ -185,8 +188,8 @@ func (r *removal) chooseWARCs(dependent, selected map[int64]bool) error {
 // checkURL tells of a URL that matches nothing, which may be mistyped, and of other
 // spellings that replay would show in its place.
 func (r *removal) checkURL(typed string) error {
-	state, url := r.site.State(), archive.WithScheme(typed)
-	earlier, err := state.WasRemoved(archive.KeysOf(url).Key)
+	state, url := r.site.State(), weburl.WithScheme(typed)
+	earlier, err := state.WasRemoved(site.KeysOf(url).Key)
 	if err != nil {
 		return err
 	}
@@ -197,7 +200,7 @@ func (r *removal) checkURL(typed string) error {
 		}
 		r.fail(url, fmt.Errorf("there is no capture of %s in %s; give the URL as `sitewarc ls` prints it", url, where))
 	}
-	spellings, err := state.Spellings(archive.KeysOf(url).SURT)
+	spellings, err := state.Spellings(site.KeysOf(url).SURT)
 	for _, other := range spellings {
 		if _, named := r.matched[other.URLKey]; !named {
 			r.observer.Notice(fmt.Sprintf("%s stays, and replay takes it for %s; name it too if it should go", other.URL, url))

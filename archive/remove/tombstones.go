@@ -5,7 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/weburl"
 	"sitewarc/resume"
 )
 
@@ -14,17 +15,17 @@ const maxRemembered = 10_000
 
 // tombstones bar a URL altogether, unless it keeps captures in another collection:
 // then they bar the dates that go, and the collection that those were in.
-func (r *removal) tombstones(ctx context.Context) iter.Seq2[archive.Tombstone, error] {
+func (r *removal) tombstones(ctx context.Context) iter.Seq2[layout.Takedown, error] {
 	if len(r.collections) == 0 {
 		return r.namedTombstones
 	}
-	return func(yield func(archive.Tombstone, error) bool) {
+	return func(yield func(layout.Takedown, error) bool) {
 		remembered := map[string]bool{}
 		for v, err := range r.verdicts(ctx) {
 			if err == nil && (v.fate != drop || v.Serial == 0) {
 				continue
 			}
-			t, stays := archive.Tombstone{URL: v.URL}, false
+			t, stays := layout.Takedown{URL: v.URL}, false
 			if err == nil {
 				stays, err = r.staysElsewhere(v.Record, remembered)
 			}
@@ -32,7 +33,7 @@ func (r *removal) tombstones(ctx context.Context) iter.Seq2[archive.Tombstone, e
 				t.Timestamp = v.Timestamp
 			}
 			if stays && !v.dependent {
-				t.Collection = archive.Collection(v.Collection)
+				t.Collection = layout.Collection(v.Collection)
 			}
 			if !yield(t, err) {
 				return
@@ -42,9 +43,9 @@ func (r *removal) tombstones(ctx context.Context) iter.Seq2[archive.Tombstone, e
 }
 
 // namedTombstones include URLs that have not been fetched yet.
-func (r *removal) namedTombstones(yield func(archive.Tombstone, error) bool) {
+func (r *removal) namedTombstones(yield func(layout.Takedown, error) bool) {
 	for _, url := range r.urls {
-		if !yield(archive.Tombstone{URL: archive.WithScheme(url)}, nil) {
+		if !yield(layout.Takedown{URL: weburl.WithScheme(url)}, nil) {
 			return
 		}
 	}
@@ -54,7 +55,7 @@ func (r *removal) staysElsewhere(rec resume.Record, remembered map[string]bool) 
 	if stays, known := remembered[rec.URLKey]; known {
 		return stays, nil
 	}
-	for _, c := range archive.Collections() {
+	for _, c := range layout.Collections() {
 		if !stays && err == nil && !slices.Contains(r.collections, c) {
 			stays, err = r.site.State().HoldsIn(resume.URL{SURT: rec.SURT, Key: rec.URLKey}, string(c))
 		}

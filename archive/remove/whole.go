@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 	"sitewarc/resume"
 )
@@ -16,8 +16,8 @@ import (
 func (r *removal) writeWhole(w io.Writer, revisit resume.Record) error {
 	var header record.Fields
 	var head *record.HTTPHead
-	var place archive.Capture
-	err := r.site.Read(revisit, func(resp *archive.Response) error {
+	var place reader.Capture
+	err := r.site.Read(revisit, func(resp *reader.Response) error {
 		header, head, place = slices.Clone(resp.Header), resp.Head, resp.Original
 		return nil
 	})

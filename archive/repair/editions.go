@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
+	"sitewarc/archive/site"
 )
 
 // spareEditions chooses between a WARC and a replacement that a crash left beside
@@ -15,7 +16,7 @@ import (
 func spareEditions(ctx context.Context, paths []string) (map[string]bool, error) {
 	spare := map[string]bool{}
 	for _, older := range paths {
-		newer := archive.Successor(older, paths)
+		newer := layout.Successor(older, paths)
 		if newer == "" {
 			continue
 		}
@@ -32,7 +33,7 @@ func spareEditions(ctx context.Context, paths []string) (map[string]bool, error)
 }
 
 func isDamaged(ctx context.Context, path string) (bool, error) {
-	_, err := archive.ReadBack(ctx, path, nil)
+	_, err := site.ReadBack(ctx, path, nil)
 	if _, damaged := errors.AsType[*record.DamageError](err); damaged {
 		return true, nil
 	}

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
@@ -18,7 +19,7 @@ import (
 // warc is a file of the site, and the parts of it that must go.
 type warc struct {
 	path       string
-	collection archive.Collection
+	collection layout.Collection
 	size       int64
 	imported   bool
 	spare      bool          // all of it, since another edition has its records
@@ -36,8 +37,8 @@ func (m *mender) examine(ctx context.Context, state *resume.DB) ([]*warc, error)
 	payloads := cdxj.NewSorter("")
 	defer payloads.Close()
 	var files []*warc
-	for _, c := range archive.Collections() {
-		paths, _, err := archive.CollectionFiles(string(m.Layout), c)
+	for _, c := range layout.Collections() {
+		paths, _, err := layout.CollectionFiles(string(m.Dir), c)
 		if err != nil {
 			return nil, err
 		}
@@ -46,8 +47,8 @@ func (m *mender) examine(ctx context.Context, state *resume.DB) ([]*warc, error)
 			return nil, err
 		}
 		for _, path := range paths {
-			sealed := strings.TrimSuffix(path, archive.OpenSuffix)
-			f := &warc{path: path, collection: c, imported: archive.IsImported(path), spare: spare[path]}
+			sealed := strings.TrimSuffix(path, layout.OpenSuffix)
+			f := &warc{path: path, collection: c, imported: layout.IsImported(path), spare: spare[path]}
 			if !f.spare {
 				if err := m.scan(ctx, f, len(files), written[sealed], payloads); err != nil {
 					return nil, err
@@ -91,7 +92,7 @@ func (f *warc) useOf(r *record.Record) (payloadUse, error) {
 		url = r.Header.URI("WARC-Refers-To-Target-URI")
 	}
 	if digest := record.NormalDigest(r.Header.Get("WARC-Payload-Digest")); digest != "" && r.Type() != "request" {
-		use.key = digest + archive.URLKey(url)
+		use.key = digest + weburl.Key(url)
 	}
 	if f.imported {
 		return use, r.CheckIntact()
@@ -108,7 +109,7 @@ func (m *mender) scan(ctx context.Context, f *warc, number int, written int64, p
 	if f.size, err = file.Size(); err != nil {
 		return err
 	}
-	open := strings.HasSuffix(f.path, archive.OpenSuffix)
+	open := strings.HasSuffix(f.path, layout.OpenSuffix)
 	err = record.Scanner[payloadUse]{
 		Visit: f.useOf,
 		Emit: func(use payloadUse, span record.Span) error {

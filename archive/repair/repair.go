@@ -13,8 +13,9 @@ import (
 	"strconv"
 	"time"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
 	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
@@ -43,25 +44,25 @@ func (r Result) Lost() bool { return len(r.Losses) > 0 || r.Orphans > 0 }
 
 // mender is one repair.
 type mender struct {
-	archive.Layout
-	opts   archive.Options
+	layout.Dir
+	opts   site.Options
 	result Result
 	stamp  string        // sets this repair's names in lost+found apart
 	read   func(n int64) // is told of progress, in bytes
 }
 
 // Site repairs a site directory, and tells read of each stretch of WARC that it has checked.
-func Site(ctx context.Context, dir string, opts archive.Options, read func(bytes int64)) (Result, error) {
-	locked, err := archive.Lock(opts.FS, dir)
+func Site(ctx context.Context, dir string, opts site.Options, read func(bytes int64)) (Result, error) {
+	locked, err := layout.Lock(opts.FS, dir)
 	if err != nil {
 		return Result{}, err
 	}
 	opts.Repairing = true
-	m := &mender{Layout: locked.Layout, opts: opts, read: read, stamp: cdxj.Timestamp(time.Now()), result: Result{Site: dir, Losses: []Loss{}}}
+	m := &mender{Dir: locked.Dir, opts: opts, read: read, stamp: cdxj.Timestamp(time.Now()), result: Result{Site: dir, Losses: []Loss{}}}
 	if err := m.mendWARCs(ctx); err != nil {
 		return m.result, errors.Join(err, locked.Unlock())
 	}
-	site, err := archive.OpenLocked(ctx, locked, opts)
+	site, err := site.OpenLocked(ctx, locked, opts)
 	if err != nil {
 		return m.result, err
 	}
@@ -123,7 +124,7 @@ func (m *mender) openState() (*resume.DB, error) {
 }
 
 // requeue ends the part of a repair that no other writer may interrupt.
-func (m *mender) requeue(site *archive.Site) error {
+func (m *mender) requeue(site *site.Site) error {
 	if site.KeepsTree() {
 		if err := m.setTreeAside(); err != nil {
 			return err

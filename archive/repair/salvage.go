@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 	"sitewarc/resume"
 )
@@ -22,10 +23,10 @@ func (m *mender) salvage(f *warc, state *resume.DB) error {
 		kept -= span.Length
 	}
 	if kept > 0 {
-		stem, ending, _ := strings.Cut(strings.TrimSuffix(filepath.Base(f.path), archive.OpenSuffix), ".")
+		stem, ending, _ := strings.Cut(strings.TrimSuffix(filepath.Base(f.path), layout.OpenSuffix), ".")
 		name := stem + "-salvaged." + ending
 		err := m.opts.FS.Replace(filepath.Join(filepath.Dir(f.path), name), func(w io.Writer) error {
-			if drop[0].Offset == 0 && archive.IsOurName(name) {
+			if drop[0].Offset == 0 && layout.IsOurName(name) {
 				if err := m.writeWarcinfo(w, f, name, state); err != nil {
 					return err
 				}
@@ -51,7 +52,7 @@ func (m *mender) writeWarcinfo(w io.Writer, f *warc, name string, state *resume.
 		return err
 	}
 	_, noTree := os.Stat(m.Tree(m.opts.FS).Dir)
-	return archive.WriteWarcinfo(w, archive.Warcinfo{
+	return capture.WriteWarcinfo(w, layout.Warcinfo{
 		Software: m.opts.Software, Filename: name, Collection: f.collection,
 		Imported: slices.ContainsFunc(known, func(k resume.WARC) bool { return k.Imported && strings.HasPrefix(filepath.Base(f.path), k.Name) }),
 		Tree:     tree == resume.TreeOn || (tree == 0 && noTree == nil),

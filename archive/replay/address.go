@@ -6,8 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
@@ -81,7 +80,7 @@ func parseAddress(u *url.URL) (a address, err error) {
 	if u.ForceQuery || u.RawQuery != "" {
 		a.url += "?" + u.RawQuery
 	}
-	if a.url = archive.TargetURI(a.url); len(a.url) > page.MaxURL {
+	if a.url = weburl.TargetURI(a.url); len(a.url) > weburl.MaxSize {
 		return address{}, errors.New("the URL is longer than the limit of 64 KiB")
 	}
 	return a, nil

@@ -7,7 +7,8 @@ import (
 	"html/template"
 	"net/http"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 )
 
 //go:embed templates
@@ -18,36 +19,36 @@ var templates = template.Must(template.ParseFS(templateFiles, "templates/*"))
 // A bar steps through the history of the page on show. Its markup is ASCII, so
 // that it suits a page in any charset.
 type bar struct {
-	archive.Neighbours
-	Capture   archive.Capture
+	reader.Neighbours
+	Capture   reader.Capture
 	Scripts   bool   // they are running
 	Status    int    // 0 if it is not known
 	Truncated bool   // only the page's start was captured
 	Forward   string // where the page's meta refresh leads
 }
 
-func (x *exchange) newBar(c archive.Capture) (bar, error) {
+func (x *exchange) newBar(c reader.Capture) (bar, error) {
 	neighbours, err := x.reader.Neighbours(c)
 	return bar{Neighbours: neighbours, Capture: c, Scripts: x.asked.mode == framing, Status: c.Status}, err
 }
 
 // URL returns the page's URL.
-func (b bar) URL() string { return archive.TargetURI(b.Capture.URL) }
+func (b bar) URL() string { return weburl.TargetURI(b.Capture.URL) }
 
 // A step is a link to another capture, or a place held for one.
 type step struct {
 	Name, Label, Path string
-	Capture           archive.Capture
+	Capture           reader.Capture
 }
 
 // Step returns the link to c that keeps scripts as they are.
-func (b bar) Step(name, label string, c archive.Capture) step {
+func (b bar) Step(name, label string, c reader.Capture) step {
 	s, m := step{Name: name, Label: label, Capture: c}, rewritten
 	if b.Scripts {
 		m = framing
 	}
 	if c.URL != "" {
-		s.Path = m.path(c.Timestamp, archive.TargetURI(c.URL))
+		s.Path = m.path(c.Timestamp, weburl.TargetURI(c.URL))
 	}
 	return s
 }
@@ -64,7 +65,7 @@ func (b bar) Switched() string {
 const ownPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; "
 
 // sendFrame sends the page within which a capture's scripts may run.
-func (x *exchange) sendFrame(c archive.Capture) error {
+func (x *exchange) sendFrame(c reader.Capture) error {
 	b, err := x.newBar(c)
 	if err != nil {
 		return err

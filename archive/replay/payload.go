@@ -10,8 +10,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 )
 
 // maxOriginalHeaders keeps a reply within what clients accept, in bytes.
@@ -19,9 +20,9 @@ const maxOriginalHeaders = 32 << 10
 
 // describe sets the headers that say which capture this is. None of its own
 // reach the client under their names: they could set cookies, or lift the policy.
-func (x *exchange) describe(resp *archive.Response) {
+func (x *exchange) describe(resp *reader.Response) {
 	c, h := resp.Capture, x.w.Header()
-	url := archive.TargetURI(c.URL)
+	url := weburl.TargetURI(c.URL)
 	h.Set("Memento-Datetime", c.Time().Format(http.TimeFormat))
 	h.Set("Link", "<"+strings.ReplaceAll(url, ">", "%3E")+`>; rel="original"`)
 	h.Set("Content-Location", x.asked.mode.path(c.Timestamp, url))
@@ -41,7 +42,7 @@ func (x *exchange) describe(resp *archive.Response) {
 }
 
 // statusOf returns the capture's status, if a reply can have it.
-func statusOf(resp *archive.Response) int {
+func statusOf(resp *reader.Response) int {
 	if status := resp.Head.Status; status >= http.StatusOK && status <= 999 {
 		return status
 	}
@@ -49,7 +50,7 @@ func statusOf(resp *archive.Response) int {
 }
 
 // sendAfresh sends the payload of a capture that has been read from already.
-func (x *exchange) sendAfresh(c archive.Capture) error {
+func (x *exchange) sendAfresh(c reader.Capture) error {
 	resp, err := x.reader.Open(c)
 	if err != nil {
 		return err
@@ -59,7 +60,7 @@ func (x *exchange) sendAfresh(c archive.Capture) error {
 }
 
 // sendPayload streams body, which is all of resp's payload.
-func (x *exchange) sendPayload(resp *archive.Response, body io.Reader) error {
+func (x *exchange) sendPayload(resp *reader.Response, body io.Reader) error {
 	status, h := statusOf(resp), x.w.Header()
 	if status != http.StatusOK || strings.Contains(x.r.Header.Get("Range"), ",") {
 		x.r.Header.Del("Range") // a record can only be read forwards
@@ -100,7 +101,7 @@ func isPDF(contentType string) bool {
 }
 
 // measure learns the size of a payload that is stored coded, by reading it.
-func (x *exchange) measure(resp *archive.Response) error {
+func (x *exchange) measure(resp *reader.Response) error {
 	again, err := x.reader.Open(resp.Capture)
 	if err != nil {
 		return err

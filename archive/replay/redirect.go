@@ -4,12 +4,12 @@ import (
 	"errors"
 	"net/http"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 	"sitewarc/cdxj"
 )
 
 // sendRedirect replays a redirect, so that it stays within the archive.
-func (x *exchange) sendRedirect(resp *archive.Response, target string) error {
+func (x *exchange) sendRedirect(resp *reader.Response, target string) error {
 	c := resp.Capture
 	if x.asked.mode == identical {
 		x.w.Header().Set("Location", identical.path(c.Timestamp, target))
@@ -21,7 +21,7 @@ func (x *exchange) sendRedirect(resp *archive.Response, target string) error {
 		// at its own target, so go straight to a capture that is none.
 		end, err := x.nearest(target, x.isNoRedirect)
 		switch {
-		case errors.Is(err, archive.ErrNoCapture):
+		case errors.Is(err, reader.ErrNoCapture):
 			x.notify(http.StatusNotFound, notice{Title: "Only a redirect was saved", URL: target,
 				Text: "The archive holds a redirect to this URL, but not the page that it led to."})
 			return nil
@@ -39,7 +39,7 @@ func (x *exchange) sendRedirect(resp *archive.Response, target string) error {
 	return nil
 }
 
-func (x *exchange) isNoRedirect(c archive.Capture) bool {
+func (x *exchange) isNoRedirect(c reader.Capture) bool {
 	resp, err := x.reader.Open(c)
 	if err != nil {
 		return true // opening it again reports the damage

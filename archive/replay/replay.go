@@ -13,28 +13,28 @@ import (
 	"net/http"
 	"strings"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 )
 
 // Handler answers the paths under /web/ and /run/. It must not be put behind a
 // [http.ServeMux], which would clean the archived URL's slashes away, and it
 // trusts a request's Host.
-type Handler struct{ Archive *archive.Follower }
+type Handler struct{ Archive *reader.Follower }
 
 // An exchange is one request being answered.
 type exchange struct {
 	w      http.ResponseWriter
 	r      *http.Request
-	reader *archive.Reader
+	reader *reader.Reader
 	asked  address
 }
 
 func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	reader, release := h.Archive.Reader(r.Context())
+	rd, release := h.Archive.Reader(r.Context())
 	defer release()
-	x := &exchange{w: w, r: r, reader: reader}
+	x := &exchange{w: w, r: r, reader: rd}
 	w.Header().Set("Cache-Control", "private, no-cache") // a run may add a nearer capture
 	w.Header().Set("Vary", "Sec-Fetch-Dest, Accept")
 	var err error
@@ -43,7 +43,7 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	switch err := x.answer(); {
-	case errors.Is(err, archive.ErrNoCapture):
+	case errors.Is(err, reader.ErrNoCapture):
 		x.notify(http.StatusNotFound, notice{Title: "Not in this archive", URL: x.asked.url,
 			Text: "No capture of this URL was saved, at any date."})
 	case err != nil:
@@ -54,7 +54,7 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // answer returns an error only if it has sent nothing.
 func (x *exchange) answer() error {
-	c, err := x.nearest(x.asked.url, func(archive.Capture) bool { return true })
+	c, err := x.nearest(x.asked.url, func(reader.Capture) bool { return true })
 	if err != nil {
 		return err
 	}
@@ -63,15 +63,15 @@ func (x *exchange) answer() error {
 
 // openWhole opens c, or if that is partial the nearest whole capture of its page.
 // A reader who names c's very second gets another only from that second.
-func (x *exchange) openWhole(c archive.Capture) (*archive.Response, error) {
+func (x *exchange) openWhole(c reader.Capture) (*reader.Response, error) {
 	resp, err := x.reader.Open(c)
 	if err != nil || !resp.Partial() {
 		return resp, err
 	}
 	named := x.asked.first == c.Timestamp && x.asked.last == c.Timestamp &&
 		(x.destination() == "" || x.destination() == "document" || x.inFrame())
-	whole, err := x.nearest(x.asked.url, func(other archive.Capture) bool {
-		return (!named || other.Timestamp == c.Timestamp) && archive.PageOf(other.URL) == archive.PageOf(c.URL) && x.isWhole(other)
+	whole, err := x.nearest(x.asked.url, func(other reader.Capture) bool {
+		return (!named || other.Timestamp == c.Timestamp) && weburl.PageOf(other.URL) == weburl.PageOf(c.URL) && x.isWhole(other)
 	})
 	if err != nil {
 		return resp, nil //nolint:nilerr // the part is the best there is
@@ -80,33 +80,33 @@ func (x *exchange) openWhole(c archive.Capture) (*archive.Response, error) {
 	return x.reader.Open(whole)
 }
 
-func (x *exchange) isWhole(c archive.Capture) bool {
+func (x *exchange) isWhole(c reader.Capture) bool {
 	resp, err := x.reader.Open(c)
 	if err != nil {
 		return false
 	}
 	defer resp.Close()
-	return archive.Successful(resp.Head.Status) && !resp.Partial()
+	return record.Successful(resp.Head.Status) && !resp.Partial()
 }
 
 // nearest prefers, for a short timestamp, the last capture within its period.
-func (x *exchange) nearest(url string, accept func(archive.Capture) bool) (archive.Capture, error) {
+func (x *exchange) nearest(url string, accept func(reader.Capture) bool) (reader.Capture, error) {
 	first, last := x.asked.first, x.asked.last
 	best, err := x.reader.Nearest(url, last, accept)
 	if err != nil || first == last || best.Timestamp <= last {
 		return best, err
 	}
-	within, err := x.reader.Nearest(url, last, func(c archive.Capture) bool {
+	within, err := x.reader.Nearest(url, last, func(c reader.Capture) bool {
 		return first <= c.Timestamp && c.Timestamp <= last && c.Is(url) == best.Is(url) && accept(c)
 	})
-	if errors.Is(err, archive.ErrNoCapture) {
+	if errors.Is(err, reader.ErrNoCapture) {
 		return best, nil
 	}
 	return within, err
 }
 
 // send sends c, or a whole capture in its place.
-func (x *exchange) send(c archive.Capture) error {
+func (x *exchange) send(c reader.Capture) error {
 	resp, err := x.openWhole(c)
 	if err != nil {
 		return err
@@ -126,14 +126,14 @@ func (x *exchange) send(c archive.Capture) error {
 }
 
 // redirectTarget returns where a capture leads, or "" if that is no web URL.
-func redirectTarget(resp *archive.Response) string {
+func redirectTarget(resp *reader.Response) string {
 	location := strings.TrimSpace(resp.Head.Fields.Get("Location"))
 	if !record.IsRedirect(resp.Head.Status) || location == "" {
 		return ""
 	}
-	target, _ := page.Resolve(resp.Capture.URL, location) // "" for such as mailto:
+	target, _ := weburl.Resolve(resp.Capture.URL, location) // "" for such as mailto:
 	if _, fragment, found := strings.Cut(location, "#"); found && target != "" {
-		target += "#" + archive.TargetURI(fragment)
+		target += "#" + weburl.TargetURI(fragment)
 	}
 	return target
 }

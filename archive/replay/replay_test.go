@@ -12,9 +12,9 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/replay"
+	"sitewarc/archive/weburl"
 	"sitewarc/fixtures/handmade"
 )
 
@@ -28,7 +28,7 @@ type client struct {
 func serve(t testing.TB, records ...rec) client { return serveFile(t, handmade.WARC(t, records...)) }
 
 func serveFile(t testing.TB, path string) client {
-	f, err := archive.Follow(t.Context(), path)
+	f, err := reader.Follow(t.Context(), path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -113,7 +113,7 @@ func TestNearestCapture(t *testing.T) {
 	c.get("/web/2002/http://a.example/<b>").is(404, "Not in this archive", "&lt;b&gt;").has("Memento-Datetime", "")
 	c.get("/web/200213/http://a.example/").is(400, "is not a date")
 	c.get("/web/2002/").is(400, "/web/&lt;timestamp&gt;/&lt;url&gt;")
-	c.get("/web/2002/http://a.example/"+strings.Repeat("x", page.MaxURL)).is(400, "64 KiB")
+	c.get("/web/2002/http://a.example/"+strings.Repeat("x", weburl.MaxSize)).is(400, "64 KiB")
 }
 
 func TestRewriting(t *testing.T) {

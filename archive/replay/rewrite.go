@@ -9,22 +9,24 @@ import (
 	"strconv"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 )
 
 // sendRewritten sends a page or style sheet with its links pointing into the
 // archive, and anything else as it is.
-func (x *exchange) sendRewritten(resp *archive.Response) error {
+func (x *exchange) sendRewritten(resp *reader.Response) error {
 	c := resp.Capture
-	body := bufio.NewReaderSize(resp, page.SniffSize)
-	start, err := body.Peek(page.SniffSize)
+	body := bufio.NewReaderSize(resp, media.SniffSize)
+	start, err := body.Peek(media.SniffSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	resp.LoadAs(x.use(), start)
-	format := page.FormatOf(c.URL, resp.ContentType(), start)
-	if u, _ := archive.SplitURL(c.URL); !format.HasLinks() || !u.IsHTTP() || resp.Size > page.MaxSize {
+	format := media.FormatOf(c.URL, resp.ContentType(), start)
+	if u, _ := weburl.Split(c.URL); !format.HasLinks() || !u.IsHTTP() || resp.Size > page.MaxSize {
 		return x.sendPayload(resp, body)
 	}
 	p, err := page.Read(body, c.URL, resp.ContentType())
@@ -35,7 +37,7 @@ func (x *exchange) sendRewritten(resp *archive.Response) error {
 	}
 
 	timestamp := c.Timestamp
-	if format == page.CSS { // its pictures should suit the page that asks for it
+	if format == media.CSS { // its pictures should suit the page that asks for it
 		timestamp = cmp.Or(x.asked.last, timestamp)
 	}
 	banner, err := x.banner(resp, p, format)
@@ -59,12 +61,12 @@ func (x *exchange) sendRewritten(resp *archive.Response) error {
 }
 
 // use returns what the browser loads the answer as.
-func (x *exchange) use() page.Use {
+func (x *exchange) use() media.Use {
 	switch {
 	case x.destination() == "script":
-		return page.AsScript
+		return media.AsScript
 	case x.destination() == "style", strings.HasPrefix(x.r.Header.Get("Accept"), "text/css"):
-		return page.AsStyle
+		return media.AsStyle
 	}
 	return 0
 }
@@ -72,7 +74,7 @@ func (x *exchange) use() page.Use {
 // spelling returns a link's legacy URL if only that was saved.
 func (x *exchange) spelling(l page.Mention) string {
 	saved := func(url string) bool {
-		_, err := x.reader.Nearest(url, "", func(c archive.Capture) bool { return c.Status < http.StatusBadRequest })
+		_, err := x.reader.Nearest(url, "", func(c reader.Capture) bool { return c.Status < http.StatusBadRequest })
 		return err == nil
 	}
 	if l.Legacy != "" && !saved(l.URL) && saved(l.Legacy) {
@@ -85,9 +87,9 @@ func (x *exchange) spelling(l page.Mention) string {
 const followScript = `<script>parent.postMessage({sitewarc:location.pathname+location.search},"*")</script>`
 
 // banner returns what to add to a page. Only a window gets the bar.
-func (x *exchange) banner(resp *archive.Response, p *page.Page, format page.Format) (string, error) {
+func (x *exchange) banner(resp *reader.Response, p *page.Page, format media.Format) (string, error) {
 	switch {
-	case format != page.HTML:
+	case format != media.HTML:
 		return "", nil
 	case x.inFrame() && x.asked.mode == scripted:
 		return followScript, nil

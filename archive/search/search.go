@@ -14,7 +14,8 @@ import (
 	"path"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 )
 
@@ -58,19 +59,19 @@ func New(q Query) (*Searcher, error) {
 // those before it are known: in the order of captures, on the caller's
 // goroutine. It calls failed likewise for a capture that cannot be read, and
 // goes on. An error from found ends the search and is returned.
-func (s *Searcher) Run(ctx context.Context, r *archive.Reader, captures archive.Captures,
-	found func(archive.Capture, Line) error, failed func(archive.Capture, error),
+func (s *Searcher) Run(ctx context.Context, r *reader.Reader, captures reader.Captures,
+	found func(reader.Capture, Line) error, failed func(reader.Capture, error),
 ) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	return archive.Pipeline[archive.Capture, *result]{
-		Work: func(c archive.Capture) *result {
+	return parallel.Pipeline[reader.Capture, *result]{
+		Work: func(c reader.Capture) *result {
 			if isMedia(c.MIME) {
 				return &result{}
 			}
 			return s.resultOf(ctx, r, c)
 		},
-		Emit: func(c archive.Capture, res *result) (err error) {
+		Emit: func(c reader.Capture, res *result) (err error) {
 			report := func(l Line) bool {
 				if err = found(c, l); err != nil {
 					cancel()
@@ -95,7 +96,7 @@ func (s *Searcher) Run(ctx context.Context, r *archive.Reader, captures archive.
 
 // resultOf reads a payload only if no capture with the same label has been
 // searched, and its headers only if they could matter.
-func (s *Searcher) resultOf(ctx context.Context, r *archive.Reader, c archive.Capture) *result {
+func (s *Searcher) resultOf(ctx context.Context, r *reader.Reader, c reader.Capture) *result {
 	res := s.results.at(c.PayloadID())
 	res.once.Do(func() {
 		resp, err := r.Open(c)
@@ -121,12 +122,12 @@ func (s *Searcher) resultOf(ctx context.Context, r *archive.Reader, c archive.Ca
 
 // repeats reports whether a revisit's own record shows that it has the label of
 // a result, which spares finding and opening its original.
-func (s *Searcher) repeats(r *archive.Reader, revisit archive.Capture, res *result) bool {
+func (s *Searcher) repeats(r *reader.Reader, revisit reader.Capture, res *result) bool {
 	header, head, err := r.Headers(revisit)
 	if head != nil && head.Status != http.StatusNotModified {
 		return err == nil && s.results.sum(labelOf(revisit.URL, head)) == res.label
 	}
-	ref := archive.ReferenceOf(header)
+	ref := reader.ReferenceOf(header)
 	return err == nil && ref.URL == revisit.URL && s.results.sum(ref.Timestamp+ref.URL) == res.capture
 }
 
@@ -137,7 +138,7 @@ func labelOf(url string, head *record.HTTPHead) string {
 }
 
 // search fills in a result.
-func (s *Searcher) search(ctx context.Context, resp *archive.Response, res *result) {
+func (s *Searcher) search(ctx context.Context, resp *reader.Response, res *result) {
 	res.capture, res.label = s.results.sum(resp.Capture.Timestamp+resp.Capture.URL), s.results.sum(labelOf(resp.Capture.URL, resp.Head))
 	size := 0
 	evident, err := s.searchPayload(ctx, resp, func(l Line) bool {
@@ -151,7 +152,7 @@ func (s *Searcher) search(ctx context.Context, resp *archive.Response, res *resu
 }
 
 // stream searches a capture without holding its lines.
-func (s *Searcher) stream(ctx context.Context, r *archive.Reader, c archive.Capture, found func(Line) bool) error {
+func (s *Searcher) stream(ctx context.Context, r *reader.Reader, c reader.Capture, found func(Line) bool) error {
 	resp, err := r.Open(c)
 	if err != nil {
 		return err
@@ -162,8 +163,8 @@ func (s *Searcher) stream(ctx context.Context, r *archive.Reader, c archive.Capt
 }
 
 // Preview searches a capture ahead of Run, which then need not read it. Given
-// to [archive.OpenReaderWith], it saves a second pass over files without an index.
-func (s *Searcher) Preview(ctx context.Context, resp *archive.Response) {
+// to [reader.OpenWithPreview], it saves a second pass over files without an index.
+func (s *Searcher) Preview(ctx context.Context, resp *reader.Response) {
 	if !isMedia(resp.Capture.MIME) && !s.results.isFull() {
 		res := s.results.at(resp.Capture.PayloadID())
 		res.once.Do(func() { s.search(ctx, resp, res) })

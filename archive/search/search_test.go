@@ -12,16 +12,16 @@ import (
 
 	"pgregory.net/rapid"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 	"sitewarc/fixtures/handmade"
 )
 
-func run(t *testing.T, s *Searcher, r *archive.Reader) (got []string) {
+func run(t *testing.T, s *Searcher, r *reader.Reader) (got []string) {
 	t.Helper()
-	err := s.Run(t.Context(), r, r.All(), func(c archive.Capture, l Line) error {
+	err := s.Run(t.Context(), r, r.All(), func(c reader.Capture, l Line) error {
 		got = append(got, fmt.Sprintf("%s %.4s %d %s %v", strings.TrimPrefix(c.URL, "http://x"), c.Timestamp, l.Number, l.Text, l.Ranges))
 		return nil
-	}, func(c archive.Capture, _ error) { got = append(got, "failed "+c.URL) })
+	}, func(c reader.Capture, _ error) { got = append(got, "failed "+c.URL) })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -101,7 +101,7 @@ func TestPreviewSparesTheSecondReading(t *testing.T) {
 		handmade.Record{URL: "http://x/c", Body: "hay"},
 		handmade.Record{URL: "http://x/d", Body: "lost", Revisit: true})
 	s := searcher(t, Query{Pattern: "needle"})
-	r, err := archive.OpenReaderWith(t.Context(), func(resp *archive.Response) { s.Preview(t.Context(), resp) }, path)
+	r, err := reader.OpenWithPreview(t.Context(), func(resp *reader.Response) { s.Preview(t.Context(), resp) }, path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"sitewarc/archive"
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
 )
 
 // Bounds on the work for one line.
@@ -27,14 +28,14 @@ var bufferPool = sync.Pool{New: func() any { return &buffers{text: make([]byte, 
 // searchPayload calls found with the matching lines of a capture, until it
 // returns false or the query's limit is reached. A binary has none. It reports
 // whether they are the payload's under any headers.
-func (s *Searcher) searchPayload(ctx context.Context, resp *archive.Response, found func(Line) bool) (evident bool, err error) {
+func (s *Searcher) searchPayload(ctx context.Context, resp *reader.Response, found func(Line) bool) (evident bool, err error) {
 	text, err := page.NewDecoder(resp, resp.Capture.URL, resp.ContentType(), page.DecodeOptions{AnyText: !isMedia(resp.ContentType())})
 	switch {
 	case err != nil:
 		return false, err
-	case text.Format == page.Binary:
+	case text.Format == media.Binary:
 		return text.Evident(), nil
-	case s.query.Visible && text.Format == page.HTML:
+	case s.query.Visible && text.Format == media.HTML:
 		title, visible, err := page.Text(text, "text/html; charset=utf-8")
 		if err != nil {
 			return false, err

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"hash/fnv"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
@@ -114,7 +114,7 @@ func lineSum(l cdxj.Line) uint64 {
 	if l.MIME == "unk" {
 		l.MIME = ""
 	}
-	return sumOf(l.Key, l.Timestamp, l.URL, string([]rune(l.MIME)), l.Status, archive.PayloadKey(l.Digest), l.Length)
+	return sumOf(l.Key, l.Timestamp, l.URL, string([]rune(l.MIME)), l.Status, reader.PayloadKey(l.Digest), l.Length)
 }
 
 // recordSum covers what the state learns from a record.

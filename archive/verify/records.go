@@ -6,14 +6,16 @@ import (
 	"sort"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 	"sitewarc/resume"
 )
 
 // A file is a WARC or ARC, and what has been learned of it.
 type file struct {
-	archive.Place
+	reader.Place
 	number int // in its group
 	size   int64
 	state  *resume.WARC // nil unless a site's state knows it
@@ -23,7 +25,7 @@ type file struct {
 	disagrees bool // with the state
 }
 
-func (f *file) open() bool { return strings.HasSuffix(f.Path, archive.OpenSuffix) }
+func (f *file) open() bool { return strings.HasSuffix(f.Path, layout.OpenSuffix) }
 
 // isLost reports whether offset lies in a damaged range, or past the end.
 func (f *file) isLost(offset int64) bool {
@@ -43,7 +45,7 @@ func (f *file) isTail(span record.Span) bool {
 // A sighting is what the scan keeps of a sound record.
 type sighting struct {
 	resume.Record
-	reference archive.Reference // of a revisit
+	reference reader.Reference // of a revisit
 	flaw      string
 }
 
@@ -54,8 +56,8 @@ func sight(r *record.Record, imported bool) (s sighting, err error) {
 	} else if err != nil {
 		return s, err
 	}
-	if s.Record, err = archive.DescribeRecord(r); s.Type == "revisit" {
-		s.reference = archive.ReferenceOf(r.Header)
+	if s.Record, err = capture.DescribeRecord(r); s.Type == "revisit" {
+		s.reference = reader.ReferenceOf(r.Header)
 	}
 	s.flaw = cmp.Or(missingField(r), s.flaw)
 	return s, err
@@ -80,14 +82,14 @@ func missingField(r *record.Record) string {
 
 // checkRecords reads every file and resolves every revisit. It passes each
 // sound record to seen, if that is not nil, and returns a Reader of them all.
-func (g *group) checkRecords(seen func(*file, resume.Record) error) (*archive.Reader, error) {
-	catalog, revisits := archive.NewCatalog(), newRevisits()
+func (g *group) checkRecords(seen func(*file, resume.Record) error) (*reader.Reader, error) {
+	catalog, revisits := reader.NewCatalog(), newRevisits()
 	defer catalog.Close()
 	defer revisits.Close()
 	for _, f := range g.files {
 		err := g.scan(f, func(s sighting) (err error) {
 			if s.SURT != "" {
-				err = catalog.Add(f.Place, archive.LineOf(s.Record))
+				err = catalog.Add(f.Place, capture.LineOf(s.Record))
 			}
 			if err == nil && s.SURT != "" && s.Type == "revisit" {
 				err = revisits.add(f, s)
@@ -112,12 +114,12 @@ func (g *group) checkRecords(seen func(*file, resume.Record) error) (*archive.Re
 }
 
 func (g *group) scan(f *file, keep func(sighting) error) error {
-	warc, err := archive.OpenWARC(f.Path)
+	warc, err := layout.OpenWARC(f.Path)
 	if err != nil {
 		return err
 	}
 	defer warc.Close()
-	flaws, imported := series{group: g}, g.dir != "" && archive.IsImported(f.Path)
+	flaws, imported := series{group: g}, g.dir != "" && layout.IsImported(f.Path)
 	err = record.Scanner[sighting]{
 		Solid: true,
 		Visit: func(r *record.Record) (sighting, error) { return sight(r, imported) },

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"io"
 
-	"sitewarc/archive"
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 )
 
@@ -20,7 +21,7 @@ type revisit struct {
 	File           int
 	Offset, Length int64
 	URL, Timestamp string
-	Reference      archive.Reference
+	Reference      reader.Reference
 	Fetched        bool // by sitewarc, which always has the original
 }
 
@@ -42,9 +43,9 @@ func (r *revisits) all(yield func(revisit, error) bool) {
 	}
 }
 
-func (g *group) checkRevisits(reader *archive.Reader, revisits *revisits) error {
+func (g *group) checkRevisits(reader *reader.Reader, revisits *revisits) error {
 	lost, elsewhere := series{group: g}, series{group: g}
-	err := archive.Pipeline[revisit, verdict]{
+	err := parallel.Pipeline[revisit, verdict]{
 		Work: func(r revisit) verdict { return verdictOf(g.checkRevisit(reader, r)) },
 		Emit: func(_ revisit, v verdict) error {
 			if v.found != nil && v.found.Severity == Lost {
@@ -61,15 +62,15 @@ func (g *group) checkRevisits(reader *archive.Reader, revisits *revisits) error 
 	return nil
 }
 
-func (g *group) checkRevisit(reader *archive.Reader, r revisit) (*Finding, error) {
+func (g *group) checkRevisit(rd *reader.Reader, r revisit) (*Finding, error) {
 	f := g.files[r.File]
-	var c archive.Capture
+	var c reader.Capture
 	c.URL, c.Timestamp = r.URL, r.Timestamp
 	if f.solid {
 		r.Reference.RecordID = "" // records cannot be looked up for theirs
 	}
-	_, err := reader.Resolve(c, r.Reference)
-	if !errors.Is(err, archive.ErrNoOriginal) {
+	_, err := rd.Resolve(c, r.Reference)
+	if !errors.Is(err, reader.ErrNoOriginal) {
 		if f.solid {
 			err = nil // it follows another revisit, which has its own turn
 		}

@@ -6,15 +6,15 @@ import (
 	"errors"
 	"path/filepath"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/cdxj"
 )
 
 // readSidecars enters the claims of every index line, and names the captures
 // whose records are lost.
-func (s *site) readSidecars() error {
+func (s *siteCheck) readSidecars() error {
 	lost := &series{group: &s.group}
-	for _, c := range archive.Collections() {
+	for _, c := range layout.Collections() {
 		for _, path := range s.sidecars[c] {
 			if err := s.readSidecar(c, path, lost); err != nil {
 				return err
@@ -25,7 +25,7 @@ func (s *site) readSidecars() error {
 	return nil
 }
 
-func (s *site) readSidecar(c archive.Collection, path string, lost *series) error {
+func (s *siteCheck) readSidecar(c layout.Collection, path string, lost *series) error {
 	file, err := cdxj.OpenShared(path)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func (s *site) readSidecar(c archive.Collection, path string, lost *series) erro
 	return nil
 }
 
-func (s *site) claimLine(c archive.Collection, line cdxj.Line, lost *series) error {
+func (s *siteCheck) claimLine(c layout.Collection, line cdxj.Line, lost *series) error {
 	name := nameOf(c, line.Filename)
 	switch f := s.byName[name]; {
 	case f == nil:

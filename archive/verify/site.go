@@ -5,15 +5,17 @@ import (
 	"path/filepath"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
 	"sitewarc/resume"
 )
 
-// A site is the check of one site directory, working or packed.
-type site struct {
+// A siteCheck is the check of one site directory, working or packed.
+type siteCheck struct {
 	group
-	layout   archive.Layout
-	sidecars map[archive.Collection][]string
+	layout   layout.Dir
+	sidecars map[layout.Collection][]string
 	byName   map[fileName]*file
 	state    *resume.DB // nil if there is none to compare
 	ledger   *ledger
@@ -22,28 +24,28 @@ type site struct {
 
 // A fileName is how sidecars and the state know a WARC.
 type fileName struct {
-	collection archive.Collection
+	collection layout.Collection
 	name       string // as it is once sealed
 }
 
-func nameOf(c archive.Collection, path string) fileName {
-	return fileName{c, strings.TrimSuffix(filepath.Base(path), archive.OpenSuffix)}
+func nameOf(c layout.Collection, path string) fileName {
+	return fileName{c, strings.TrimSuffix(filepath.Base(path), layout.OpenSuffix)}
 }
 
-func (c *checker) surveySite(dir string) (*site, error) {
-	s := &site{
-		group: group{checker: c, dir: dir, repairable: true}, layout: archive.Layout(dir),
-		sidecars: map[archive.Collection][]string{}, byName: map[fileName]*file{}, missing: map[fileName]bool{},
+func (c *checker) surveySite(dir string) (*siteCheck, error) {
+	s := &siteCheck{
+		group: group{checker: c, dir: dir, repairable: true}, layout: layout.Dir(dir),
+		sidecars: map[layout.Collection][]string{}, byName: map[fileName]*file{}, missing: map[fileName]bool{},
 	}
 	s.live = s.layout.IsBeingWritten()
-	for _, collection := range archive.Collections() {
-		warcs, sidecars, err := archive.CollectionFiles(dir, collection)
+	for _, collection := range layout.Collections() {
+		warcs, sidecars, err := layout.CollectionFiles(dir, collection)
 		if err != nil {
 			return nil, err
 		}
 		s.sidecars[collection] = sidecars
 		for _, path := range warcs {
-			if err := s.addFile(archive.Place{Path: path, Site: dir, Collection: collection}); err != nil {
+			if err := s.addFile(reader.Place{Path: path, Site: dir, Collection: collection}); err != nil {
 				return nil, err
 			}
 			s.byName[nameOf(collection, path)] = s.files[len(s.files)-1]
@@ -55,7 +57,7 @@ func (c *checker) surveySite(dir string) (*site, error) {
 	return s, nil
 }
 
-func (s *site) check() error {
+func (s *siteCheck) check() error {
 	if s.live = s.live || s.layout.IsBeingWritten(); s.live {
 		return s.checkLive()
 	}
@@ -87,7 +89,7 @@ func (s *site) check() error {
 }
 
 // checkLive checks only the records, since all else changes meanwhile.
-func (s *site) checkLive() error {
+func (s *siteCheck) checkLive() error {
 	f := finding(Note, s.dir, "a run is writing to this site, so its indexes, state and capture tree were not checked")
 	f.Remedy = Wait
 	s.report(f)
@@ -100,9 +102,9 @@ func (s *site) checkLive() error {
 }
 
 // enter notes what the sidecars and the state should say of a sound record.
-func (s *site) enter(f *file, rec resume.Record) error {
+func (s *siteCheck) enter(f *file, rec resume.Record) error {
 	if rec.SURT != "" && !f.solid {
-		if err := s.ledger.add(f, rec.Offset, inSidecar, fact, lineSum(archive.LineOf(rec))); err != nil {
+		if err := s.ledger.add(f, rec.Offset, inSidecar, fact, lineSum(capture.LineOf(rec))); err != nil {
 			return err
 		}
 	}
@@ -113,7 +115,7 @@ func (s *site) enter(f *file, rec resume.Record) error {
 }
 
 // balance reports, once for each file, where facts and claims differ.
-func (s *site) balance() error {
+func (s *siteCheck) balance() error {
 	differences, err := s.ledger.differences()
 	for _, d := range differences {
 		f := s.files[d.file]
@@ -133,7 +135,7 @@ func (s *site) balance() error {
 }
 
 // awaitsSidecar reports whether a run stopped before it had indexed all of f.
-func (s *site) awaitsSidecar(f *file) bool {
+func (s *siteCheck) awaitsSidecar(f *file) bool {
 	if s.state == nil {
 		return f.open()
 	}
@@ -148,7 +150,7 @@ func records(n int) string {
 }
 
 // reportMissing reports a WARC that is gone, once.
-func (s *site) reportMissing(name fileName, witness string) {
+func (s *siteCheck) reportMissing(name fileName, witness string) {
 	if !s.missing[name] {
 		s.missing[name] = true
 		s.report(finding(Lost, filepath.Join(s.layout.Archive(name.collection), name.name), "the file is missing, though %s lists it", witness))

@@ -7,14 +7,14 @@ import (
 	"os"
 	"path/filepath"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
 	"sitewarc/resume"
 )
 
 // openState opens the site's state if it has a usable one, and returns the way
 // to close it.
-func (s *site) openState() (closeState func(), err error) {
+func (s *siteCheck) openState() (closeState func(), err error) {
 	path, cleanUp, err := untouchable(s.layout.State())
 	if err == nil {
 		s.state, err = openSound(path)
@@ -102,7 +102,7 @@ func copyFile(to, from string) error {
 }
 
 // pairFiles compares the files on disk with those that the state knows.
-func (s *site) pairFiles() error {
+func (s *siteCheck) pairFiles() error {
 	var known []resume.WARC
 	if s.state != nil {
 		repairing, err := s.state.Get(resume.Repairing)
@@ -117,7 +117,7 @@ func (s *site) pairFiles() error {
 		}
 	}
 	for _, w := range known {
-		name := fileName{archive.Collection(w.Collection), w.Name}
+		name := fileName{layout.Collection(w.Collection), w.Name}
 		if f := s.byName[name]; f != nil {
 			f.state = &w
 		} else {
@@ -130,7 +130,7 @@ func (s *site) pairFiles() error {
 	return nil
 }
 
-func (s *site) compareFile(f *file) {
+func (s *siteCheck) compareFile(f *file) {
 	switch w := f.state; {
 	case w != nil && f.size < w.Size:
 		s.report(finding(Lost, f.Path, "the file ends here, but %d bytes were written", w.Size).at(f.size, w.Size-f.size))
@@ -146,7 +146,7 @@ func (s *site) compareFile(f *file) {
 }
 
 // readState enters the state's claims, but for records already reported lost.
-func (s *site) readState() error {
+func (s *siteCheck) readState() error {
 	for _, f := range s.files {
 		if f.state == nil {
 			continue

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/parallel"
 	"sitewarc/archive/tree"
 )
 
@@ -40,7 +40,7 @@ func (t *treeCheck) addFoundNames() error {
 		files []fs.DirEntry
 		err   error
 	}
-	return archive.Pipeline[string, listing]{
+	return parallel.Pipeline[string, listing]{
 		Seeks: true,
 		Work: func(folder string) (l listing) {
 			l.files, l.err = os.ReadDir(filepath.Join(t.tree.Dir, folder))

@@ -11,13 +11,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 )
 
 // checkPackedSums checks a packed copy's list. A working site's, left from
 // when it was one, is out of date as soon as a run changes the site.
-func (s *site) checkPackedSums() error {
+func (s *siteCheck) checkPackedSums() error {
 	if s.state != nil {
 		s.summed[s.dir] = true
 		return nil
@@ -33,7 +33,7 @@ func (g *group) checkSums(dir string) error {
 		return nil
 	}
 	g.summed[dir] = true
-	sums, err := archive.ReadSums(dir)
+	sums, err := layout.ReadSums(dir)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable { // another tool may list other things too
 		return err
 	}

@@ -10,9 +10,14 @@ import (
 	"os"
 	"reflect"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/site"
 	"sitewarc/archive/tree"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
@@ -20,14 +25,14 @@ import (
 // treeCheck compares the capture tree with what would be written from the
 // records now.
 type treeCheck struct {
-	*site
+	*siteCheck
 	tree    tree.Tree
-	reader  *archive.Reader
+	reader  *reader.Reader
 	written int64        // the last record whose files are durable
 	names   *cdxj.Sorter // of bodies: each followed by whether it is due or found
 }
 
-func (s *site) checkTree(reader *archive.Reader) error {
+func (s *siteCheck) checkTree(reader *reader.Reader) error {
 	if s.state == nil {
 		return nil
 	}
@@ -48,12 +53,12 @@ func (s *site) checkTree(reader *archive.Reader) error {
 
 func (t *treeCheck) checkCaptures() error {
 	wrong, behind := series{group: &t.group}, false
-	err := archive.Pipeline[resume.Record, verdict]{
+	err := parallel.Pipeline[resume.Record, verdict]{
 		Seeks: true,
 		Work:  func(rec resume.Record) verdict { return verdictOf(t.checkCapture(rec)) },
 		Emit: func(rec resume.Record, v verdict) error {
 			behind = rec.ID > t.written
-			return cmp.Or(v.reportTo(&wrong), t.names.Add([]byte(string(archive.TreeName(rec))+nameDue)))
+			return cmp.Or(v.reportTo(&wrong), t.names.Add([]byte(string(site.TreeName(rec))+nameDue)))
 		},
 	}.Run(t.ctx, t.state.Captures())
 	if err != nil {
@@ -67,19 +72,19 @@ func (t *treeCheck) checkCaptures() error {
 }
 
 func (t *treeCheck) checkCapture(rec resume.Record) (*Finding, error) {
-	f := t.byName[fileName{archive.Collection(rec.Collection), rec.Filename}]
+	f := t.byName[fileName{layout.Collection(rec.Collection), rec.Filename}]
 	if rec.ID > t.written || f == nil || f.disagrees || f.isLost(rec.Offset) {
 		return nil, nil // it is not due, or there is nothing to compare it with
 	}
-	resp, err := t.reader.Open(archive.Capture{Line: archive.LineOf(rec), Place: f.Place})
-	if errors.Is(err, archive.ErrNoOriginal) {
+	resp, err := t.reader.Open(reader.Capture{Line: capture.LineOf(rec), Place: f.Place})
+	if errors.Is(err, reader.ErrNoOriginal) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	defer resp.Close()
-	name, meta := archive.TreeName(rec), archive.MetaOf(rec, resp)
+	name, meta := site.TreeName(rec), site.MetaOf(rec, resp)
 	path := t.tree.Body(name)
 	if err = t.compareBody(path, resp, meta); err == nil {
 		path = t.tree.Meta(name)
@@ -100,7 +105,7 @@ func (t *treeCheck) checkCapture(rec resume.Record) (*Finding, error) {
 var errDiffers = errors.New("the file differs from its record")
 
 // compareBody also completes meta.
-func (t *treeCheck) compareBody(path string, resp *archive.Response, meta *tree.Meta) error {
+func (t *treeCheck) compareBody(path string, resp *reader.Response, meta *tree.Meta) error {
 	body, err := os.Open(path)
 	if err != nil {
 		return err
@@ -115,7 +120,7 @@ func (t *treeCheck) compareBody(path string, resp *archive.Response, meta *tree.
 		return nil
 	}
 	same := &comparison{file: body}
-	if err := archive.CopyBody(same, resp, meta); err != nil || same.err != nil {
+	if err := site.CopyBody(same, resp, meta); err != nil || same.err != nil {
 		return errors.Join(err, same.err)
 	}
 	if same.differs || meta.Size != info.Size() {
@@ -126,8 +131,8 @@ func (t *treeCheck) compareBody(path string, resp *archive.Response, meta *tree.
 
 // isOriginalsBody reports whether a revisit's body is a link to its original's,
 // which is compared in its own turn.
-func (t *treeCheck) isOriginalsBody(info fs.FileInfo, original archive.Capture) bool {
-	its, err := os.Stat(t.tree.Body(tree.NameOf(archive.URLKey(original.URL), original.Timestamp, 1)))
+func (t *treeCheck) isOriginalsBody(info fs.FileInfo, original reader.Capture) bool {
+	its, err := os.Stat(t.tree.Body(tree.NameOf(weburl.Key(original.URL), original.Timestamp, 1)))
 	return err == nil && !original.IsRevisit() && os.SameFile(info, its)
 }
 
@@ -166,7 +171,7 @@ func (t *treeCheck) compareMeta(path string, rec resume.Record, meta *tree.Meta)
 		return nil
 	}
 	// An imported capture may have several records, or several possible originals.
-	if rec.Source == "" && a.Timestamp == b.Timestamp && a.Size == b.Size && archive.PayloadKey(a.Digest) == archive.PayloadKey(b.Digest) {
+	if rec.Source == "" && a.Timestamp == b.Timestamp && a.Size == b.Size && reader.PayloadKey(a.Digest) == reader.PayloadKey(b.Digest) {
 		return nil
 	}
 	return errDiffers

@@ -7,7 +7,8 @@ import (
 	"context"
 	"os"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
 )
 
 // Summary counts what was read and found.
@@ -34,7 +35,7 @@ type Observer interface {
 // own, and all loose files together. An error means that the check could not be
 // finished; damage is not one.
 func Run(ctx context.Context, paths []string, observer Observer) (Summary, error) {
-	inputs, err := archive.FindInputs(paths...)
+	inputs, err := layout.FindInputs(paths...)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -44,11 +45,11 @@ func Run(ctx context.Context, paths []string, observer Observer) (Summary, error
 		loose.report(finding(Note, passed.Path, "passed over: %s", passed.Why))
 	}
 	for _, path := range inputs.Files {
-		if err := loose.addFile(archive.Place{Path: path}); err != nil {
+		if err := loose.addFile(reader.Place{Path: path}); err != nil {
 			return c.summary, err
 		}
 	}
-	var sites []*site
+	var sites []*siteCheck
 	for _, dir := range inputs.Sites {
 		s, err := c.surveySite(dir)
 		if err != nil {
@@ -84,7 +85,7 @@ type group struct {
 	live       bool   // a run is writing to them
 }
 
-func (g *group) addFile(place archive.Place) error {
+func (g *group) addFile(place reader.Place) error {
 	f := &file{Place: place, number: len(g.files)}
 	info, err := os.Stat(place.Path)
 	if err == nil {

@@ -18,9 +18,12 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
+	"sitewarc/archive/site"
 	"sitewarc/archive/verify"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
@@ -37,13 +40,13 @@ func check(err error) {
 }
 
 // store commits a page for each name, and then a revisit of the first.
-func store(site *archive.Site, names ...string) {
-	commit := func(e *archive.Entry) {
-		check(site.Commit([]*archive.Entry{e}, nil))
+func store(site *site.Site, names ...string) {
+	commit := func(e *capture.Entry) {
+		check(site.Commit([]*capture.Entry{e}, nil))
 		check(e.Close())
 	}
-	draft := func(name string, year int) archive.Draft {
-		return archive.Draft{URL: "http://a.test/" + name, Date: time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC), Source: "test"}
+	draft := func(name string, year int) capture.Draft {
+		return capture.Draft{URL: "http://a.test/" + name, Date: time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC), Source: "test"}
 	}
 	var digests []string
 	for _, name := range names {
@@ -54,24 +57,24 @@ func store(site *archive.Site, names ...string) {
 		digests = append(digests, payload.Digest())
 		check(payload.Close())
 	}
-	commit(must(site.Revisit(draft(names[0], 2002), archive.IdenticalPayload, must(site.State().Original("test", digests[0], "")))))
+	commit(must(site.Revisit(draft(names[0], 2002), capture.IdenticalPayload, must(site.State().Original("test", digests[0], "")))))
 }
 
 // A testSite is a sound site of one WARC, for a test to spoil.
 type testSite struct {
-	archive.Layout
+	layout.Dir
 	dir, warc, sidecar string
 	lines              []cdxj.Line // /a, its revisit, /b and /c
 }
 
 func newSite(t *testing.T) testSite {
 	s := testSite{dir: filepath.Join(t.TempDir(), "a.test")}
-	site := must(archive.Open(t.Context(), s.dir, archive.Options{}))
+	site := must(site.Open(t.Context(), s.dir, site.Options{}))
 	store(site, "a", "b", "c")
 	check(site.Close(t.Context()))
-	warcs, sidecars, err := archive.CollectionFiles(s.dir, archive.Content)
+	warcs, sidecars, err := layout.CollectionFiles(s.dir, layout.Content)
 	check(err)
-	s.Layout, s.warc, s.sidecar = site.Layout, warcs[0], sidecars[0]
+	s.Dir, s.warc, s.sidecar = site.Dir, warcs[0], sidecars[0]
 	for line := range bytes.Lines(must(os.ReadFile(s.sidecar))) {
 		s.lines = append(s.lines, must(cdxj.Parse(line)))
 	}
@@ -79,7 +82,7 @@ func newSite(t *testing.T) testSite {
 }
 
 func (s testSite) treeFile(name, ending string) string {
-	return filepath.Join(s.dir, "captures", archive.URLKey("http://a.test/"+name), "20010101000000"+ending)
+	return filepath.Join(s.dir, "captures", weburl.Key("http://a.test/"+name), "20010101000000"+ending)
 }
 
 func edit(path string, change func([]byte) []byte) {
@@ -167,7 +170,7 @@ func TestSpoiledSites(t *testing.T) {
 		},
 		"pywb's index beside ours": {func(s testSite) {
 			text := bytes.ReplaceAll(must(os.ReadFile(s.sidecar)), []byte("sha1:"), nil)
-			check(os.WriteFile(filepath.Join(s.Indexes(archive.Content), "index.cdxj"), text, 0o666))
+			check(os.WriteFile(filepath.Join(s.Indexes(layout.Content), "index.cdxj"), text, 0o666))
 		}, nil},
 		"state gone":    {func(s testSite) { check(os.Remove(s.State())) }, []string{"note finish no state"}},
 		"state garbled": {func(s testSite) { flip(s.State(), 0) }, []string{"mismatch rebuild database is damaged"}},
@@ -216,14 +219,14 @@ func gunzip(path string) ([]byte, error) {
 
 func TestARunUnderWayAndItsCrash(t *testing.T) {
 	s := newSite(t)
-	site := must(archive.Open(t.Context(), s.dir, archive.Options{Tree: new(false)}))
+	site := must(site.Open(t.Context(), s.dir, site.Options{Tree: new(false)}))
 	defer site.Close(t.Context())
 	store(site, "d")
 	expect(t, s.dir, "note wait a run is writing")
 
 	crashed := t.TempDir()
 	check(os.CopyFS(crashed, os.DirFS(s.dir)))
-	open := must(filepath.Glob(filepath.Join(archive.Layout(crashed).Archive(archive.Content), "*.open")))[0]
+	open := must(filepath.Glob(filepath.Join(layout.Dir(crashed).Archive(layout.Content), "*.open")))[0]
 	edit(open, func(b []byte) []byte { return append(b, b[:40]...) })
 	expect(t, crashed, "note finish before it had sealed", "note finish nothing that it had saved is lost", "note finish do not yet list 2 records")
 

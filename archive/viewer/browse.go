@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 )
 
 // Bounds on the work for one page.
@@ -35,12 +36,12 @@ type row struct {
 
 	Captures, Versions int
 	First              string
-	Latest             archive.Capture // with content, if any has
+	Latest             reader.Capture // with content, if any has
 	MIME               string
 	content            string
 }
 
-func (r *row) add(c archive.Capture) {
+func (r *row) add(c reader.Capture) {
 	r.Captures, r.First = r.Captures+1, cmp.Or(r.First, c.Timestamp)
 	if c.HasContent() || r.Versions == 0 {
 		if r.Latest = c; !c.IsRevisit() {
@@ -75,7 +76,7 @@ func browse(r request) (any, error) {
 }
 
 // nearestFolder returns the closest folder above url that holds anything.
-func nearestFolder(r *archive.Reader, url string) folder {
+func nearestFolder(r *reader.Reader, url string) folder {
 	for _, f := range slices.Backward(folderOf(url).Trail()) {
 		for range f.captures(r, "") {
 			return f
@@ -87,7 +88,7 @@ func nearestFolder(r *archive.Reader, url string) folder {
 // A listing gathers the rows of one page.
 type listing struct {
 	ctx    context.Context
-	reader *archive.Reader
+	reader *reader.Reader
 	folder folder
 
 	rows []*row
@@ -152,18 +153,18 @@ func (l *listing) filter(start, text string) (reached string, err error) {
 }
 
 // isFull reports whether c belongs on the next page, and notes so.
-func (l *listing) isFull(c archive.Capture) bool {
+func (l *listing) isFull(c reader.Capture) bool {
 	if len(l.rows) >= rowsPerPage && c.Key != l.key {
 		l.next = c.Key
 	}
 	return l.next != ""
 }
 
-func (l *listing) addPage(c archive.Capture) {
+func (l *listing) addPage(c reader.Capture) {
 	if c.Key != l.key {
 		l.key, l.pages = c.Key, map[string]*row{}
 	}
-	page := archive.PageOf(c.URL)
+	page := weburl.PageOf(c.URL)
 	if l.pages[page] == nil {
 		if len(l.pages) == maxSpellings {
 			return

@@ -6,8 +6,9 @@ import (
 	"io"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
 	"sitewarc/cdxj"
 )
 
@@ -27,8 +28,8 @@ type diffPage struct {
 
 // A side is one of the two captures.
 type side struct {
-	archive.Neighbours
-	Capture           archive.Capture
+	reader.Neighbours
+	Capture           reader.Capture
 	Status            int
 	IsHTML            bool
 	IsBinary, IsImage bool
@@ -61,7 +62,7 @@ func diff(r request) (any, error) {
 	return p, nil
 }
 
-func readSide(r *archive.Reader, url, date string, source bool) (s side, err error) {
+func readSide(r *reader.Reader, url, date string, source bool) (s side, err error) {
 	if s.Capture, err = nearestVersion(r, url, date); err != nil {
 		return s, err
 	}
@@ -77,9 +78,9 @@ func readSide(r *archive.Reader, url, date string, source bool) (s side, err err
 	return s, s.readText(resp, source)
 }
 
-// nearestVersion differs from [archive.Reader.Nearest] in minding neither the
+// nearestVersion differs from [reader.Reader.Nearest] in minding neither the
 // scheme nor "www", as a timeline does not.
-func nearestVersion(r *archive.Reader, url, date string) (best archive.Capture, err error) {
+func nearestVersion(r *reader.Reader, url, date string) (best reader.Capture, err error) {
 	_, last, err := cdxj.Period(date)
 	if err != nil {
 		return best, badRequest(err.Error())
@@ -99,12 +100,12 @@ func nearestVersion(r *archive.Reader, url, date string) (best archive.Capture, 
 	return best, nil
 }
 
-func (s *side) readText(resp *archive.Response, source bool) error {
+func (s *side) readText(resp *reader.Response, source bool) error {
 	decoder, err := page.NewDecoder(resp, s.Capture.URL, resp.ContentType(), page.DecodeOptions{})
 	if err != nil {
 		return err
 	}
-	if s.IsHTML, s.IsBinary = decoder.Format == page.HTML, decoder.Format == page.Binary; s.IsBinary {
+	if s.IsHTML, s.IsBinary = decoder.Format == media.HTML, decoder.Format == media.Binary; s.IsBinary {
 		return nil
 	}
 	body, err := io.ReadAll(io.LimitReader(decoder, maxDiffBytes+1))

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
@@ -54,12 +55,12 @@ func (f folder) pageKey() string {
 
 // captures returns those of the folder's own page and of all that is in it,
 // from the first whose index line does not sort before start.
-func (f folder) captures(r *archive.Reader, start string) archive.Captures {
+func (f folder) captures(r *reader.Reader, start string) reader.Captures {
 	prefixes := []string{string(f)}
 	if key := f.pageKey(); key != string(f) {
 		prefixes = []string{key + " ", string(f)}
 	}
-	return func(yield func(archive.Capture, error) bool) {
+	return func(yield func(reader.Capture, error) bool) {
 		for _, prefix := range prefixes {
 			for c, err := range r.Keys(prefix, start) {
 				if (err != nil || isWeb(c)) && !yield(c, err) || err != nil {
@@ -71,7 +72,7 @@ func (f folder) captures(r *archive.Reader, start string) archive.Captures {
 }
 
 // isWeb leaves out the logs and DNS answers that crawlers store.
-func isWeb(c archive.Capture) bool { return archive.Selection{}.Admits(c) }
+func isWeb(c reader.Capture) bool { return reader.Selection{}.Admits(c) }
 
 // Link returns the address at which f is browsed.
 func (f folder) Link() string { return link("/browse", url.Values{"in": {string(f)}}) }
@@ -107,7 +108,7 @@ func (f folder) Trail() (trail []folder) {
 
 // relative returns how a URL in f is spelled from there on, in its own case.
 func (f folder) relative(url string) string {
-	u, _ := archive.SplitURL(url)
+	u, _ := weburl.Split(url)
 	if f == "" {
 		return u.Authority() + u.Path + u.Query
 	}

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
 )
 
 const (
@@ -30,8 +31,8 @@ type siteView struct {
 	Name, Dir string
 	Files     int
 	Running   bool
-	Census    *census         // nil while it is being taken
-	Status    *archive.Status // likewise, and for loose files
+	Census    *census      // nil while it is being taken
+	Status    *site.Status // likewise, and for loose files
 	Err       error
 	stale     bool
 }
@@ -60,7 +61,7 @@ func (s *Server) overview(r request) (any, error) {
 }
 
 func (s *Server) viewSite(wait context.Context, dir string) siteView {
-	running := archive.Layout(dir).IsBeingWritten()
+	running := layout.Dir(dir).IsBeingWritten()
 	status, statusCurrent, statusErr := s.surveys.status(wait, dir, running)
 	census, censusCurrent, censusErr := s.surveys.census(wait, dir)
 	return siteView{
@@ -97,15 +98,15 @@ func (v siteView) SavedShare() int64 {
 }
 
 type collectionView struct {
-	archive.Holding
-	Name     archive.Collection
+	site.Holding
+	Name     layout.Collection
 	X, Width string // of its part of the site's size
 }
 
 // Collections returns the site's collections, laid side by side.
 func (v siteView) Collections() (views []collectionView) {
 	before, all := int64(0), v.Status.Totals.Bytes
-	for _, c := range archive.Collections() {
+	for _, c := range layout.Collections() {
 		h := v.Status.Collections[c]
 		views = append(views, collectionView{h, c, percent(before, all), percent(h.Bytes, all)})
 		before += h.Bytes

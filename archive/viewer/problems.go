@@ -12,8 +12,9 @@ import (
 	"slices"
 	"strconv"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
+	"sitewarc/archive/weburl"
 )
 
 type problemsPage struct {
@@ -24,9 +25,9 @@ type problemsPage struct {
 	Pager     pager
 }
 
-// A problem is an [archive.FailureLine] or an [archive.MissingLine].
+// A problem is an [site.FailureLine] or an [site.MissingLine].
 type problem struct {
-	archive.FailureLine
+	site.FailureLine
 	Referrer string `json:"referrer"`
 }
 
@@ -37,9 +38,9 @@ func problems(r request) (any, error) {
 		return nil, notFound("No such site is being served.")
 	}
 	p := problemsPage{Name: siteName(dir), Dir: dir, Missing: r.Get("kind") == "missing"}
-	path := archive.Layout(dir).Failures()
+	path := layout.Dir(dir).Failures()
 	if p.Missing {
-		path = archive.Layout(dir).Missing()
+		path = layout.Dir(dir).Missing()
 	}
 	log, err := os.Open(path)
 	if p.NoLog = errors.Is(err, fs.ErrNotExist); p.NoLog {
@@ -60,7 +61,7 @@ func problems(r request) (any, error) {
 
 func readProblems(log io.ReaderAt, offset int64) (rows []problem, next string, err error) {
 	lines := bufio.NewScanner(io.NewSectionReader(log, offset, math.MaxInt64-offset))
-	lines.Buffer(nil, 16*page.MaxURL)
+	lines.Buffer(nil, 16*weburl.MaxSize)
 	for lines.Scan() {
 		if len(rows) == rowsPerPage {
 			return rows, strconv.FormatInt(offset, 10), nil

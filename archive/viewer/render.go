@@ -15,7 +15,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
@@ -30,8 +31,8 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"clock":    formatTime("15:04:05"),
 	"iso":      formatTime("2006-01-02T15:04:05"),
 	"readable": readable,
-	"replay":   func(c archive.Capture) string { return "/web/" + c.Timestamp + "/" + archive.TargetURI(c.URL) },
-	"payload":  func(c archive.Capture) string { return "/web/" + c.Timestamp + "id_/" + archive.TargetURI(c.URL) },
+	"replay":   func(c reader.Capture) string { return "/web/" + c.Timestamp + "/" + weburl.TargetURI(c.URL) },
+	"payload":  func(c reader.Capture) string { return "/web/" + c.Timestamp + "id_/" + weburl.TargetURI(c.URL) },
 	"head":     func(section, title string) head { return head{section, title} },
 }).ParseFS(templateFiles, "templates/*"))
 

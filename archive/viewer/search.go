@@ -6,8 +6,9 @@ import (
 	"net/http"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
 )
 
 const (
@@ -28,8 +29,8 @@ type Query struct {
 
 // A Search calls found with each matching line, in the order of captures, and
 // failed for a capture that cannot be read. An error from found ends it.
-type Search func(ctx context.Context, r *archive.Reader, captures archive.Captures,
-	found func(archive.Capture, Match) error, failed func(archive.Capture, error)) error
+type Search func(ctx context.Context, r *reader.Reader, captures reader.Captures,
+	found func(reader.Capture, Match) error, failed func(reader.Capture, error)) error
 
 // A Match is a line of text, and the bytes of it that match.
 type Match struct {
@@ -50,9 +51,9 @@ type searchPage struct {
 
 // search streams its page: each result is sent as it is found.
 func (s *Server) search(w http.ResponseWriter, r *http.Request) {
-	reader, release := s.opts.Archive.Reader(r.Context())
+	rd, release := s.opts.Archive.Reader(r.Context())
 	defer release()
-	q := request{r.URL.Query(), r.Context(), reader}
+	q := request{r.URL.Query(), r.Context(), rd}
 	p := &searchPage{
 		Text: q.Get("q"), Folder: parseFolder(q.Get("in")),
 		AllVersions: q.Has("all"), Regexp: q.Has("regexp"), Case: q.Has("case"), Source: q.Has("source"),
@@ -66,13 +67,13 @@ func (s *Server) search(w http.ResponseWriter, r *http.Request) {
 		render(w, http.StatusBadRequest, "search", p)
 		return
 	}
-	for c := range reader.Versions(strings.TrimSpace(p.Text)) {
+	for c := range rd.Versions(strings.TrimSpace(p.Text)) {
 		p.Saved = c.URL
 		break
 	}
 
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	out := &resultWriter{w: w, reader: reader, page: p}
+	out := &resultWriter{w: w, reader: rd, page: p}
 	if out.send("search-start", p) != nil || r.Method == http.MethodHead {
 		return
 	}
@@ -82,7 +83,7 @@ func (s *Server) search(w http.ResponseWriter, r *http.Request) {
 	case <-q.ctx.Done():
 		return
 	}
-	err = run(q.ctx, reader, p.captures(q), out.found, func(archive.Capture, error) { p.Unreadable++ })
+	err = run(q.ctx, rd, p.captures(q), out.found, func(reader.Capture, error) { p.Unreadable++ })
 	if !errors.Is(err, errPageFull) {
 		p.Err = err
 	}
@@ -98,14 +99,14 @@ func (s *Server) compile(p *searchPage) (Search, error) {
 }
 
 // captures returns what is to be searched. Styles and scripts count as source.
-func (p *searchPage) captures(q request) archive.Captures {
-	selection := archive.Selection{AllVersions: p.AllVersions}
+func (p *searchPage) captures(q request) reader.Captures {
+	selection := reader.Selection{AllVersions: p.AllVersions}
 	if !p.Source {
-		selection.Collections = []archive.Collection{archive.Content}
+		selection.Collections = []layout.Collection{layout.Content}
 	}
 	captures := q.reader.Select(selection, p.Folder.captures(q.reader, q.cursor()))
-	return func(yield func(archive.Capture, error) bool) {
-		var last archive.Capture
+	return func(yield func(reader.Capture, error) bool) {
+		var last reader.Capture
 		for c, err := range captures {
 			repeat := err == nil && c.URL == last.URL && c.PayloadID() == last.PayloadID()
 			if last = c; !repeat && !yield(c, err) {
@@ -121,14 +122,14 @@ var errPageFull = errors.New("the page is full")
 // HTML allows, so that its further lines can follow.
 type resultWriter struct {
 	w      http.ResponseWriter
-	reader *archive.Reader
+	reader *reader.Reader
 	page   *searchPage
-	last   archive.Capture
+	last   reader.Capture
 	line   string // the last shown of that capture
 	next   string // the cursor of the first result that did not fit
 }
 
-func (o *resultWriter) found(c archive.Capture, m Match) error {
+func (o *resultWriter) found(c reader.Capture, m Match) error {
 	if c != o.last {
 		if o.page.Results >= resultsPerPage && (c.Key != o.last.Key || c.Timestamp != o.last.Timestamp && o.page.AllVersions) {
 			if o.next = c.Key + " "; o.page.AllVersions {
@@ -139,7 +140,7 @@ func (o *resultWriter) found(c archive.Capture, m Match) error {
 		o.last, o.line = c, ""
 		o.page.Results++
 		if err := o.send("search-result", struct {
-			Capture archive.Capture
+			Capture reader.Capture
 			Title   string
 		}{c, o.title(c)}); err != nil {
 			return err
@@ -153,7 +154,7 @@ func (o *resultWriter) found(c archive.Capture, m Match) error {
 }
 
 // title returns "" for a capture that has none.
-func (o *resultWriter) title(c archive.Capture) string {
+func (o *resultWriter) title(c reader.Capture) string {
 	resp, err := o.reader.Open(c)
 	if err != nil {
 		return ""

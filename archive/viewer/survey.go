@@ -8,7 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/site"
+	"sitewarc/archive/weburl"
 )
 
 // A census is what only a reading of a site's whole index can tell.
@@ -16,10 +19,10 @@ type census struct {
 	URLs, Captures int64
 	First, Last    string
 	Chart          *chart
-	Home           archive.Capture // the latest of the first page on the host with most captures
+	Home           reader.Capture // the latest of the first page on the host with most captures
 }
 
-func takeCensus(ctx context.Context, captures archive.Captures) (*census, error) {
+func takeCensus(ctx context.Context, captures reader.Captures) (*census, error) {
 	var (
 		sum        census
 		days       = histogram{}
@@ -37,7 +40,7 @@ func takeCensus(ctx context.Context, captures archive.Captures) (*census, error)
 		}
 		// Being a revisit says nothing of change: the original may be a later
 		// capture, and other tools store every capture whole.
-		page := archive.PageOf(c.URL)
+		page := weburl.PageOf(c.URL)
 		before, known := contents[page]
 		content := before
 		if c.HasContent() {
@@ -63,10 +66,10 @@ func takeCensus(ctx context.Context, captures archive.Captures) (*census, error)
 type hostCensus struct {
 	key      string
 	captures int
-	home     archive.Capture
+	home     reader.Capture
 }
 
-func (h *hostCensus) add(c archive.Capture) {
+func (h *hostCensus) add(c reader.Capture) {
 	if key, _, _ := strings.Cut(c.Key, ")"); key != h.key {
 		*h = hostCensus{key: key}
 	}
@@ -79,7 +82,7 @@ func (h *hostCensus) add(c archive.Capture) {
 // surveys keeps the costly figures of each site.
 type surveys struct {
 	ctx     context.Context
-	archive *archive.Follower
+	archive *reader.Follower
 	turn    sync.Mutex // one census at a time leaves cores for the pages
 
 	mu     sync.Mutex
@@ -88,10 +91,10 @@ type surveys struct {
 
 type survey struct {
 	census lazy[census]
-	status lazy[archive.Status]
+	status lazy[site.Status]
 }
 
-func newSurveys(ctx context.Context, f *archive.Follower) *surveys {
+func newSurveys(ctx context.Context, f *reader.Follower) *surveys {
 	return &surveys{ctx: ctx, archive: f, bySite: map[string]*survey{}}
 }
 
@@ -107,14 +110,14 @@ func (s *surveys) of(site string) *survey {
 // census returns a site's census, as [lazy.get] does.
 func (s *surveys) census(wait context.Context, site string) (*census, bool, error) {
 	var sidecars []string
-	for _, c := range archive.Collections() {
-		_, paths, _ := archive.CollectionFiles(site, c) // the census reports what cannot be read
+	for _, c := range layout.Collections() {
+		_, paths, _ := layout.CollectionFiles(site, c) // the census reports what cannot be read
 		sidecars = append(sidecars, paths...)
 	}
 	return s.of(site).census.get(wait, versionOf(sidecars...), func() (*census, error) {
 		s.turn.Lock()
 		defer s.turn.Unlock()
-		r, err := archive.OpenReader(s.ctx, site)
+		r, err := reader.Open(s.ctx, site)
 		if err != nil {
 			return nil, err
 		}
@@ -128,7 +131,7 @@ func (s *surveys) looseCensus(wait context.Context, files []string) (*census, bo
 	return s.of("").census.get(wait, versionOf(files...), func() (*census, error) {
 		r, release := s.archive.Reader(s.ctx)
 		defer release()
-		return takeCensus(s.ctx, func(yield func(archive.Capture, error) bool) {
+		return takeCensus(s.ctx, func(yield func(reader.Capture, error) bool) {
 			for c, err := range r.All() {
 				if (err != nil || c.Site == "") && !yield(c, err) {
 					return
@@ -139,11 +142,11 @@ func (s *surveys) looseCensus(wait context.Context, files []string) (*census, bo
 }
 
 // status returns a site's status, as [lazy.get] does.
-func (s *surveys) status(wait context.Context, site string, running bool) (*archive.Status, bool, error) {
-	l := archive.Layout(site)
+func (s *surveys) status(wait context.Context, dir string, running bool) (*site.Status, bool, error) {
+	l := layout.Dir(dir)
 	version := fmt.Sprint(running, versionOf(l.Report(), l.State(), l.State()+"-wal"))
-	return s.of(site).status.get(wait, version, func() (*archive.Status, error) {
-		status, err := archive.ReadStatus(site)
+	return s.of(dir).status.get(wait, version, func() (*site.Status, error) {
+		status, err := site.ReadStatus(dir)
 		if err != nil {
 			return nil, err
 		}

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 )
 
 type timelinePage struct {
@@ -15,7 +16,7 @@ type timelinePage struct {
 
 	Captures, Versions int
 	First              string
-	Latest             archive.Capture // with content, if any has
+	Latest             reader.Capture // with content, if any has
 	Chart              *chart
 	Rows               []moment
 	A, B               string // the timestamps at first chosen for comparing
@@ -25,7 +26,7 @@ type timelinePage struct {
 
 // A moment is a capture on the timeline.
 type moment struct {
-	archive.Version
+	reader.Version
 	Number int    // of its content, counting changes
 	Before string // when the content that it replaced first appeared
 	Lost   bool   // it is a revisit whose original is not to be had
@@ -70,7 +71,7 @@ func findPage(r request) (string, error) {
 	}
 	found := ""
 	for c, err := range r.reader.Versions(url) {
-		if err != nil || archive.PageOf(c.URL) == archive.PageOf(url) {
+		if err != nil || weburl.PageOf(c.URL) == weburl.PageOf(url) {
 			return c.URL, err
 		}
 		found = c.URL
@@ -82,7 +83,7 @@ func findPage(r request) (string, error) {
 }
 
 // note counts a capture in the page's totals.
-func (p *timelinePage) note(v archive.Version, lastChange string) moment {
+func (p *timelinePage) note(v reader.Version, lastChange string) moment {
 	p.Captures, p.First = p.Captures+1, cmp.Or(p.First, v.Timestamp)
 	if v.Changed {
 		p.Versions++
@@ -93,7 +94,7 @@ func (p *timelinePage) note(v archive.Version, lastChange string) moment {
 	return moment{Version: v, Number: p.Versions, Before: lastChange}
 }
 
-func (m moment) described(r *archive.Reader) moment {
+func (m moment) described(r *reader.Reader) moment {
 	_, err := r.Original(m.Capture)
 	m.Lost = err != nil
 	m.Capture, _ = r.Describe(m.Capture) // it fails only if that did
@@ -115,13 +116,13 @@ func (p *timelinePage) choosePair() {
 }
 
 // otherSpellings returns the other pages that share url's key.
-func otherSpellings(r *archive.Reader, url string) (urls []string, err error) {
-	seen := []string{archive.PageOf(url)}
+func otherSpellings(r *reader.Reader, url string) (urls []string, err error) {
+	seen := []string{weburl.PageOf(url)}
 	for c, err := range r.Versions(url) {
 		if err != nil || len(seen) == maxSpellings {
 			return urls, err
 		}
-		if page := archive.PageOf(c.URL); !slices.Contains(seen, page) {
+		if page := weburl.PageOf(c.URL); !slices.Contains(seen, page) {
 			seen, urls = append(seen, page), append(urls, c.URL)
 		}
 	}

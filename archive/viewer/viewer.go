@@ -16,7 +16,7 @@ import (
 	"net/url"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 )
 
 //go:embed assets
@@ -24,7 +24,7 @@ var assets embed.FS
 
 // Options are what a [Server] is made of.
 type Options struct {
-	Archive *archive.Follower
+	Archive *reader.Follower
 	Replay  http.Handler // answers the paths under /web/ and /run/
 	// Compile prepares a search, or says what is wrong with its pattern.
 	Compile func(Query) (Search, error)
@@ -78,7 +78,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type request struct {
 	url.Values
 	ctx    context.Context
-	reader *archive.Reader
+	reader *reader.Reader
 }
 
 // page serves what view returns through the template of that name.

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"sitewarc/archive"
+	"sitewarc/archive/reader"
 	"sitewarc/fixtures/handmade"
 )
 
@@ -27,7 +27,7 @@ type visitor struct {
 }
 
 func visit(t *testing.T, records ...rec) visitor {
-	f, err := archive.Follow(t.Context(), handmade.WARC(t, records...))
+	f, err := reader.Follow(t.Context(), handmade.WARC(t, records...))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -175,7 +175,7 @@ func TestDiff(t *testing.T) {
 
 // everyPage is a search in which each capture matches, with its URL.
 func everyPage(Query) (Search, error) {
-	return func(_ context.Context, _ *archive.Reader, captures archive.Captures, found func(archive.Capture, Match) error, _ func(archive.Capture, error)) error {
+	return func(_ context.Context, _ *reader.Reader, captures reader.Captures, found func(reader.Capture, Match) error, _ func(reader.Capture, error)) error {
 		for c, err := range captures {
 			if err == nil {
 				err = found(c, Match{c.URL, [][2]int{{0, len(c.URL)}}})
@@ -213,7 +213,7 @@ func TestSearchPagesThroughEverythingOnce(t *testing.T) {
 func TestSearchSendsAResultBeforeItEnds(t *testing.T) {
 	v := visit(t, pagesAt("http://a.example/")...)
 	v.opts.Compile = func(Query) (Search, error) {
-		return func(ctx context.Context, r *archive.Reader, captures archive.Captures, found func(archive.Capture, Match) error, failed func(archive.Capture, error)) error {
+		return func(ctx context.Context, r *reader.Reader, captures reader.Captures, found func(reader.Capture, Match) error, failed func(reader.Capture, error)) error {
 			search, _ := everyPage(Query{})
 			_ = search(ctx, r, captures, found, failed)
 			<-ctx.Done() // until the client leaves
@@ -292,7 +292,7 @@ func TestGuards(t *testing.T) {
 
 func TestCensusCountsChangesNotRevisits(t *testing.T) {
 	const site = "http://a.example/"
-	r, err := archive.OpenReader(t.Context(), handmade.WARC(t,
+	r, err := reader.Open(t.Context(), handmade.WARC(t,
 		rec{URL: site, Year: 2001, Body: "one"}, rec{URL: site, Year: 2002, Status: http.StatusNotFound, Body: "gone"},
 		rec{URL: site, Year: 2003, Body: "one"}, rec{URL: site, Year: 2004, Body: "two"},
 		rec{URL: site + "Copy", Year: 2001, Body: "two"}, rec{URL: site + "copy", Year: 2002, Body: "two"},

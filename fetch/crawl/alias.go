@@ -4,10 +4,13 @@ import (
 	"io"
 	"net/http"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
+	"sitewarc/fetch/live"
 	"sitewarc/resume"
 )
 
@@ -16,7 +19,7 @@ import (
 // without a request. It names the URL that was really fetched as its source.
 
 // aliasItem returns the item that makes a link replay as bare, if it needs one.
-func (c *Crawl) aliasItem(link, bare archive.URL, referrer string) (resume.Item, bool) {
+func (c *Crawl) aliasItem(link, bare weburl.URL, referrer string) (resume.Item, bool) {
 	link = withBlankSession(link)
 	key := cdxj.Key(link.String())
 	if key == cdxj.Key(bare.String()) {
@@ -31,10 +34,10 @@ func (c *Crawl) aliasItem(link, bare archive.URL, referrer string) (resume.Item,
 }
 
 // Finish implements [fetch.Source].
-func (c *Crawl) Finish(rest fetch.Unsettled[*archive.Entry]) error { return rest.Settle(c.settleAlias) }
+func (c *Crawl) Finish(rest fetch.Unsettled[*capture.Entry]) error { return rest.Settle(c.settleAlias) }
 
 // settleAlias is a [fetch.SettleFunc] for the aliases that came before their page.
-func (c *Crawl) settleAlias(item resume.Item) (fetch.Result[*archive.Entry], bool, error) {
+func (c *Crawl) settleAlias(item resume.Item) (fetch.Result[*capture.Entry], bool, error) {
 	t, err := taskOf(item)
 	if err != nil || t.Role != asAlias {
 		return result{}, false, err
@@ -44,7 +47,7 @@ func (c *Crawl) settleAlias(item resume.Item) (fetch.Result[*archive.Entry], boo
 }
 
 func (c *Crawl) alias(t task) (result, error) {
-	of, _ := archive.SplitURL(t.Of)
+	of, _ := weburl.Split(t.Of)
 	target, err := c.latest(of)
 	if err != nil || !c.plan.isFresh(target, asPage) {
 		return result{State: resume.Waiting}, err
@@ -60,28 +63,28 @@ func (c *Crawl) alias(t task) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	return result{Products: []*archive.Entry{entry}}, nil
+	return result{Products: []*capture.Entry{entry}}, nil
 }
 
 // copyOf makes the entry that shows a capture under another URL.
-func (c *Crawl) copyOf(rec *resume.Record, url string) (*archive.Entry, error) {
+func (c *Crawl) copyOf(rec *resume.Record, url string) (*capture.Entry, error) {
 	date, err := cdxj.ParseTimestamp(rec.Timestamp)
 	if err != nil {
 		return nil, err
 	}
-	draft := archive.Draft{URL: url, Date: date, Source: sourceName, SourceURI: rec.URL}
+	draft := capture.Draft{URL: url, Date: date, Source: sourceName, SourceURI: rec.URL}
 	if rec.ReplayStatus() == http.StatusOK && rec.Digest != record.EmptyDigest {
 		original, err := c.live.Original(rec)
 		if err != nil {
 			return nil, err
 		}
 		if original != nil {
-			return c.site.Revisit(draft, archive.IdenticalPayload, original)
+			return c.site.Revisit(draft, capture.IdenticalPayload, original)
 		}
 	}
-	whole := fetch.Capture{Payload: c.site.NewPayload()}
+	whole := live.Exchange{Payload: c.site.NewPayload()}
 	defer whole.Close()
-	err = c.site.Read(*rec, func(resp *archive.Response) error {
+	err = c.site.Read(*rec, func(resp *reader.Response) error {
 		whole.Head, draft.Truncated = resp.Head, resp.Header.Get("WARC-Truncated")
 		_, err := io.Copy(whole.Payload, resp.Encoded())
 		return err

@@ -6,8 +6,9 @@ import (
 	"net/http"
 	"slices"
 
-	"sitewarc/archive"
+	"sitewarc/archive/weburl"
 	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 	"sitewarc/resume"
 )
 
@@ -53,14 +54,14 @@ func (c *Crawl) screen(ctx context.Context, job *fetch.Job, t task, r reply, lat
 	case s.gated, r.location != "" && !r.setCookie && !sent.again && c.opts.Session.Cookies(t.url) > sent.cookies:
 		return "", errGated
 	case s.turn.weight > 0 && w.walls.replacesMany(symptom):
-		return "", fetch.Failf("a page that was good now answers as many others do: %v; try fresh --cookies, or store it with --no-block-check", symptom)
+		return "", polite.Failf("a page that was good now answers as many others do: %v; try fresh --cookies, or store it with --no-block-check", symptom)
 	case w.walls.streaks[symptom]:
 		notice = fmt.Sprintf("%s and many other pages give %v. They are stored, since the rest of the site answers; they may need a login", t.url, symptom)
 	}
 	return notice, nil
 }
 
-func (c *Crawl) isWatched(u archive.URL) bool {
+func (c *Crawl) isWatched(u weburl.URL) bool {
 	return !c.opts.NoBlockCheck && (c.seed.Owns(u) || c.isUnder(u))
 }
 

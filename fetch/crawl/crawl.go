@@ -15,8 +15,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
+	"sitewarc/archive/weburl"
 	"sitewarc/fetch"
+	"sitewarc/fetch/live"
+	"sitewarc/fetch/polite"
+	"sitewarc/fetch/scope"
 	"sitewarc/resume"
 )
 
@@ -29,14 +35,14 @@ const defaultRate = 2.0
 // otherPatience is how long a host other than the seed's may stay away.
 const otherPatience = 3 * time.Minute
 
-type result = fetch.Result[*archive.Entry]
+type result = fetch.Result[*capture.Entry]
 
 // Options say what to record, and how.
 type Options struct {
-	Filter      fetch.Filter
-	Collections []archive.Collection // nil for all
-	Depth       *int                 // the most links from the seed to a page; nil for any
-	MaxPages    int                  // across runs; 0 for all
+	Filter      scope.Filter
+	Collections []layout.Collection // nil for all
+	Depth       *int                // the most links from the seed to a page; nil for any
+	MaxPages    int                 // across runs; 0 for all
 
 	IgnoreRobots   bool
 	NoSkipList     bool
@@ -48,7 +54,7 @@ type Options struct {
 	Refresh *Refresh // nil to ask only for what is not stored
 	NoDedup bool
 
-	Session      *fetch.Session
+	Session      *live.Session
 	Rate         *float64 // replaces the default; 0 for no limit
 	AllowPrivate bool
 	MaxBodySize  int64
@@ -57,9 +63,9 @@ type Options struct {
 // Crawl is the source of one seed's live pages. It serves one run.
 type Crawl struct {
 	opts   Options
-	seed   fetch.Seed
-	site   *archive.Site
-	live   *fetch.Live
+	seed   scope.Seed
+	site   *site.Site
+	live   *live.Fetcher
 	robots *robotsCache
 	skips  skipList
 	plan   plan
@@ -72,11 +78,11 @@ type Crawl struct {
 }
 
 // New returns the source that records the site chosen by opts. The caller closes it.
-func New(client *fetch.Client, site *archive.Site, opts Options) *Crawl {
+func New(client *polite.Client, site *site.Site, opts Options) *Crawl {
 	if !opts.KeepSessionIDs {
 		opts.Filter.Seed.URL = withoutSession(opts.Filter.Seed.URL)
 	}
-	c := &Crawl{opts: opts, seed: opts.Filter.Seed, site: site, skips: newSkipList(), watches: map[string]*watch{}, live: &fetch.Live{
+	c := &Crawl{opts: opts, seed: opts.Filter.Seed, site: site, skips: newSkipList(), watches: map[string]*watch{}, live: &live.Fetcher{
 		Client: client, Site: site, Source: sourceName,
 		Session: opts.Session, AllowPrivate: opts.AllowPrivate, MaxBodySize: opts.MaxBodySize,
 	}}
@@ -103,12 +109,12 @@ func (c *Crawl) List(_ context.Context, cursor string, emit func(fetch.Page) err
 }
 
 // service returns the limits for requests to u, given its Crawl-delay.
-func (c *Crawl) service(u archive.URL, delay time.Duration) fetch.Service {
-	s := fetch.Service{Name: sourceName}
+func (c *Crawl) service(u weburl.URL, delay time.Duration) polite.Service {
+	s := polite.Service{Name: sourceName}
 	switch {
 	case c.opts.Rate != nil:
 		s.Rate = *c.opts.Rate
-	case !fetch.IsLoopback(u.String()):
+	case !polite.IsLoopback(u.String()):
 		s.Rate = defaultRate
 	}
 	if asked := 1 / delay.Seconds(); delay > 0 && (s.Rate == 0 || asked < s.Rate) {

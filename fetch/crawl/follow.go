@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
 	"sitewarc/archive/page"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/wiki/resourceloader"
 	"sitewarc/resume"
 )
 
@@ -41,8 +42,8 @@ func (c *Crawl) follow(t task, reply reply) result {
 		f.redirect()
 	}
 	for _, location := range reply.sitemaps {
-		if url, err := page.Resolve(f.self, location); err == nil {
-			u, _ := archive.SplitURL(url)
+		if url, err := weburl.Resolve(f.self, location); err == nil {
+			u, _ := weburl.Split(url)
 			f.add(u, trail{Role: asSitemap, Nest: t.Nest + 1})
 		}
 	}
@@ -60,10 +61,10 @@ func (f *follower) links() {
 	}
 	steps := newStepper(f.task, f.reply.look)
 	for _, link := range f.reply.links {
-		u, _ := archive.SplitURL(link.URL)
+		u, _ := weburl.Split(link.URL)
 		u = f.onKnownOrigin(u)
 		switch {
-		case link.Kind == page.Requisite && isStartupScript(u):
+		case link.Kind == page.Requisite && resourceloader.IsStartupScript(u):
 			f.add(u, trail{Role: asFile, Nest: f.Nest + 1, Modules: f.reply.modules})
 		case link.Kind == page.Requisite:
 			f.add(u, trail{Role: asFile, Nest: f.Nest + 1})
@@ -87,7 +88,7 @@ func (f *follower) links() {
 
 // suggestFolder speaks up if the seed is a file, such as index.php, and so leaves out
 // the pages beside it.
-func (f *follower) suggestFolder(link archive.URL) {
+func (f *follower) suggestFolder(link weburl.URL) {
 	folder := f.opts.Filter
 	folder.Seed.Path, folder.Seed.Query = f.seed.Path[:strings.LastIndexByte(f.seed.Path, '/')+1], ""
 	if extension(f.seed.URL) != "" && folder.Under(link) && !f.isUnder(link) {
@@ -98,7 +99,7 @@ func (f *follower) suggestFolder(link archive.URL) {
 // onKnownOrigin spells a link to the seed's host as the page that holds it is
 // spelled, with or without TLS and "www.". Replay makes no difference, and the
 // other spelling may not work, or show the whole site a second time.
-func (f *follower) onKnownOrigin(u archive.URL) archive.URL {
+func (f *follower) onKnownOrigin(u weburl.URL) weburl.URL {
 	if u.Port == f.url.Port && f.seed.Owns(u) && f.seed.Owns(f.url) {
 		u.Scheme, u.Host = f.url.Scheme, f.url.Host
 	}
@@ -107,7 +108,7 @@ func (f *follower) onKnownOrigin(u archive.URL) archive.URL {
 
 // bare returns the URL to ask for in place of a link. A third party may need its
 // session id, as it gets no cookies.
-func (c *Crawl) bare(link archive.URL) archive.URL {
+func (c *Crawl) bare(link weburl.URL) weburl.URL {
 	if c.opts.KeepSessionIDs || !c.seed.Owns(link) && !c.isUnder(link) {
 		return link
 	}
@@ -115,7 +116,7 @@ func (c *Crawl) bare(link archive.URL) archive.URL {
 }
 
 // add queues a link if it is wanted, and counts it if it is cut.
-func (f *follower) add(link archive.URL, t trail) verdict {
+func (f *follower) add(link weburl.URL, t trail) verdict {
 	u := link
 	if t.Round == 0 {
 		u = f.bare(link)
@@ -140,14 +141,14 @@ func (f *follower) add(link archive.URL, t trail) verdict {
 }
 
 func (f *follower) redirect() {
-	to, _ := archive.SplitURL(f.reply.location)
+	to, _ := weburl.Split(f.reply.location)
 	if f.opts.Session.Reveals(f.reply.location) {
 		to = withoutSession(to) // the cookie that came with it does as well
 	}
 	next := f.trail
 	next.Via, next.Cookie, next.Round = append(slices.Clone(f.Via), f.self), f.Cookie || f.reply.setCookie, 0
 	for _, url := range next.Via {
-		if passed, _ := archive.SplitURL(url); f.identity(f.bare(passed)) == f.identity(f.bare(to)) {
+		if passed, _ := weburl.Split(url); f.identity(f.bare(passed)) == f.identity(f.bare(to)) {
 			next.Round++
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net/http"
 
-	"sitewarc/archive"
+	"sitewarc/archive/weburl"
 )
 
 // Some sites redirect a visitor who lacks their cookie to a gate, which sets it and
@@ -36,7 +36,7 @@ func (c *Crawl) passGate(ctx context.Context, s *suspect) (bool, error) {
 	const maxHops = 4
 	for hop, location := 0, s.location; location != "" && hop < maxHops; hop++ {
 		next := s.task
-		next.url, _ = archive.SplitURL(location)
+		next.url, _ = weburl.Split(location)
 		if next.Seed = false; !c.seed.Owns(next.url) || c.judge(next.url, next.trail) != wanted || !c.robots.known(next.url).allow(next.url) {
 			break
 		}

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/weburl"
 )
 
 // verdict is what becomes of a link. The cuts are counted in the report under these names.
@@ -42,7 +44,7 @@ func (v verdict) advice() string {
 }
 
 // cut counts a link that is not followed as it stands, and explains the first of each kind.
-func (c *Crawl) cut(r *result, v verdict, u archive.URL) {
+func (c *Crawl) cut(r *result, v verdict, u weburl.URL) {
 	if v == unwanted {
 		return
 	}
@@ -64,7 +66,7 @@ func (*Crawl) count(r *result, v verdict, n int) {
 
 // judge applies the settings to a URL. It is asked when a link is found, and
 // again when its turn comes, since they may have changed in between.
-func (c *Crawl) judge(u archive.URL, t trail) verdict {
+func (c *Crawl) judge(u weburl.URL, t trail) verdict {
 	o, url := &c.opts, u.String()
 	isPage := t.Role == asPage || t.Role == asFrame
 	switch {
@@ -87,7 +89,7 @@ func (c *Crawl) judge(u archive.URL, t trail) verdict {
 	return wanted
 }
 
-func (c *Crawl) wants(u archive.URL, t trail) bool {
+func (c *Crawl) wants(u weburl.URL, t trail) bool {
 	switch {
 	case t.Role == asRobots:
 		return true
@@ -104,9 +106,9 @@ func (c *Crawl) wants(u archive.URL, t trail) bool {
 }
 
 // isUnder reports whether u has the seed's host and path prefix, whatever the filters say.
-func (c *Crawl) isUnder(u archive.URL) bool { return c.opts.Filter.Under(c.onSeedPort(u)) }
+func (c *Crawl) isUnder(u weburl.URL) bool { return c.opts.Filter.Under(c.onSeedPort(u)) }
 
-func (c *Crawl) onSeedPort(u archive.URL) archive.URL {
+func (c *Crawl) onSeedPort(u weburl.URL) weburl.URL {
 	if u.Port != c.seed.Port && c.seed.Owns(u) {
 		u.Scheme, u.Port = c.seed.Scheme, c.seed.Port
 	}
@@ -115,24 +117,24 @@ func (c *Crawl) onSeedPort(u archive.URL) archive.URL {
 
 // mayWant reports whether a URL may be of a wanted collection, or lead to one.
 // Only the response can tell for sure.
-func (c *Crawl) mayWant(u archive.URL, as role) bool {
+func (c *Crawl) mayWant(u weburl.URL, as role) bool {
 	if c.opts.Collections == nil || as == asSitemap {
 		return true
 	}
-	media, style := c.wantsCollection(archive.Media), c.wantsCollection(archive.Style)
-	switch archive.Route(u.String(), 0, "", nil) {
-	case archive.Media:
+	media, style := c.wantsCollection(layout.Media), c.wantsCollection(layout.Style)
+	switch capture.Route(u.String(), 0, "", nil) {
+	case layout.Media:
 		return media || as == asPage && strings.Contains(path.Base(u.Path), ":") // a wiki's page about a file
-	case archive.Style:
+	case layout.Style:
 		return style || media && extension(u) == ".css"
-	case archive.Content:
+	case layout.Content:
 	}
 	return as != asFile || media || style
 }
 
 // repeats reports whether a segment of u's path, or a parameter with its value,
 // occurs more often than limit.
-func repeats(u archive.URL, limit int) bool {
+func repeats(u weburl.URL, limit int) bool {
 	exceeds := func(text, separator string) bool {
 		if strings.Count(text, separator) < limit {
 			return false
@@ -149,10 +151,10 @@ func repeats(u archive.URL, limit int) bool {
 	return exceeds(strings.TrimSuffix(u.Path[1:], "/"), "/") || exceeds(strings.TrimPrefix(u.Query, "?"), "&")
 }
 
-func extension(u archive.URL) string { return strings.ToLower(path.Ext(u.Path)) }
+func extension(u weburl.URL) string { return strings.ToLower(path.Ext(u.Path)) }
 
 // isAttachment reports whether a link's URL says that it is a picture or a download.
-func isAttachment(u archive.URL) bool {
+func isAttachment(u weburl.URL) bool {
 	switch extension(u) {
 	case ".png", ".gif", ".jpg", ".jpeg", ".webp", ".avif", ".bmp", ".svg", ".tif", ".tiff", ".heic", ".ico",
 		".mp3", ".ogg", ".wav", ".flac", ".m4a", ".mid", ".mp4", ".webm", ".mov", ".avi", ".wmv", ".mkv", ".flv", ".swf",

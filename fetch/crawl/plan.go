@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 	"sitewarc/resume"
@@ -94,5 +94,5 @@ func (p plan) isFresh(rec *resume.Record, as role) bool {
 	case p.Refresh.All, as == asSitemap, as == asRobots:
 		return false
 	}
-	return rec.Collection != string(archive.Content) || as == asFile && record.IsRedirect(rec.Status) && !p.loggedIn
+	return rec.Collection != string(layout.Content) || as == asFile && record.IsRedirect(rec.Status) && !p.loggedIn
 }

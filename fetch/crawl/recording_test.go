@@ -83,7 +83,7 @@ func TestSeedSpelledAnotherWayGoesOn(t *testing.T) {
 		w.run(0, crawl+"--max-pages 2")
 		w.serve(host, status(http.StatusBadGateway))
 		w.serve("www."+host, board)
-		w.check(os.Rename(site, "out/www."+host))
+		w.check(os.Rename(siteDir, "out/www."+host))
 		w.run(0, "crawl --output out --seed www."+host)
 		w.expectRequests("", "http://www.forum.example/robots.txt", "http://www.forum.example/b")
 		w.run(0, "crawl --output out --refresh --seed www."+host, "3 revisits")
@@ -131,7 +131,7 @@ func TestRobots(t *testing.T) {
 		w.run(0, crawl, "robots.txt asks for 7s between requests", "robots.txt disallows it; --ignore-robots")
 		w.expectRequests("", "/robots.txt", "/", "/no/but", "/yes")
 		w.expectGaps(w.requests("")[1:], 7*time.Second)
-		w.expectIn(w.read(site+"/logs/missing.jsonl"), "/no.png")
+		w.expectIn(w.read(siteDir+"/logs/missing.jsonl"), "/no.png")
 
 		w.run(0, crawl+"--ignore-robots")
 		w.expectRequests("", "/no/1", "/no.png")
@@ -195,7 +195,7 @@ func TestDeadThirdPartiesStallNothing(t *testing.T) {
 		}
 		w.run(0, crawl, "0 failed, 3 missing")
 		w.expectGaps(w.requests("/"), time.Second/2)
-		w.expectIn(w.read(site+"/logs/missing.jsonl"), "silent.example/a.png", "refusing.example:81/b.png", "busy.example/c.png")
+		w.expectIn(w.read(siteDir+"/logs/missing.jsonl"), "silent.example/a.png", "refusing.example:81/b.png", "busy.example/c.png")
 	})
 }
 
@@ -227,7 +227,7 @@ func TestWaybackCapturesAreNotSeen(t *testing.T) {
 		w.serve("archive.example", standin.New(standin.Capture{URL: home + "/", Timestamp: "20100101000000", Body: []byte("<h1> </h1>today")}))
 		w.run(0, "dump --source http://archive.example --output out --seed "+home+"/")
 		w.run(0, crawl, "2 downloaded, 0 revisits")
-		w.run(0, "ls "+site, "20100101000000  200", "20260301")
+		w.run(0, "ls "+siteDir, "20100101000000  200", "20260301")
 	})
 }
 

@@ -8,10 +8,14 @@ import (
 	"io/fs"
 	"net/http"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
-	"sitewarc/fetch"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/live"
+	"sitewarc/fetch/wiki/resourceloader"
 	"sitewarc/resume"
 )
 
@@ -29,11 +33,11 @@ type reply struct {
 	isFile    bool // a picture or a download
 	look      look
 	wording   uint32
-	modules   *modules
+	modules   *resourceloader.Modules
 	unread    error // why its links could not all be found
 }
 
-func readCapture(c *fetch.Capture, t task) (reply, error) {
+func readCapture(c *live.Exchange, t task) (reply, error) {
 	r := newReply(c.Head, c.Payload.Digest(), t)
 	body, err := c.Payload.Decoded(c.Head)
 	if err == nil {
@@ -45,12 +49,12 @@ func readCapture(c *fetch.Capture, t task) (reply, error) {
 
 func (c *Crawl) readStored(rec *resume.Record, t task) (reply, error) {
 	r := reply{status: rec.ReplayStatus(), digest: rec.Digest}
-	if rec.Collection == string(archive.Media) && t.Role != asSitemap {
+	if rec.Collection == string(layout.Media) && t.Role != asSitemap {
 		r.isFile = true
 		return r, nil
 	}
 	var bodyErr error
-	err := c.site.Read(*rec, func(resp *archive.Response) error {
+	err := c.site.Read(*rec, func(resp *reader.Response) error {
 		r = newReply(resp.Head, rec.Digest, t)
 		bodyErr = r.read(resp, resp.ContentType(), t)
 		return nil
@@ -64,7 +68,7 @@ func (c *Crawl) readStored(rec *resume.Record, t task) (reply, error) {
 func newReply(head *record.HTTPHead, digest string, t task) reply {
 	r := reply{status: head.Status, digest: digest, setCookie: head.Fields.Get("Set-Cookie") != ""}
 	if location := head.Fields.Get("Location"); record.IsRedirect(r.status) && location != "" {
-		r.location, _ = page.Resolve(t.url.String(), location) // one that is not http leads nowhere
+		r.location, _ = weburl.Resolve(t.url.String(), location) // one that is not http leads nowhere
 	} else if value := head.Fields.Get("Refresh"); value != "" {
 		r.links = page.RefreshLinks(t.url.String(), value)
 	}
@@ -85,19 +89,19 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 	if r.location != "" {
 		return nil
 	}
-	body := bufio.NewReaderSize(decoded, page.SniffSize)
-	start, _ := body.Peek(page.SniffSize) // the next read has the error too
-	switch format := page.FormatOf(t.url.String(), contentType, start); {
-	case r.status == http.StatusOK && t.Role == asRobots && (format != page.HTML || !bytes.Contains(start, []byte("<"))):
+	body := bufio.NewReaderSize(decoded, media.SniffSize)
+	start, _ := body.Peek(media.SniffSize) // the next read has the error too
+	switch format := media.FormatOf(t.url.String(), contentType, start); {
+	case r.status == http.StatusOK && t.Role == asRobots && (format != media.HTML || !bytes.Contains(start, []byte("<"))):
 		rules, err := parseRobots(body, "")
 		r.sitemaps = rules.sitemaps
 		return err
-	case r.status == http.StatusOK && t.Role == asSitemap && (format != page.HTML || isSitemap(start)):
+	case r.status == http.StatusOK && t.Role == asSitemap && (format != media.HTML || isSitemap(start)):
 		return r.readSitemap(body)
 	case r.status == http.StatusOK && t.Modules != nil:
 		return r.readStartupScript(body, t)
 	case !format.HasLinks():
-		r.isFile = format == page.Binary || isAttachment(t.url)
+		r.isFile = format == media.Binary || isAttachment(t.url)
 		return nil
 	}
 	p, err := page.Summarize(body, t.url.String(), contentType)
@@ -105,8 +109,8 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 		return err
 	}
 	r.links, r.fragments = append(r.links, p.Links...), p.Fragments
-	r.modules = modulesOf(p.Source[:min(len(p.Source), headSize)])
-	if r.isHTML = p.Format == page.HTML; r.isHTML {
+	r.modules = resourceloader.ModulesOf(p.Source[:min(len(p.Source), resourceloader.HeadSize)])
+	if r.isHTML = p.Format == media.HTML; r.isHTML {
 		r.look, r.wording = lookOf(p.Text, r.links)
 	}
 	return nil
@@ -115,8 +119,8 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 // readStartupScript links to the scripts that a MediaWiki page's modules come in.
 func (r *reply) readStartupScript(body io.Reader, t task) error {
 	script, err := io.ReadAll(io.LimitReader(body, page.MaxSize))
-	for _, ref := range scriptURLs(script, t.Modules) {
-		if link, err := page.Resolve(t.url.String(), ref); err == nil {
+	for _, ref := range resourceloader.ScriptURLs(script, t.Modules) {
+		if link, err := weburl.Resolve(t.url.String(), ref); err == nil {
 			r.links = append(r.links, page.Link{URL: link, Kind: page.Requisite})
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/weburl"
 )
 
 const (
@@ -104,7 +104,7 @@ func (r robotsRule) rank() int {
 	return 2 * r.length
 }
 
-func (r *robots) allow(u archive.URL) bool {
+func (r *robots) allow(u weburl.URL) bool {
 	if len(r.rules) == 0 {
 		return true
 	}

@@ -9,8 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sitewarc/archive"
-	"sitewarc/fetch"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/live"
+	"sitewarc/fetch/polite"
 	"sitewarc/fetch/wire"
 )
 
@@ -21,7 +22,7 @@ const (
 	maxOrigins      = 4096
 )
 
-func robotsURL(u archive.URL) archive.URL {
+func robotsURL(u weburl.URL) weburl.URL {
 	u.Path, u.Query = "/robots.txt", ""
 	return u
 }
@@ -34,7 +35,7 @@ type robotsCache struct {
 	mu      sync.Mutex
 	origins map[string]*originRules
 	// ahead holds the replies from the seed's host until their items come to store them.
-	ahead map[archive.URL]*fetch.Capture
+	ahead map[weburl.URL]*live.Exchange
 }
 
 type originRules struct {
@@ -46,10 +47,10 @@ type originRules struct {
 }
 
 func newRobotsCache(c *Crawl, agent string) *robotsCache {
-	return &robotsCache{crawl: c, agent: agent, origins: map[string]*originRules{}, ahead: map[archive.URL]*fetch.Capture{}}
+	return &robotsCache{crawl: c, agent: agent, origins: map[string]*originRules{}, ahead: map[weburl.URL]*live.Exchange{}}
 }
 
-func (rc *robotsCache) of(u archive.URL) *originRules {
+func (rc *robotsCache) of(u weburl.URL) *originRules {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
 	o := rc.origins[u.Origin()]
@@ -64,7 +65,7 @@ func (rc *robotsCache) of(u archive.URL) *originRules {
 }
 
 // known returns u's rules if they are at hand, and otherwise allows everything.
-func (rc *robotsCache) known(u archive.URL) *robots {
+func (rc *robotsCache) known(u weburl.URL) *robots {
 	if rules := rc.of(u).rules.Load(); rules != nil {
 		return rules
 	}
@@ -73,7 +74,7 @@ func (rc *robotsCache) known(u archive.URL) *robots {
 
 // rulesFor returns u's rules. While a server cannot give them, the last ones hold;
 // if there are none, nothing there may be fetched.
-func (rc *robotsCache) rulesFor(ctx context.Context, u archive.URL) (*robots, error) {
+func (rc *robotsCache) rulesFor(ctx context.Context, u weburl.URL) (*robots, error) {
 	if rc.crawl.opts.IgnoreRobots {
 		return &robots{}, nil
 	}
@@ -86,7 +87,7 @@ func (rc *robotsCache) rulesFor(ctx context.Context, u archive.URL) (*robots, er
 	}
 	if time.Now().After(o.expires) {
 		var rules *robots
-		_, err := rc.crawl.live.Client.Retry(ctx, func(fetch.Attempt) (err error) {
+		_, err := rc.crawl.live.Client.Retry(ctx, func(polite.Attempt) (err error) {
 			rules, err = rc.load(ctx, robotsURL(u))
 			return err
 		})
@@ -103,23 +104,23 @@ func (rc *robotsCache) rulesFor(ctx context.Context, u archive.URL) (*robots, er
 
 // explain adds the way out to an error that only the file's own status caused. On
 // the seed's origin, that is no item's failure, and the work stays queued.
-func (rc *robotsCache) explain(u archive.URL, err error) error {
-	status, answered := errors.AsType[*fetch.StatusError](err)
+func (rc *robotsCache) explain(u weburl.URL, err error) error {
+	status, answered := errors.AsType[*polite.StatusError](err)
 	if !answered {
 		return err
 	}
 	text := fmt.Sprintf("robots.txt is unavailable, which forbids crawling: %s gives %v; try later, or pass --ignore-robots", robotsURL(u), status)
-	if _, failed := errors.AsType[*fetch.Failure](err); rc.crawl.seed.Owns(u) && (!failed || u.Origin() == rc.crawl.seed.Origin()) {
+	if _, failed := errors.AsType[*polite.Failure](err); rc.crawl.seed.Owns(u) && (!failed || u.Origin() == rc.crawl.seed.Origin()) {
 		return errors.New(text)
 	}
-	return fetch.Failf("%s", text)
+	return polite.Failf("%s", text)
 }
 
-func (rc *robotsCache) load(ctx context.Context, u archive.URL) (*robots, error) {
+func (rc *robotsCache) load(ctx context.Context, u weburl.URL) (*robots, error) {
 	live := *rc.crawl.live
 	live.MaxBodySize = maxRobotsSize
 	for hop := range robotsRedirects + 1 {
-		capture, err := get(ctx, &live, fetch.Request{URL: u.String(), Service: rc.crawl.service(u, 0)}, nil)
+		capture, err := get(ctx, &live, polite.Request{URL: u.String(), Service: rc.crawl.service(u, 0)}, nil)
 		if hop > 0 && errors.Is(err, wire.ErrNotPublic) {
 			break
 		}
@@ -130,12 +131,12 @@ func (rc *robotsCache) load(ctx context.Context, u archive.URL) (*robots, error)
 		if rc.keep(u, capture); location == "" {
 			return rules, nil
 		}
-		u, _ = archive.SplitURL(location)
+		u, _ = weburl.Split(location)
 	}
 	return &robots{}, nil // it is unavailable, as if it gave a 404
 }
 
-func (rc *robotsCache) read(c *fetch.Capture) *robots {
+func (rc *robotsCache) read(c *live.Exchange) *robots {
 	body, err := c.Payload.Decoded(c.Head)
 	if err != nil {
 		return &robots{}
@@ -148,7 +149,7 @@ func (rc *robotsCache) read(c *fetch.Capture) *robots {
 	return rules
 }
 
-func (rc *robotsCache) keep(u archive.URL, c *fetch.Capture) {
+func (rc *robotsCache) keep(u weburl.URL, c *live.Exchange) {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
 	if u == robotsURL(u) && rc.crawl.seed.Owns(u) {
@@ -160,7 +161,7 @@ func (rc *robotsCache) keep(u archive.URL, c *fetch.Capture) {
 }
 
 // take hands over the reply for u, if it was fetched for its rules.
-func (rc *robotsCache) take(u archive.URL) *fetch.Capture {
+func (rc *robotsCache) take(u weburl.URL) *live.Exchange {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
 	c := rc.ahead[u]

@@ -9,11 +9,12 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"sitewarc/archive"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/live"
 )
 
-func at(target string) archive.URL {
-	u, _ := archive.SplitURL("http://forum.example" + target)
+func at(target string) weburl.URL {
+	u, _ := weburl.Split("http://forum.example" + target)
 	return u
 }
 
@@ -105,7 +106,7 @@ func TestReadCookies(t *testing.T) {
 		"clean": clean, "BOM": "\uFEFF" + clean, "UTF-16": utf16, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"),
 		"pasted": strings.ReplaceAll(clean, "\t", "    "), "no expiry": strings.ReplaceAll(clean, "\t0\t", "\t\t"),
 	} {
-		cookies, err := ReadCookies(strings.NewReader(file))
+		cookies, err := live.ReadCookies(strings.NewReader(file))
 		var got strings.Builder
 		for _, c := range cookies {
 			fmt.Fprintln(&got, c.Domain, c.Path, c.Secure, c.Name, c.Value)
@@ -114,11 +115,11 @@ func TestReadCookies(t *testing.T) {
 			t.Errorf("%s: got %q and %v, want %q", name, &got, err, want)
 		}
 	}
-	if c, err := ReadCookies(strings.NewReader("forum.example\tFALSE\t/\tFALSE\t0\tmy board\t1")); err != nil || c[0].Name != "my board" {
+	if c, err := live.ReadCookies(strings.NewReader("forum.example\tFALSE\t/\tFALSE\t0\tmy board\t1")); err != nil || c[0].Name != "my board" {
 		t.Errorf("a name with a space gives %v and %v", c, err)
 	}
 	for file, want := range map[string]string{`[{"value": "secret"}]`: "it is JSON", "#\nsid=secret; a=b": "line 2 is not a cookie"} {
-		if _, err := ReadCookies(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+		if _, err := live.ReadCookies(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q gives %v, want %q", file, err, want)
 		}
 	}

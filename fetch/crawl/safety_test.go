@@ -131,7 +131,7 @@ func TestPagesCannotLeadToPrivateAddresses(t *testing.T) {
 		}
 		w.run(0, crawl, "0 failed, 6 missing")
 		w.expectRequests("http", "http://cdn.example/robots.txt", "http://cdn.example/e.png")
-		w.expectIn(w.read(site+"/logs/missing.jsonl"), "inside.example is at 127.0.0.1; --allow-private permits it")
+		w.expectIn(w.read(siteDir+"/logs/missing.jsonl"), "inside.example is at 127.0.0.1; --allow-private permits it")
 
 		w.dial = dial
 		w.run(0, crawl+"--allow-private")

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
-	"sitewarc/fetch"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/live"
 )
 
 var (
@@ -14,7 +14,7 @@ var (
 	replayedID = regexp.MustCompile(`(?i)^(?:sid|phpsessid|jsessionid)=[0-9a-z]{32}$`)
 	otherID    = regexp.MustCompile(`(?i)^(?:phpsessid|jsessionid|oscsid|zenid)=[\w,.%-]{16,}$|^session_?id=[0-9a-z]{20,}$`)
 	// redactedID was in a Location, and let us in.
-	redactedID = regexp.MustCompile(`(?i)^(?:s|sid|phpsessid|jsessionid|oscsid|zenid|session_?id)=` + fetch.Redacted + `$`)
+	redactedID = regexp.MustCompile(`(?i)^(?:s|sid|phpsessid|jsessionid|oscsid|zenid|session_?id)=` + live.Redacted + `$`)
 	// scriptID is vBulletin's and Invision's. On a picture, it is more likely a signature.
 	scriptID = regexp.MustCompile(`^s=[0-9a-f]{32}$`)
 	pathID   = regexp.MustCompile(`(?i);jsessionid=[^/;]*`)
@@ -23,11 +23,11 @@ var (
 const shortestID = len("zenid=") + 16
 
 // withoutSession returns u as a visitor who takes cookies would have it.
-func withoutSession(u archive.URL) archive.URL {
+func withoutSession(u weburl.URL) weburl.URL {
 	if strings.Contains(u.Path, ";") {
 		u.Path = pathID.ReplaceAllString(u.Path, "")
 	}
-	redacted := strings.Contains(u.Query, fetch.Redacted)
+	redacted := strings.Contains(u.Query, live.Redacted)
 	if len(u.Query) < shortestID && !redacted {
 		return u
 	}
@@ -45,7 +45,7 @@ func withoutSession(u archive.URL) archive.URL {
 
 // withBlankSession returns u with zeros for the session ids that replay ignores.
 // Replay finds it for any link that differs in nothing else.
-func withBlankSession(u archive.URL) archive.URL {
+func withBlankSession(u weburl.URL) weburl.URL {
 	if len(u.Query) < shortestID {
 		return u
 	}
@@ -60,7 +60,7 @@ func withBlankSession(u archive.URL) archive.URL {
 }
 
 // hasLiveSession reports whether u holds a session id that blanking leaves.
-func hasLiveSession(u archive.URL) bool {
+func hasLiveSession(u weburl.URL) bool {
 	params := strings.Split(strings.TrimPrefix(u.Query, "?"), "&")
 	u.Query = "?" + strings.Join(slices.DeleteFunc(params, replayedID.MatchString), "&")
 	return withoutSession(u) != u

@@ -10,7 +10,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/weburl"
 )
 
 func isSitemap(start []byte) bool {
@@ -34,7 +36,7 @@ func (r *reply) readSitemap(body *bufio.Reader) error {
 		return err
 	}
 	text := bufio.NewReader(decoded)
-	if start, _ := text.Peek(page.SniffSize); bytes.Contains(start, []byte("<")) {
+	if start, _ := text.Peek(media.SniffSize); bytes.Contains(start, []byte("<")) {
 		err = r.readLocations(text)
 	} else {
 		err = r.readLines(text)
@@ -83,7 +85,7 @@ func (r *reply) readLines(text io.Reader) error {
 }
 
 func (r *reply) addPage(location string) {
-	if url, err := page.Resolve("", strings.Trim(location, "\uFEFF \t\r\n")); err == nil {
+	if url, err := weburl.Resolve("", strings.Trim(location, "\uFEFF \t\r\n")); err == nil {
 		r.links = append(r.links, page.Link{URL: url, Kind: page.Navigation})
 	}
 }

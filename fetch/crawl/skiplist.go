@@ -1,12 +1,12 @@
 package crawl
 
 import (
-	_ "embed" // the list
+	_ "embed"
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
-	"sitewarc/fetch"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/scope"
 )
 
 // skipRules is the built-in list of links that act, or show a page again in another
@@ -60,9 +60,9 @@ func splitOn(text string, separator rune) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == separator })
 }
 
-func (l skipList) matches(u archive.URL) bool {
-	segments := splitOn(strings.ToLower(archive.Unescape(u.Path)), '/')
-	params := fetch.ParseQuery(strings.ToLower(u.Query))
+func (l skipList) matches(u weburl.URL) bool {
+	segments := splitOn(strings.ToLower(weburl.Unescape(u.Path)), '/')
+	params := scope.ParseQuery(strings.ToLower(u.Query))
 	if len(params) > 0 && strings.Contains(params[0].Key, "/") { // index.php?threads/1/reply
 		segments = append(segments, splitOn(params[0].Key, '/')...)
 	}
@@ -74,12 +74,12 @@ func (l skipList) matches(u archive.URL) bool {
 	return false
 }
 
-func (r skipRule) matches(segments []string, params []fetch.QueryPair) bool {
+func (r skipRule) matches(segments []string, params []scope.QueryPair) bool {
 	if len(segments) < len(r.segments) {
 		return false
 	}
 	for _, c := range r.conditions {
-		met := slices.ContainsFunc(params, func(p fetch.QueryPair) bool {
+		met := slices.ContainsFunc(params, func(p scope.QueryPair) bool {
 			return matchesAny(c.names, p.Key) && (len(c.values) == 0 || matchesAny(c.values, p.Value))
 		})
 		if met == c.absent {

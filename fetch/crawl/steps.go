@@ -7,8 +7,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"sitewarc/archive"
 	"sitewarc/archive/page"
+	"sitewarc/archive/weburl"
 )
 
 // No count of pages tells an endless calendar from a long thread. What does is
@@ -54,7 +54,7 @@ func lookOf(text []byte, links []page.Link) (l look, wording uint32) {
 	hash := crc32.NewIEEE()
 	for _, link := range links {
 		if link.Kind == page.Requisite {
-			u, _ := archive.SplitURL(link.URL)
+			u, _ := weburl.Split(link.URL)
 			hash.Write([]byte(withoutSession(u).String()))
 		}
 	}
@@ -141,7 +141,7 @@ func newStepper(t task, l look) stepper {
 
 // to returns the Empty and From of a link's trail. A calendar's other views are
 // no steps, as they look different anyway, but they do not clear the account.
-func (s stepper) to(u archive.URL) (int, look) {
+func (s stepper) to(u weburl.URL) (int, look) {
 	switch place := u.Path + u.Query; {
 	case s.shape == "" || !hasDigit(place):
 	case shapeOf(place) == s.shape:

@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/weburl"
 )
 
 // symptom is what the pages of a blocked or closed site have in common.
@@ -24,7 +24,7 @@ func symptomOf(r reply, t task) (symptom, bool) {
 	switch {
 	case s.isDenial():
 	case r.location != "":
-		to, _ := archive.SplitURL(r.location)
+		to, _ := weburl.Split(r.location)
 		if s.place = r.location; !leadsByQuery(t.url, to, r.status) {
 			s.place, _, _ = strings.Cut(r.location, "?")
 		}
@@ -41,11 +41,11 @@ func symptomOf(r reply, t task) (symptom, bool) {
 
 // leadsByQuery reports whether a redirect's query chooses a page, as a moved forum's does.
 // That of a login or a notice only says where we came from, in whatever words.
-func leadsByQuery(from, to archive.URL, status int) bool {
+func leadsByQuery(from, to weburl.URL, status int) bool {
 	permanent := status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect
 	sameScript := path.Base(to.Path) == path.Base(from.Path) && to.Query == from.Query
 	origin := cmp.Or(strings.TrimPrefix(from.Query, "?"), from.Path)
-	return permanent && (sameScript || !strings.Contains(archive.Unescape(to.Query), archive.Unescape(origin)))
+	return permanent && (sameScript || !strings.Contains(weburl.Unescape(to.Query), weburl.Unescape(origin)))
 }
 
 func (s symptom) isGone() bool { return s.status == http.StatusNotFound || s.status == http.StatusGone }

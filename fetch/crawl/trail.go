@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/wiki/resourceloader"
 	"sitewarc/resume"
 )
 
@@ -36,20 +37,20 @@ type trail struct {
 	Empty int  `json:"empty,omitempty"` // the cost of the steps before it that showed nothing new
 	From  look `json:"from,omitzero"`   // of the page that it is a step from
 
-	Of      string   `json:"of,omitempty"`      // the URL that an alias stands for
-	Modules *modules `json:"modules,omitempty"` // what a page asks of this script
+	Of      string                  `json:"of,omitempty"`      // the URL that an alias stands for
+	Modules *resourceloader.Modules `json:"modules,omitempty"` // what a page asks of this script
 }
 
 // task is an item, decoded.
 type task struct {
 	trail
-	url      archive.URL
+	url      weburl.URL
 	referrer string
 }
 
 func taskOf(item resume.Item) (task, error) {
 	t := task{referrer: item.Referrer}
-	t.url, _ = archive.SplitURL(item.URL)
+	t.url, _ = weburl.Split(item.URL)
 	if err := json.Unmarshal([]byte(item.Data), &t.trail); err != nil {
 		return t, fmt.Errorf("the queue's entry for %s is damaged: %w; --no-resume makes it anew", item.URL, err)
 	}
@@ -57,7 +58,7 @@ func taskOf(item resume.Item) (task, error) {
 	return t, nil
 }
 
-func (c *Crawl) item(u archive.URL, t trail, referrer string) resume.Item {
+func (c *Crawl) item(u weburl.URL, t trail, referrer string) resume.Item {
 	data, _ := json.Marshal(t) // it has only plain fields
 	item := resume.Item{
 		Key: string(t.Role) + " " + c.identity(u), URL: u.String(), Referrer: referrer, Data: string(data),
@@ -83,7 +84,7 @@ func (c *Crawl) item(u archive.URL, t trail, referrer string) resume.Item {
 
 // identity is the same for URLs that count as one. Only the seed's host is known
 // to be the same with and without TLS and "www.".
-func (c *Crawl) identity(u archive.URL) string {
+func (c *Crawl) identity(u weburl.URL) string {
 	if !c.opts.KeepSessionIDs {
 		u = withBlankSession(u)
 	}

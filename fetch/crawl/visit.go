@@ -8,15 +8,19 @@ import (
 	"net/http"
 	"slices"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
+	"sitewarc/fetch/live"
+	"sitewarc/fetch/polite"
 	"sitewarc/resume"
 )
 
 // Fetch implements [fetch.Source].
-func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archive.Entry], error) {
+func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*capture.Entry], error) {
 	t, err := taskOf(job.Item)
 	if err != nil {
 		return result{}, err
@@ -49,9 +53,9 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archiv
 		r, err = c.visit(ctx, job, t, latest, true)
 	}
 	if errors.Is(err, errGated) {
-		return result{}, &fetch.Transient{Err: err}
+		return result{}, &polite.Transient{Err: err}
 	}
-	if _, transient := errors.AsType[*fetch.Transient](err); transient && t.Role == asRobots && c.opts.IgnoreRobots && job.Attempt.Last {
+	if _, transient := errors.AsType[*polite.Transient](err); transient && t.Role == asRobots && c.opts.IgnoreRobots && job.Attempt.Last {
 		return result{State: resume.Missing, Reason: err.Error()}, nil
 	}
 	return r, err
@@ -59,14 +63,14 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archiv
 
 // latest returns a URL's newest capture, or nil. On the seed's host, a 200 that was
 // fetched with or without TLS or "www." will do, as it does for replay.
-func (c *Crawl) latest(u archive.URL) (*resume.Record, error) {
+func (c *Crawl) latest(u weburl.URL) (*resume.Record, error) {
 	rec, err := c.live.Latest(u.String())
 	if rec != nil || err != nil || !c.seed.Owns(u) || u == robotsURL(u) {
 		return rec, err
 	}
 	spellings, err := c.site.State().Spellings(cdxj.Key(u.String()))
 	for _, spelling := range spellings {
-		if twin, _ := archive.SplitURL(spelling.URL); c.identity(twin) == c.identity(u) && twin.Query == u.Query {
+		if twin, _ := weburl.Split(spelling.URL); c.identity(twin) == c.identity(u) && twin.Query == u.Query {
 			if rec, err := c.live.Latest(spelling.URL); err != nil || rec != nil && rec.ReplayStatus() == http.StatusOK {
 				return rec, err
 			}
@@ -94,18 +98,18 @@ func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, latest *resum
 		}
 	}
 	sent := sending{c.requests.Add(1), c.opts.Session.Cookies(t.url), again}
-	capture := c.robots.take(t.url)
-	if capture == nil {
-		if capture, err = get(ctx, c.live, c.request(t, rules), earlier); err != nil {
+	stored := c.robots.take(t.url)
+	if stored == nil {
+		if stored, err = get(ctx, c.live, c.request(t, rules), earlier); err != nil {
 			return result{}, err
 		}
 	}
-	defer capture.Close()
+	defer stored.Close()
 	var reply reply
-	if capture.Head.Status == http.StatusNotModified {
+	if stored.Head.Status == http.StatusNotModified {
 		reply, err = c.readStored(earlier, t)
 	} else {
-		reply, err = readCapture(capture, t)
+		reply, err = readCapture(stored, t)
 	}
 	if err != nil {
 		return result{}, err
@@ -121,38 +125,38 @@ func (c *Crawl) visit(ctx context.Context, job *fetch.Job, t task, latest *resum
 	if rules.delay > 0 && c.seed.Owns(t.url) {
 		c.tell(&r, "delay", "robots.txt asks for %v between requests", rules.delay)
 	}
-	switch capture.Draft.Truncated {
+	switch stored.Draft.Truncated {
 	case "length":
 		c.tell(&r, "size", "%s is cut at the limit of --max-body-size, and marked as truncated", t.url)
 	case "time":
 		c.tell(&r, "stream", "%s is a live stream, so only its start is stored", t.url)
 	}
-	entry, err := c.live.Entry(capture, earlier)
+	entry, err := c.live.Entry(stored, earlier)
 	if err != nil {
 		return result{}, err
 	}
 	if !c.wantsCollection(entry.Collection()) {
 		return r, entry.Close()
 	}
-	r.Products = []*archive.Entry{entry}
+	r.Products = []*capture.Entry{entry}
 	return r, nil
 }
 
-// get is [fetch.Live.Get], except that a bad certificate is not tried again.
-func get(ctx context.Context, live *fetch.Live, req fetch.Request, earlier *resume.Record) (*fetch.Capture, error) {
+// get is [live.Fetcher.Get], except that a bad certificate is not tried again.
+func get(ctx context.Context, live *live.Fetcher, req polite.Request, earlier *resume.Record) (*live.Exchange, error) {
 	capture, err := live.Get(ctx, req, earlier)
 	if refusal, bad := errors.AsType[*tls.CertificateVerificationError](err); bad {
-		u, _ := archive.SplitURL(req.URL)
-		return nil, &fetch.HostDown{Host: u.Authority(), Err: fmt.Errorf("%w; --insecure accepts any certificate", refusal)}
+		u, _ := weburl.Split(req.URL)
+		return nil, &polite.HostDown{Host: u.Authority(), Err: fmt.Errorf("%w; --insecure accepts any certificate", refusal)}
 	}
 	return capture, err
 }
 
-func (c *Crawl) request(t task, rules *robots) fetch.Request {
-	req := fetch.Request{URL: t.url.String(), Service: c.service(t.url, rules.delay)}
+func (c *Crawl) request(t task, rules *robots) polite.Request {
+	req := polite.Request{URL: t.url.String(), Service: c.service(t.url, rules.delay)}
 	// Forums refuse attachments to those who come from elsewhere. Other hosts
 	// refuse pictures to those who come from a forum.
-	if from, _ := archive.SplitURL(t.referrer); c.seed.Owns(t.url) && from.Origin() == t.url.Origin() {
+	if from, _ := weburl.Split(t.referrer); c.seed.Owns(t.url) && from.Origin() == t.url.Origin() {
 		req.Header = record.Fields{{Name: "Referer", Value: t.referrer}}
 	}
 	return req
@@ -170,6 +174,6 @@ func (c *Crawl) disallowed(t task) result {
 	return r
 }
 
-func (c *Crawl) wantsCollection(collection archive.Collection) bool {
+func (c *Crawl) wantsCollection(collection layout.Collection) bool {
 	return c.opts.Collections == nil || slices.Contains(c.opts.Collections, collection)
 }

@@ -6,8 +6,9 @@ import (
 	"net/http"
 	"slices"
 
-	"sitewarc/archive"
-	"sitewarc/fetch"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/polite"
 )
 
 // hearWitness asks for a page that was good and not like s, and returns how it answers now.
@@ -50,7 +51,7 @@ func (c *Crawl) storedWitness(pages []string, s *suspect, streak []*suspect) (*s
 	}
 	for _, url := range candidates {
 		stored := &suspect{task: task{trail: trail{Role: asPage}}}
-		if stored.url, _ = archive.SplitURL(url); fetch.Site(stored.url) != fetch.Site(s.url) {
+		if stored.url, _ = weburl.Split(url); weburl.Site(stored.url) != weburl.Site(s.url) {
 			continue
 		}
 		rec, err := c.live.Latest(url)
@@ -72,8 +73,8 @@ func (c *Crawl) storedWitness(pages []string, s *suspect, streak []*suspect) (*s
 func (c *Crawl) lastPages() (urls []string, _ error) {
 	records, err := c.site.State().LastCaptures(sourceName, 2*blockStreak)
 	for _, rec := range records {
-		u, _ := archive.SplitURL(rec.URL)
-		if rec.Collection == string(archive.Content) && c.plan.isFresh(&rec, asPage) && c.isUnder(u) && c.bare(u) == u && u != robotsURL(u) {
+		u, _ := weburl.Split(rec.URL)
+		if rec.Collection == string(layout.Content) && c.plan.isFresh(&rec, asPage) && c.isUnder(u) && c.bare(u) == u && u != robotsURL(u) {
 			urls = append(urls, rec.URL)
 		}
 	}
@@ -82,7 +83,7 @@ func (c *Crawl) lastPages() (urls []string, _ error) {
 
 // ask returns how a page answers now. Nothing is stored.
 func (c *Crawl) ask(ctx context.Context, t task) (now reply, err error) {
-	_, err = c.live.Client.Retry(ctx, func(fetch.Attempt) error {
+	_, err = c.live.Client.Retry(ctx, func(polite.Attempt) error {
 		capture, err := get(ctx, c.live, c.request(t, c.robots.known(t.url)), nil)
 		if err != nil {
 			return err
@@ -91,7 +92,7 @@ func (c *Crawl) ask(ctx context.Context, t task) (now reply, err error) {
 		now, err = readCapture(capture, t)
 		return err
 	})
-	if _, failed := errors.AsType[*fetch.Failure](err); failed {
+	if _, failed := errors.AsType[*polite.Failure](err); failed {
 		err = nil // it has broken in a way of its own
 	}
 	return now, err

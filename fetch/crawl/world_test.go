@@ -19,16 +19,16 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"sitewarc/archive"
+	"sitewarc/archive/site"
 	"sitewarc/cmd"
 	"sitewarc/fixtures/standin"
 )
 
 const (
-	host  = "forum.example"
-	home  = "http://" + host
-	crawl = "crawl --seed " + home + "/ --output out --no-tree "
-	site  = "out/" + host
+	host    = "forum.example"
+	home    = "http://" + host
+	crawl   = "crawl --seed " + home + "/ --output out --no-tree "
+	siteDir = "out/" + host
 )
 
 // world runs commands in a folder of its own, on a fake clock. It opens no socket:
@@ -141,9 +141,9 @@ func (w *world) read(path string) string {
 	return string(content)
 }
 
-func (w *world) report() archive.Report {
+func (w *world) report() site.Report {
 	w.Helper()
-	report, err := archive.ReadReport(site)
+	report, err := site.ReadReport(siteDir)
 	w.check(err)
 	return report
 }

@@ -12,9 +12,10 @@ import (
 	"regexp"
 	"strings"
 
-	"sitewarc/archive"
 	"sitewarc/archive/record"
-	"sitewarc/fetch"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/polite"
+	"sitewarc/fetch/scope"
 	"sitewarc/fetch/wire"
 )
 
@@ -39,18 +40,18 @@ const (
 
 // Archive is a web archive, and the limits that we keep to there.
 type Archive struct {
-	client      *fetch.Client
+	client      *polite.Client
 	base        string // without credentials or a final slash
 	api         API
 	header      record.Fields
-	replay, cdx fetch.Service
+	replay, cdx polite.Service
 }
 
 // NewArchive returns the archive at source. A rate, if not nil, replaces the
 // default for replay requests, 0 meaning no limit. A lower one shrinks the other
 // limits in proportion, so that runs side by side can share them all.
-func NewArchive(client *fetch.Client, source string, api API, rate *float64) (*Archive, error) {
-	seed, err := fetch.ParseSeed(source)
+func NewArchive(client *polite.Client, source string, api API, rate *float64) (*Archive, error) {
+	seed, err := scope.ParseSeed(source)
 	if err == nil && (seed.Query != "" || !strings.Contains(source, "://")) {
 		err = errors.New("write it as https://host or https://host/collection")
 	}
@@ -59,12 +60,12 @@ func NewArchive(client *fetch.Client, source string, api API, rate *float64) (*A
 	}
 	a := &Archive{
 		client: client, base: strings.TrimRight(seed.String(), "/"), api: api,
-		replay: fetch.Service{Name: "replay"}, cdx: fetch.Service{Name: "cdx", Slowness: 4},
+		replay: polite.Service{Name: "replay"}, cdx: polite.Service{Name: "cdx", Slowness: 4},
 	}
 	if seed.Credentials != nil {
 		a.header.Add("Authorization", wire.BasicAuth(seed.Credentials))
 	}
-	if !fetch.IsLoopback(a.base) {
+	if !polite.IsLoopback(a.base) {
 		share := 1.0
 		if rate != nil && *rate > 0 {
 			share = min(1, *rate/DefaultRate)
@@ -85,7 +86,7 @@ var strayPercent = regexp.MustCompile(`%([0-9A-Fa-f]{2})?`)
 
 // replayURL asks for url with the bytes that it has: only what cannot be sent is escaped.
 func (a *Archive) replayURL(timestamp, url string) string {
-	url = archive.TargetURI(url)
+	url = weburl.TargetURI(url)
 	if strings.Contains(url, "%") {
 		url = strayPercent.ReplaceAllStringFunc(url, func(escape string) string {
 			if escape == "%" {
@@ -107,7 +108,7 @@ func (a *Archive) get(ctx context.Context, timestamp, url string) (*reply, error
 	if a.api == Pywb {
 		accept = "gzip, deflate, br, zstd"
 	}
-	req := fetch.Request{
+	req := polite.Request{
 		URL: a.replayURL(timestamp, url), Header: a.headerAccepting(accept), Service: a.replay,
 		Relayed: func(head *record.HTTPHead) bool { return head.Fields.Get("Memento-Datetime") != "" },
 		Notice:  explainNotice,

@@ -9,16 +9,18 @@ import (
 	"strconv"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
-	"sitewarc/fetch"
+	"sitewarc/archive/site"
+	"sitewarc/fetch/polite"
 	"sitewarc/fetch/wire"
 )
 
-// capture is a response as the origin sent it.
-type capture struct {
+// fetched is a response as the origin sent it.
+type fetched struct {
 	head      *record.HTTPHead
-	payload   *archive.Payload
+	payload   *capture.Payload
 	truncated string // the value of WARC-Truncated
 }
 
@@ -38,8 +40,8 @@ func endedAt(err error, size int64) bool {
 
 // read downloads a reply that is a capture. The digest that its row lists, if
 // any, is the evidence for what the stored bytes are. The caller closes the payload.
-func (r *reply) read(site *archive.Site, listed string, at fetch.Attempt) (*capture, error) {
-	c := &capture{head: r.archivedHead(), payload: site.NewPayload()}
+func (r *reply) read(site *site.Site, listed string, at polite.Attempt) (*fetched, error) {
+	c := &fetched{head: r.archivedHead(), payload: site.NewPayload()}
 	err := r.receive(c, listed, at)
 	if err == nil && c.payload.Digest() != listed {
 		err = c.undoTransit(site, r.Head.Codings(), listed)
@@ -48,7 +50,7 @@ func (r *reply) read(site *archive.Site, listed string, at fetch.Attempt) (*capt
 	short := !proven && c.length("Content-Length") > size
 	onlyAttempt := at.Last && at.Previous == nil
 	if err == nil && r.Length == wire.UntilClose && (short || listed != "" && !proven) && !onlyAttempt && !endedAt(at.Previous, size) {
-		err = &cutShort{fetch.Retryf("reply cut short: nothing marks its end, and it is not what was archived"), size}
+		err = &cutShort{polite.Retryf("reply cut short: nothing marks its end, and it is not what was archived"), size}
 	}
 	if err != nil {
 		_ = c.payload.Close()
@@ -65,7 +67,7 @@ func (r *reply) read(site *archive.Site, listed string, at fetch.Attempt) (*capt
 
 // receive copies the body. One that stops at the same byte on every attempt is
 // all that the archive has.
-func (r *reply) receive(c *capture, listed string, at fetch.Attempt) error {
+func (r *reply) receive(c *fetched, listed string, at polite.Attempt) error {
 	size, err := io.Copy(c.payload, r.Body)
 	if !errors.Is(err, io.ErrUnexpectedEOF) || r.Length < 0 {
 		return err
@@ -82,7 +84,7 @@ func (r *reply) receive(c *capture, listed string, at fetch.Attempt) error {
 
 // undoTransit removes a layer of gzip that the archive added on the way. No header
 // tells it from the origin's; the listed digest does, or else the archived length.
-func (c *capture) undoTransit(site *archive.Site, sent []string, listed string) error {
+func (c *fetched) undoTransit(site *site.Site, sent []string, listed string) error {
 	if !slices.Contains(sent, "gzip") {
 		return nil
 	}
@@ -103,7 +105,7 @@ func (c *capture) undoTransit(site *archive.Site, sent []string, listed string) 
 	// which replay merged with its own.
 	last := slices.Index(sent, "gzip")
 	remaining := slices.Delete(slices.Clone(sent), last, last+1)
-	if kind, _ := archive.RouteType(c.head.Fields.Get("Content-Type")); len(remaining) == 0 && kind != archive.Media && kind != "" && c.isGzip() {
+	if kind, _ := capture.RouteType(c.head.Fields.Get("Content-Type")); len(remaining) == 0 && kind != layout.Media && kind != "" && c.isGzip() {
 		remaining = []string{"gzip"}
 	}
 	if c.head.Fields.Del("Content-Encoding"); len(remaining) > 0 {
@@ -112,14 +114,14 @@ func (c *capture) undoTransit(site *archive.Site, sent []string, listed string) 
 	return inner.Close()
 }
 
-func (c *capture) isGzip() bool {
+func (c *fetched) isGzip() bool {
 	magic := make([]byte, 2)
 	_, err := io.ReadFull(c.payload.Reader(), magic)
 	return err == nil && string(magic) == "\x1f\x8b"
 }
 
 // length returns a size that the archived head states, or -1.
-func (c *capture) length(name string) int64 {
+func (c *fetched) length(name string) int64 {
 	n, err := strconv.ParseInt(c.head.Fields.Get(name), 10, 64)
 	if err != nil {
 		return -1

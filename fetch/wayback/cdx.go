@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strconv"
 
-	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 )
 
 const (
@@ -37,7 +37,7 @@ func (p *pager) pages(ctx context.Context, query url.Values, key string, yield f
 		rows, next, err := p.page(ctx, query, key)
 		if err == nil && next != "" {
 			if seen[next] {
-				return fetch.Failf("the archive repeats a resume key, so its listing would never end: try again later, or with another --cdx-page-size")
+				return polite.Failf("the archive repeats a resume key, so its listing would never end: try again later, or with another --cdx-page-size")
 			}
 			seen[next] = true
 			rows, err = p.completeLastSecond(ctx, rows)
@@ -60,7 +60,7 @@ func (p *pager) page(ctx context.Context, query url.Values, key string) (rows []
 	for {
 		query.Set("limit", strconv.Itoa(p.size))
 		rows, next, err = p.ask(ctx, query)
-		if status, ok := errors.AsType[*fetch.StatusError](err); !ok || status.Status != http.StatusGatewayTimeout {
+		if status, ok := errors.AsType[*polite.StatusError](err); !ok || status.Status != http.StatusGatewayTimeout {
 			break
 		}
 		p.size, p.arrived = max(p.size/2, 1), 0
@@ -88,7 +88,7 @@ func (p *pager) completeLastSecond(ctx context.Context, rows []row) ([]row, erro
 		return rows, nil
 	}
 	more, _, err := p.ask(ctx, url.Values{"url": {rows[i].URL}, "matchType": {"exact"}, "from": {last.Timestamp}, "to": {last.Timestamp}})
-	if status, ok := errors.AsType[*fetch.StatusError](err); ok && (status.Status == http.StatusBadRequest || status.Status == http.StatusRequestURITooLong) {
+	if status, ok := errors.AsType[*polite.StatusError](err); ok && (status.Status == http.StatusBadRequest || status.Status == http.StatusRequestURITooLong) {
 		return rows, nil // replay could not be asked for such a URL either
 	}
 	return append(rows, slices.DeleteFunc(more, func(r row) bool { return !r.sameSecond(last) })...), err

@@ -7,25 +7,28 @@ import (
 	"net/http"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
+	"sitewarc/archive/site"
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 	"sitewarc/resume"
 )
 
-type result = fetch.Result[*archive.Entry]
+type result = fetch.Result[*capture.Entry]
 
 // Dump is the source of one seed's listed captures.
 type Dump struct {
 	archive *Archive
 	opts    Options
-	site    *archive.Site
+	site    *site.Site
 	pager   pager
 }
 
 // Dump returns the source that fetches the captures chosen by opts into site.
-func (a *Archive) Dump(opts Options, site *archive.Site) *Dump {
+func (a *Archive) Dump(opts Options, site *site.Site) *Dump {
 	return &Dump{archive: a, opts: opts, site: site, pager: pager{Archive: a, fullSize: opts.PageSize, size: opts.PageSize}}
 }
 
@@ -76,7 +79,7 @@ func (d *Dump) List(ctx context.Context, cursor string, emit func(fetch.Page) er
 
 // Fetch implements [fetch.Source]. Of the captures that share a payload, one at a
 // time is downloaded; the others then find it stored.
-func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archive.Entry], error) {
+func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*capture.Entry], error) {
 	l, err := listedOf(job.Item)
 	if err != nil {
 		return result{}, err
@@ -90,7 +93,7 @@ func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archive
 		}
 		if claimed {
 			r, err := d.download(ctx, l, job.Attempt)
-			if _, failed := errors.AsType[*fetch.Failure](err); failed {
+			if _, failed := errors.AsType[*polite.Failure](err); failed {
 				return l.passedOver(resume.Failed, err.Error()), nil
 			}
 			return r, err
@@ -111,7 +114,7 @@ func (d *Dump) claimOf(item resume.Item) string {
 }
 
 // Finish implements [fetch.Source].
-func (d *Dump) Finish(rest fetch.Unsettled[*archive.Entry]) error {
+func (d *Dump) Finish(rest fetch.Unsettled[*capture.Entry]) error {
 	if err := rest.Settle(d.settleItem); err != nil {
 		return err
 	}
@@ -120,7 +123,7 @@ func (d *Dump) Finish(rest fetch.Unsettled[*archive.Entry]) error {
 
 // settleItem is a [fetch.SettleFunc]. Under --at, a capture that failed is no longer
 // wanted once a later one is stored.
-func (d *Dump) settleItem(item resume.Item) (fetch.Result[*archive.Entry], bool, error) {
+func (d *Dump) settleItem(item resume.Item) (fetch.Result[*capture.Entry], bool, error) {
 	l, err := listedOf(item)
 	if err != nil {
 		return result{}, false, err
@@ -128,7 +131,7 @@ func (d *Dump) settleItem(item resume.Item) (fetch.Result[*archive.Entry], bool,
 	if r, settled, err := d.settle(l); settled || err != nil || d.opts.At == "" {
 		return r, settled, err
 	}
-	for rec, err := range d.site.State().CapturesOf(archive.KeysOf(l.URL)) {
+	for rec, err := range d.site.State().CapturesOf(site.KeysOf(l.URL)) {
 		if err != nil || rec.Timestamp <= l.Timestamp {
 			return result{}, false, err
 		}
@@ -145,7 +148,7 @@ func isArchived(rec resume.Record) bool { return rec.Source == sourceName || rec
 
 // settle does for a capture what needs no request.
 func (d *Dump) settle(l listed) (result, bool, error) {
-	if some, err := d.site.State().Resembles(archive.KeysOf(l.URL), l.Timestamp, l.Digest); !some {
+	if some, err := d.site.State().Resembles(site.KeysOf(l.URL), l.Timestamp, l.Digest); !some {
 		return result{}, false, err
 	}
 	if r, held, err := l.heldIn(d.site.State()); held || err != nil || !d.shareable(l.row) {
@@ -156,7 +159,7 @@ func (d *Dump) settle(l listed) (result, bool, error) {
 
 // heldIn looks for the capture itself among those stored.
 func (l listed) heldIn(state *resume.DB) (result, bool, error) {
-	stored, err := state.CapturesAt(archive.KeysOf(l.URL), l.Timestamp)
+	stored, err := state.CapturesAt(site.KeysOf(l.URL), l.Timestamp)
 	for _, rec := range stored {
 		if l.Digest == rec.Digest || l.Digest == rec.ListedDigest && (l.Digest != "" || rec.Source == sourceName) {
 			return result{Held: rec.RecordID}, true, nil
@@ -180,17 +183,17 @@ func (d *Dump) revisit(l listed) (result, bool, error) {
 	if !d.opts.wantsStatus(http.StatusOK) {
 		return l.unwanted("status 200"), true, nil
 	}
-	if !d.opts.wantsCollection(archive.Collection(original.Collection)) {
+	if !d.opts.wantsCollection(layout.Collection(original.Collection)) {
 		return l.unwanted("collection " + original.Collection), true, nil
 	}
 	if l.Status == 0 {
 		l.MIME = original.ListedMIME
 	}
-	entry, err := d.site.Revisit(d.draft(l.row), archive.IdenticalPayload, original)
+	entry, err := d.site.Revisit(d.draft(l.row), capture.IdenticalPayload, original)
 	if err != nil {
 		return result{}, false, err
 	}
-	return result{Products: []*archive.Entry{entry}}, true, nil
+	return result{Products: []*capture.Entry{entry}}, true, nil
 }
 
 // originalIn returns the stored 200 that a shareable row is a revisit of, or nil.
@@ -205,9 +208,9 @@ func (r row) originalIn(state *resume.DB) (*resume.Record, error) {
 	return state.Original(sourceName, r.Digest, r.MIME)
 }
 
-func (d *Dump) draft(r row) archive.Draft {
+func (d *Dump) draft(r row) capture.Draft {
 	date, _ := cdxj.ParseTimestamp(r.Timestamp) // check has passed it
-	return archive.Draft{
+	return capture.Draft{
 		URL: r.URL, Date: date, Source: sourceName, SourceURI: d.archive.replayURL(r.Timestamp, r.URL),
 		ListedDigest: r.Digest, ListedMIME: r.MIME,
 	}

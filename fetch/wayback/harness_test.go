@@ -11,8 +11,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/site"
 	"sitewarc/archive/tree"
+	"sitewarc/archive/weburl"
 	"sitewarc/cmd"
 	"sitewarc/fixtures/standin"
 )
@@ -106,15 +107,15 @@ func decode[T any](w *world, data []byte) (value T) {
 	return value
 }
 
-func (w *world) report() archive.Run {
+func (w *world) report() site.Run {
 	w.Helper()
-	return decode[archive.Run](w, w.read("manifests/run_report.json"))
+	return decode[site.Run](w, w.read("manifests/run_report.json"))
 }
 
 // stored returns a capture from the tree.
 func (w *world) stored(url, timestamp string) (tree.Meta, []byte) {
 	w.Helper()
-	name := "captures/" + archive.URLKey(url) + "/" + timestamp
+	name := "captures/" + weburl.Key(url) + "/" + timestamp
 	return decode[tree.Meta](w, w.read(name+".meta.json")), w.read(name + ".body")
 }
 
@@ -130,15 +131,15 @@ func header(meta tree.Meta, name string) string {
 }
 
 const (
-	site = "http://site.example/"
-	date = "20100101000000"
+	siteURL = "http://site.example/"
+	date    = "20100101000000"
 )
 
 // pages returns n captures of site, each with a URL and a payload of its own.
 func pages(n int) []standin.Capture {
 	captures := make([]standin.Capture, n)
 	for i := range captures {
-		captures[i] = standin.Capture{URL: fmt.Sprintf("%s%05d", site, i), Timestamp: date, Type: "text/html", Body: fmt.Append(nil, "page ", i)}
+		captures[i] = standin.Capture{URL: fmt.Sprintf("%s%05d", siteURL, i), Timestamp: date, Type: "text/html", Body: fmt.Append(nil, "page ", i)}
 	}
 	return captures
 }

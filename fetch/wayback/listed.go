@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"net/http"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/weburl"
 	"sitewarc/resume"
 )
 
@@ -33,8 +34,8 @@ func (l listed) item() resume.Item {
 // oddItem is the item of a row that fails [row.check], to be logged.
 func (r row) oddItem() resume.Item {
 	item := listed{row: r}.item()
-	item.Key, item.Incidental = item.Key[:min(len(item.Key), page.MaxURL)], true
-	item.URL = item.URL[:min(len(item.URL), page.MaxURL+1)]
+	item.Key, item.Incidental = item.Key[:min(len(item.Key), weburl.MaxSize)], true
+	item.URL = item.URL[:min(len(item.URL), weburl.MaxSize+1)]
 	return item
 }
 
@@ -47,12 +48,12 @@ func listedOf(item resume.Item) (l listed, err error) {
 }
 
 // collection returns where a capture goes, if its row tells.
-func (r row) collection() (archive.Collection, bool) {
+func (r row) collection() (layout.Collection, bool) {
 	if r.Status >= http.StatusMultipleChoices {
-		return archive.Content, true
+		return layout.Content, true
 	}
 	if r.Status == 0 {
 		return "", false
 	}
-	return archive.RouteType(r.MIME)
+	return capture.RouteType(r.MIME)
 }

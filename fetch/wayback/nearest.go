@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strconv"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
@@ -25,7 +27,7 @@ const maxLookups = 8
 // Fetch implements [fetch.Source]. It lets replay find the capture nearest to the
 // page's date. If a browser could not use that one, it tries those beside it, and
 // then the URL's first and last.
-func (q Requisites) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*archive.Entry], error) {
+func (q Requisites) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*capture.Entry], error) {
 	// Lookups for several years often end at one capture.
 	if err := job.AwaitClaim(ctx, cdxj.Key(job.URL)); err != nil {
 		return result{}, err
@@ -134,12 +136,12 @@ func (q Requisites) lookUp(ctx context.Context, job *fetch.Job, wanted row, s *s
 	return res, true, nil
 }
 
-func (q Requisites) keep(job *fetch.Job, got row, c *capture) (result, error) {
+func (q Requisites) keep(job *fetch.Job, got row, c *fetched) (result, error) {
 	entry, err := q.dump.entry(q.dump.draft(got), c)
 	if err != nil {
 		return result{}, err
 	}
-	res := result{Products: []*archive.Entry{entry}}
+	res := result{Products: []*capture.Entry{entry}}
 	if body, err := c.payload.Decoded(c.head); err == nil {
 		res.Next = q.followUps(job.Item, got.URL, c.head, body)
 		_ = body.Close()
@@ -156,7 +158,7 @@ func (q Requisites) stored(item resume.Item, rec *resume.Record, err error) (res
 		return result{}, err
 	}
 	res := result{Held: rec.RecordID}
-	err = q.dump.site.Read(*rec, func(resp *archive.Response) error {
+	err = q.dump.site.Read(*rec, func(resp *reader.Response) error {
 		res.Next = q.followUps(item, rec.URL, resp.Head, resp)
 		return nil
 	})
@@ -178,7 +180,7 @@ func (q Requisites) followUps(item resume.Item, url string, head *record.HTTPHea
 	}
 	contentType := head.Fields.Get("Content-Type")
 	buffered := bufio.NewReader(body)
-	if start, _ := buffered.Peek(page.SniffSize); item.Data != framed && page.FormatOf(url, contentType, start) != page.CSS {
+	if start, _ := buffered.Peek(media.SniffSize); item.Data != framed && media.FormatOf(url, contentType, start) != media.CSS {
 		return nil
 	}
 	links, _ := page.Links(buffered, url, contentType) // a body that breaks off has the links before that

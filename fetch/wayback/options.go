@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"sitewarc/archive"
-	"sitewarc/fetch"
+	"sitewarc/archive/layout"
+	"sitewarc/fetch/scope"
 )
 
 // Latest is the Options.At that takes each URL's newest capture.
@@ -13,12 +13,12 @@ const Latest = "99991231235959"
 
 // Options say which of a seed's captures to take, and how.
 type Options struct {
-	Filter      fetch.Filter
-	From, To    string               // 14 digits, inclusive; "" for no bound
-	At          string               // if set, only each URL's latest capture at or before it
-	Statuses    []int                // nil for all
-	Collections []archive.Collection // nil for all
-	MaxCaptures int                  // across runs; 0 for all
+	Filter      scope.Filter
+	From, To    string              // 14 digits, inclusive; "" for no bound
+	At          string              // if set, only each URL's latest capture at or before it
+	Statuses    []int               // nil for all
+	Collections []layout.Collection // nil for all
+	MaxCaptures int                 // across runs; 0 for all
 
 	PageSize int
 	NoDedup  bool
@@ -48,6 +48,6 @@ func (o Options) wantsStatus(status int) bool {
 	return o.Statuses == nil || slices.Contains(o.Statuses, status)
 }
 
-func (o Options) wantsCollection(c archive.Collection) bool {
+func (o Options) wantsCollection(c layout.Collection) bool {
 	return o.Collections == nil || slices.Contains(o.Collections, c)
 }

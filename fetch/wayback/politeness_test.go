@@ -13,7 +13,7 @@ import (
 // dumpAll dumps site, and checks that all n captures arrived.
 func (w *world) dumpAll(n int, flags ...string) outcome {
 	w.Helper()
-	o := w.dump(0, append(flags, "--seed", site, "--no-tree")...)
+	o := w.dump(0, append(flags, "--seed", siteURL, "--no-tree")...)
 	report := w.report()
 	w.expect("downloaded", report.Downloaded, n)
 	w.expect("complete", report.Complete, true)
@@ -185,7 +185,7 @@ func TestBodiesThatAllBreakOffAreAnOutage(t *testing.T) {
 	captures := pages(40)
 	inWorld(t, captures, func(w *world) {
 		time.AfterFunc(1010*time.Millisecond, func() { w.archive.Inject(standin.During(time.Hour, standin.Replay), standin.Cut(3)) })
-		w.dump(0, "--seed", site)
+		w.dump(0, "--seed", siteURL)
 		for _, c := range captures {
 			_, body := w.stored(c.URL, date)
 			w.expect(c.URL, string(body), string(c.Body))
@@ -213,7 +213,7 @@ func TestALongOutageEndsTheRunWithItsWorkQueued(t *testing.T) {
 			t.Parallel()
 			inWorld(t, pages(60), func(w *world) {
 				time.AfterFunc(3010*time.Millisecond, func() { outages()[name](w, 7*time.Hour) })
-				o := w.dump(1, "--seed", site)
+				o := w.dump(1, "--seed", siteURL)
 				w.expectText(o.stderr, "archive.example is not answering")
 				w.expect("gave up after", o.took.Truncate(10*time.Minute), 6*time.Hour)
 				report := w.report()
@@ -234,7 +234,7 @@ func TestAHostThatNeverAnsweredIsAQuickError(t *testing.T) {
 			t.Parallel()
 			inWorld(t, pages(1), func(w *world) {
 				outages()[name](w, 24*time.Hour)
-				o := w.dump(1, "--seed", site)
+				o := w.dump(1, "--seed", siteURL)
 				w.expectText(o.stderr, "archive.example")
 				w.expect("whole minutes taken", o.took.Truncate(time.Minute), time.Duration(0))
 			})
@@ -248,7 +248,7 @@ func TestAURLThatAlwaysGets503CostsOnePause(t *testing.T) {
 	captures := pages(30)
 	inWorld(t, captures, func(w *world) {
 		w.archive.Inject(standin.URL(captures[10].URL), standin.Status(503))
-		w.dump(2, "--seed", site, "--no-tree")
+		w.dump(2, "--seed", siteURL, "--no-tree")
 		w.expect("pauses", pauses(w.archive.Requests()), "[60]")
 	})
 }
@@ -266,7 +266,7 @@ func TestURLsThatAlwaysFailAreNoOutage(t *testing.T) {
 					for _, c := range broken {
 						w.archive.Inject(standin.URL(c.URL), standin.Status(status))
 					}
-					o := w.dump(2, "--seed", site, "--no-tree")
+					o := w.dump(2, "--seed", siteURL, "--no-tree")
 					if o.took > time.Hour {
 						w.Errorf("the run took %v", o.took)
 					}
@@ -296,7 +296,7 @@ func TestSeedsShareTheLimits(t *testing.T) {
 	inWorld(t, pages(400), func(w *world) {
 		var flags []string
 		for i := range 40 {
-			flags = append(flags, "--seed", fmt.Sprintf("%s%04d", site, i))
+			flags = append(flags, "--seed", fmt.Sprintf("%s%04d", siteURL, i))
 		}
 		w.archive.Enforce(standin.Published())
 		w.dump(0, append(flags, "--no-tree")...)
@@ -315,7 +315,7 @@ func TestRunsSideBySideShareTheLimitsThroughRate(t *testing.T) {
 		var runs sync.WaitGroup
 		for i := range 4 {
 			runs.Go(func() {
-				o := w.run("--seed", fmt.Sprintf("%s%03d", site, i), "--rate", "2", "--cdx-page-size", "10", "--no-tree")
+				o := w.run("--seed", fmt.Sprintf("%s%03d", siteURL, i), "--rate", "2", "--cdx-page-size", "10", "--no-tree")
 				w.expect("exit code", o.code, 0)
 			})
 		}

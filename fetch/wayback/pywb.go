@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 )
 
 // pywbDefaultLimit is where pywb ends a listing, without a sign, unless told otherwise.
@@ -48,7 +48,7 @@ func (a *Archive) pywbPages(ctx context.Context, query url.Values, key string, s
 			err = yield(rows, strconv.Itoa(page))
 		}
 		if err == nil && count == pywbDefaultLimit {
-			err = fetch.Failf("the archive ends its listing at %d rows, so there may be more: dump it in parts, with --from and --to or deeper seeds", count)
+			err = polite.Failf("the archive ends its listing at %d rows, so there may be more: dump it in parts, with --from and --to or deeper seeds", count)
 		}
 		if err != nil {
 			return err

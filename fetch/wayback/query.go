@@ -11,7 +11,8 @@ import (
 	"unicode/utf8"
 
 	"sitewarc/archive/record"
-	"sitewarc/fetch"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/polite"
 )
 
 // prefixQuery asks for everything under the seed, and a little more: the final
@@ -23,7 +24,7 @@ func prefixQuery(o Options) url.Values {
 		query.Set("url", seed.Scheme+"://"+query.Get("url")) // or the host would pass for a scheme
 	}
 	if o.Filter.Subdomains {
-		query = url.Values{"url": {fetch.Site(seed.URL)}, "matchType": {"domain"}}
+		query = url.Values{"url": {weburl.Site(seed.URL)}, "matchType": {"domain"}}
 	}
 	for name, value := range map[string]string{"from": o.From, "to": o.until()} {
 		if value != "" {
@@ -35,7 +36,7 @@ func prefixQuery(o Options) url.Values {
 
 // query asks the archive's index, and passes the body of a 200 to read.
 func (a *Archive) query(ctx context.Context, path string, query url.Values, read func(io.Reader) error) error {
-	resp, err := a.client.Get(ctx, fetch.Request{URL: a.base + path + "?" + query.Encode(), Header: a.headerAccepting("gzip"), Service: a.cdx})
+	resp, err := a.client.Get(ctx, polite.Request{URL: a.base + path + "?" + query.Encode(), Header: a.headerAccepting("gzip"), Service: a.cdx})
 	if err != nil {
 		return err
 	}
@@ -54,27 +55,27 @@ func (a *Archive) query(ctx context.Context, path string, query url.Values, read
 
 // refusal explains a status that asking again would not change.
 func (a *Archive) refusal(head *record.HTTPHead, query url.Values) error {
-	status := &fetch.StatusError{Status: head.Status}
+	status := &polite.StatusError{Status: head.Status}
 	switch {
 	case head.Status == http.StatusRequestTimeout:
-		return &fetch.Transient{Err: status}
+		return &polite.Transient{Err: status}
 	case head.Status == http.StatusNotFound && a.api == Pywb && strings.Contains(head.Fields.Get("Content-Type"), "json"):
 		return errNoCaptures
 	case head.Status == http.StatusForbidden && isExclusion(head):
-		return fetch.Failf("the site is excluded from the archive (%w); only the archive's staff can lift that", status)
+		return polite.Failf("the site is excluded from the archive (%w); only the archive's staff can lift that", status)
 	case head.Status == http.StatusForbidden:
-		return fetch.Failf("the query is restricted, or the site is excluded from the archive (%w); a narrower seed may be allowed", status)
+		return polite.Failf("the query is restricted, or the site is excluded from the archive (%w); a narrower seed may be allowed", status)
 	case head.Fields.Get("Location") != "":
-		return fetch.Failf("%s redirects to %q (%w); give the archive's own address as --source", a.base, head.Fields.Get("Location"), status)
+		return polite.Failf("%s redirects to %q (%w); give the archive's own address as --source", a.base, head.Fields.Get("Location"), status)
 	case query.Has("resumeKey"):
-		return fetch.Failf("the archive refuses to go on with the listing (%w); --no-resume lists again from the start", status)
+		return polite.Failf("the archive refuses to go on with the listing (%w); --no-resume lists again from the start", status)
 	}
-	return fetch.Failf("%s does not answer as a %s archive does (%w); check --source and --source-api", a.base, a.api, status)
+	return polite.Failf("%s does not answer as a %s archive does (%w); check --source and --source-api", a.base, a.api, status)
 }
 
 // unreadable is the error for a notice in place of a listing, or a listing cut short.
 func unreadable(err error) error {
-	return fetch.Retryf("the archive's reply is not a whole listing: %w", err)
+	return polite.Retryf("the archive's reply is not a whole listing: %w", err)
 }
 
 // asciiReader percent-encodes bytes beyond ASCII. In a listing they occur only in

@@ -9,16 +9,17 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
-	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 )
 
 // reply is an answer from replay. It is a capture only if it has a
 // Memento-Datetime; its status says nothing about that.
 type reply struct {
-	*fetch.Response
+	*polite.Response
 	api       API
 	timestamp string // of the capture; "" if the reply is the archive's own
 	original  string // the capture's URL, if the reply names it
@@ -29,14 +30,14 @@ var (
 	replayLink  = regexp.MustCompile(`^(?:(?:https?:)?//[^/]+)?(?:/[^/?]+)+?/(\d{14})(?:[a-z]{2}_)?/(.+)$`)
 )
 
-func newReply(resp *fetch.Response, api API) *reply {
+func newReply(resp *polite.Response, api API) *reply {
 	r := &reply{Response: resp, api: api}
 	if date, err := http.ParseTime(resp.Head.Fields.Get("Memento-Datetime")); err == nil {
 		r.timestamp = cdxj.Timestamp(date)
 	}
 	for _, link := range resp.Head.Fields.Values("Link") {
 		if url := originalIn(link); url != "" {
-			r.original = archive.TargetURI(url)
+			r.original = weburl.TargetURI(url)
 		}
 	}
 	return r
@@ -72,9 +73,9 @@ func (r *reply) rowFor(url string) row {
 // which may be doubled, or HTML's.
 func sameURL(a, b string) bool {
 	plain := func(url string) string {
-		url = strings.ReplaceAll(archive.NormalURL(url), "&amp;", "&")
+		url = strings.ReplaceAll(weburl.Normal(url), "&amp;", "&")
 		for previous := ""; url != previous; {
-			previous, url = url, archive.Unescape(url)
+			previous, url = url, weburl.Unescape(url)
 		}
 		return strings.TrimSuffix(url, "?")
 	}
@@ -90,7 +91,7 @@ func (r *reply) redirect() (timestamp, url string, ok bool) {
 	if m == nil {
 		return "", "", false
 	}
-	return m[1], archive.TargetURI(m[2]), true
+	return m[1], weburl.TargetURI(m[2]), true
 }
 
 // mementos returns the dates of the URL's other captures that the reply links to by
@@ -110,8 +111,8 @@ var errAbsent = errors.New("the archive does not serve it")
 
 // explainNotice gives the error for a 200 or a 403 that is no capture. Unless it
 // says that the site is excluded, it may be a block that passes.
-func explainNotice(resp *fetch.Response) error {
-	excluded := fetch.Failf("%w: the site is excluded", errAbsent)
+func explainNotice(resp *polite.Response) error {
+	excluded := polite.Failf("%w: the site is excluded", errAbsent)
 	if isExclusion(resp.Head) {
 		return excluded
 	}
@@ -122,7 +123,7 @@ func explainNotice(resp *fetch.Response) error {
 			return excluded
 		}
 	}
-	return fetch.Retryf("the archive sent a notice in place of the capture: HTTP %d without Memento-Datetime", resp.Head.Status)
+	return polite.Retryf("the archive sent a notice in place of the capture: HTTP %d without Memento-Datetime", resp.Head.Status)
 }
 
 func isExclusion(head *record.HTTPHead) bool {
@@ -131,23 +132,23 @@ func isExclusion(head *record.HTTPHead) bool {
 
 // refusal explains a reply that is neither a capture nor a redirect to one.
 func (r *reply) refusal() error {
-	status := &fetch.StatusError{Status: r.Head.Status}
+	status := &polite.StatusError{Status: r.Head.Status}
 	switch r.Head.Status {
 	case http.StatusRequestTimeout:
-		return &fetch.Transient{Err: status}
+		return &polite.Transient{Err: status}
 	case http.StatusNotFound, http.StatusBadRequest, http.StatusRequestURITooLong, http.StatusUnavailableForLegalReasons:
-		return fetch.Failf("%w: %w", errAbsent, status)
+		return polite.Failf("%w: %w", errAbsent, status)
 	}
-	return fetch.Failf("the archive's reply is no capture: %w", status)
+	return polite.Failf("the archive's reply is no capture: %w", status)
 }
 
 // archivedHead rebuilds the head that the origin sent, as far as replay keeps it.
 func (r *reply) archivedHead() *record.HTTPHead {
 	head := &record.HTTPHead{Proto: "HTTP/1.1", Status: r.Head.Status, Reason: r.Head.Reason}
 	for _, field := range r.Head.Fields {
-		prefix := len(archive.OrigPrefix)
+		prefix := len(capture.OrigPrefix)
 		switch {
-		case len(field.Name) > prefix && strings.EqualFold(field.Name[:prefix], archive.OrigPrefix):
+		case len(field.Name) > prefix && strings.EqualFold(field.Name[:prefix], capture.OrigPrefix):
 			// Where replay sends both, the bare header is the one that holds.
 			if name := field.Name[prefix:]; !isEntityField(name) || r.Head.Fields.Get(name) == "" {
 				head.Fields.Add(name, field.Value)

@@ -6,8 +6,11 @@ import (
 	"net/http"
 	"slices"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 	"sitewarc/fetch"
 	"sitewarc/resume"
 )
@@ -43,7 +46,7 @@ func (q Requisites) neededBy(records []resume.Record) (items []resume.Item, err 
 			continue
 		}
 		links, err := q.dump.site.Links(rec)
-		if err != nil && !errors.Is(err, archive.ErrNoOriginal) { // an imported revisit may have none
+		if err != nil && !errors.Is(err, reader.ErrNoOriginal) { // an imported revisit may have none
 			return nil, err
 		}
 		found := q.items(links, rec.URL, rec.Timestamp)
@@ -62,7 +65,7 @@ func once(seen map[string]bool, key string) (repeated bool) {
 // sheet that no listing named is a requisite, and was followed at its page's date.
 func (q Requisites) isReferrer(rec resume.Record) bool {
 	isRequisite := rec.Source == sourceName && rec.ListedDigest == "" && rec.ListedMIME == ""
-	hasLinks := rec.Collection == string(archive.Content) || rec.Collection == string(archive.Style) && !isRequisite
+	hasLinks := rec.Collection == string(layout.Content) || rec.Collection == string(layout.Style) && !isRequisite
 	opts := q.dump.opts
 	return hasLinks && isArchived(rec) && rec.ReplayStatus() == http.StatusOK && opts.wantsDate(rec.Timestamp) && opts.Filter.Matches(rec.URL)
 }
@@ -78,7 +81,7 @@ func (q Requisites) items(links []page.Link, referrer, timestamp string) []resum
 		if link.Kind == page.Frame {
 			item.Data = framed
 		}
-		item.Key = archive.NormalURL(link.URL) + " " + timestamp[:4] + item.Data
+		item.Key = weburl.Normal(link.URL) + " " + timestamp[:4] + item.Data
 		items = append(items, item)
 	}
 	return items
@@ -88,4 +91,4 @@ func (q Requisites) items(links []page.Link, referrer, timestamp string) []resum
 func (Requisites) Prepare(*resume.Tx, *resume.Listing) error { return nil }
 
 // Finish implements [fetch.Source].
-func (q Requisites) Finish(fetch.Unsettled[*archive.Entry]) error { return q.dump.supplyMissing() }
+func (q Requisites) Finish(fetch.Unsettled[*capture.Entry]) error { return q.dump.supplyMissing() }

@@ -5,9 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
@@ -25,7 +24,7 @@ type row struct {
 func newRow(column func(names ...string) string) row {
 	r := row{
 		Key:       column("urlkey"),
-		URL:       archive.TargetURI(column("original", "url")),
+		URL:       weburl.TargetURI(column("original", "url")),
 		Timestamp: column("timestamp"),
 		MIME:      record.MediaType(column("mimetype", "mime")),
 		Digest:    record.NormalDigest(column("digest")),
@@ -45,10 +44,10 @@ func newRow(column func(names ...string) string) row {
 
 // check says why a row cannot be asked for.
 func (r row) check() error {
-	if len(r.URL) > page.MaxURL {
+	if len(r.URL) > weburl.MaxSize {
 		return errors.New("its URL is over the limit of 64 KiB")
 	}
-	if u, ok := archive.SplitURL(r.URL); !ok || !u.IsHTTP() {
+	if u, ok := weburl.Split(r.URL); !ok || !u.IsHTTP() {
 		return errors.New("it has no http or https URL")
 	}
 	if date, err := cdxj.ParseTimestamp(r.Timestamp); err != nil || cdxj.Timestamp(date) != r.Timestamp {
@@ -58,7 +57,7 @@ func (r row) check() error {
 }
 
 // id is the same for repeated rows, and for spellings of one URL. It ends in the digest.
-func (r row) id() string { return archive.NormalURL(r.URL) + " " + r.Timestamp + " " + r.Digest }
+func (r row) id() string { return weburl.Normal(r.URL) + " " + r.Timestamp + " " + r.Digest }
 
 // sameSecond reports whether replay, which looks up by key and date, cannot tell two rows apart.
 func (r row) sameSecond(other row) bool { return r.Key == other.Key && r.Timestamp == other.Timestamp }

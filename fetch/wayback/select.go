@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/resume"
 )
 
@@ -87,7 +87,7 @@ func (s *selector) resolve(r row) listed {
 }
 
 func (s *selector) consider(l listed) {
-	u, isURL := archive.SplitURL(l.URL)
+	u, isURL := weburl.Split(l.URL)
 	if isURL && u.IsHTTP() && !s.Filter.Matches(l.URL) {
 		s.noteCase(u)
 		return
@@ -146,7 +146,7 @@ func (s *selector) leastUseful(chain []listed) int {
 	return oldest
 }
 
-func (s *selector) noteCase(u archive.URL) {
+func (s *selector) noteCase(u weburl.URL) {
 	if s.otherCase != "" || s.Filter.Under(u) {
 		return
 	}

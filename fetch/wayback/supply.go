@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/site"
 	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
@@ -17,7 +17,7 @@ func maySupply(rec resume.Record) bool {
 
 // heldAt returns a stored capture of that very second that a browser could use.
 func (q Requisites) heldAt(r row) (*resume.Record, error) {
-	stored, err := q.dump.site.State().CapturesAt(archive.KeysOf(r.URL), r.Timestamp)
+	stored, err := q.dump.site.State().CapturesAt(site.KeysOf(r.URL), r.Timestamp)
 	for _, rec := range stored {
 		if maySupply(rec) && (rec.ReplayStatus() == http.StatusOK || rec.Status/100 == 3) {
 			return &rec, nil
@@ -37,7 +37,7 @@ func (q Requisites) nearestListed(item resume.Item) (*resume.Record, error) {
 
 // nearestStored returns the stored 200 that is nearest to a requisite's date, or nil.
 func (d *Dump) nearestStored(item resume.Item) (nearest *resume.Record, err error) {
-	for rec, err := range d.site.State().CapturesOf(archive.KeysOf(item.URL)) {
+	for rec, err := range d.site.State().CapturesOf(site.KeysOf(item.URL)) {
 		if err != nil {
 			return nil, err
 		}

@@ -9,22 +9,23 @@ import (
 	"math"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
 	"sitewarc/resume"
 )
 
 // Unknown stands for the collection of a capture whose row does not tell it.
-const Unknown archive.Collection = "unknown"
+const Unknown layout.Collection = "unknown"
 
 // Survey is what a dump would fetch, requisites aside.
 type Survey struct {
-	Captures int                        `json:"captures"`
-	Stored   int                        `json:"stored"`   // those of them that the site has
-	Payloads map[archive.Collection]int `json:"payloads"` // to download, by collection
-	Requests int                        `json:"requests"` // their sum
-	Capped   bool                       `json:"capped"`
+	Captures int                       `json:"captures"`
+	Stored   int                       `json:"stored"`   // those of them that the site has
+	Payloads map[layout.Collection]int `json:"payloads"` // to download, by collection
+	Requests int                       `json:"requests"` // their sum
+	Capped   bool                      `json:"capped"`
 	// Seconds is about how long the run would take, at the default rate if there is no limit.
 	Seconds int `json:"seconds"`
 }
@@ -33,7 +34,7 @@ type Survey struct {
 // The state is that of the site, or nil if there is none yet.
 func (a *Archive) Survey(ctx context.Context, opts Options, state *resume.DB) (Survey, error) {
 	d, started := a.Dump(opts, nil), time.Now()
-	survey := Survey{Payloads: map[archive.Collection]int{archive.Content: 0, archive.Media: 0, archive.Style: 0}}
+	survey := Survey{Payloads: map[layout.Collection]int{layout.Content: 0, layout.Media: 0, layout.Style: 0}}
 	// A line for each capture, which sorts beside those that share its download.
 	sorter := cdxj.NewSorter("")
 	defer sorter.Close()
@@ -105,7 +106,7 @@ func (d *Dump) surveyLine(item resume.Item, state *resume.DB) ([]byte, error) {
 		c = Unknown
 	}
 	if l.MIME == "text/plain" {
-		c = archive.Route(l.URL, l.Status, l.MIME, nil)
+		c = capture.Route(l.URL, l.Status, l.MIME, nil)
 	}
 	return fmt.Appendf(nil, "%s\t%s\t%s", download, c, item.Key), err
 }
@@ -123,7 +124,7 @@ func (s *Survey) count(lines cdxj.Lines) error {
 		case payloadStored, string(previous):
 		default:
 			s.Requests++
-			s.Payloads[archive.Collection(fields[1])]++
+			s.Payloads[layout.Collection(fields[1])]++
 			previous = append(previous[:0], fields[0]...)
 		}
 	}

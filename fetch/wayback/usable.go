@@ -8,9 +8,10 @@ import (
 	"path"
 	"strings"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/media"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
 )
@@ -21,7 +22,7 @@ import (
 // faultOf says why a browser could not use a requisite's capture, a 200 or a
 // redirect, or returns "". It follows a redirect to its end, and returns what it
 // downloaded there, to be stored with it.
-func (q Requisites) faultOf(ctx context.Context, job *fetch.Job, url string, c *capture) (target result, fault string, err error) {
+func (q Requisites) faultOf(ctx context.Context, job *fetch.Job, url string, c *fetched) (target result, fault string, err error) {
 	if c.head.Status == http.StatusOK {
 		if isStrayPage(job, c) {
 			fault = "archived only as a page, such as that of a parked domain"
@@ -43,7 +44,7 @@ func (q Requisites) faultOf(ctx context.Context, job *fetch.Job, url string, c *
 // hop asks for one capture on the way of a redirect. It returns the next, or the
 // result of an end that is usable, or neither.
 func (q Requisites) hop(ctx context.Context, job *fetch.Job, at row) (next row, end *result, err error) {
-	if rec, err := q.heldAt(at); err != nil || rec != nil && rec.Collection != string(archive.Content) { // so no page or redirect
+	if rec, err := q.heldAt(at); err != nil || rec != nil && rec.Collection != string(layout.Content) { // so no page or redirect
 		return row{}, &result{}, err
 	}
 	r, err := q.dump.archive.get(ctx, at.Timestamp, at.URL)
@@ -79,7 +80,7 @@ func (q Requisites) hop(ctx context.Context, job *fetch.Job, at row) (next row, 
 // targetOf returns "" if head is no redirect.
 func targetOf(url string, head *record.HTTPHead) string {
 	location := head.Fields.Get("Location")
-	target, err := page.Resolve(url, location)
+	target, err := weburl.Resolve(url, location)
 	if err != nil || location == "" || !record.IsRedirect(head.Status) {
 		return ""
 	}
@@ -88,8 +89,8 @@ func targetOf(url string, head *record.HTTPHead) string {
 
 // isStrayPage reports whether c is HTML where something else is needed. Its type
 // alone cannot tell: scripts often send a style sheet or a picture as text/html.
-func isStrayPage(job *fetch.Job, c *capture) bool {
-	u, _ := archive.SplitURL(job.URL)
+func isStrayPage(job *fetch.Job, c *fetched) bool {
+	u, _ := weburl.Split(job.URL)
 	if job.Data == framed || strings.HasPrefix(strings.ToLower(path.Ext(u.Path)), ".htm") ||
 		record.MediaType(c.head.Fields.Get("Content-Type")) != "text/html" {
 		return false
@@ -99,7 +100,7 @@ func isStrayPage(job *fetch.Job, c *capture) bool {
 		return false
 	}
 	defer body.Close()
-	start, _ := io.ReadAll(io.LimitReader(body, page.SniffSize)) // whatever decodes will do
+	start, _ := io.ReadAll(io.LimitReader(body, media.SniffSize)) // whatever decodes will do
 	// Old scripts begin with "<!--" too.
 	return strings.HasPrefix(http.DetectContentType(start), "text/html") && !strings.HasPrefix(strings.TrimSpace(string(start)), "<!--")
 }

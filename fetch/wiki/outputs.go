@@ -7,7 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/site"
 	"sitewarc/fetch/wiki/folder"
 	"sitewarc/fetch/wiki/mediawiki"
 	"sitewarc/fetch/wiki/table"
@@ -89,7 +90,7 @@ func (o *outputs) State() *resume.DB { return o.state }
 // Commit implements [fetch.Sink]. A crash between two outputs leaves the later one
 // lacking the pages, which the next run finds.
 func (o *outputs) Commit(products []*Product, also func(*resume.Tx) error) (err error) {
-	var entries []*archive.Entry
+	var entries []*capture.Entry
 	var rows []*Product
 	for _, p := range products {
 		if p.lacking.folder {
@@ -165,7 +166,7 @@ func (o *outputs) logFailures(report *Report) error {
 		enc.SetEscapeHTML(false)
 		for failure, err := range o.state.Failures() {
 			if err == nil {
-				err = enc.Encode(archive.FailureOf(failure))
+				err = enc.Encode(site.FailureOf(failure))
 			}
 			if err != nil {
 				return err

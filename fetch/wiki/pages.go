@@ -7,6 +7,7 @@ import (
 
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 	"sitewarc/fetch/wiki/mediawiki"
 	"sitewarc/resume"
 )
@@ -66,7 +67,7 @@ func (s pages) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 		return result{}, fmt.Errorf("queued page %q: %w", job.Key, err)
 	}
 	if p.Revision <= 0 {
-		return result{}, fetch.Failf("the wiki lists no revision of the page")
+		return result{}, polite.Failf("the wiki lists no revision of the page")
 	}
 	needs, err := s.needs(p)
 	switch {

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
+	"sitewarc/archive/site"
 	"sitewarc/fetch/wiki/mediawiki"
 	"sitewarc/fetch/wiki/table"
 )
@@ -28,19 +29,19 @@ type Product struct {
 	lacking  lacking
 	html     *mediawiki.HTML // nil unless a page was fetched
 	signpost *mediawiki.HTML // a redirect page for the site, if html is for another output
-	entry    *archive.Entry  // nil unless it goes to a site
+	entry    *capture.Entry  // nil unless it goes to a site
 	noSite   bool            // the run has none
 }
 
 // Receipt implements [fetch.Product]. Where there is a site, a run's counts are its own.
-func (p *Product) Receipt() archive.Receipt {
+func (p *Product) Receipt() capture.Receipt {
 	switch {
 	case p.entry != nil:
 		return p.entry.Receipt()
 	case p.noSite:
-		return archive.Receipt{Bytes: p.html.Size()}
+		return capture.Receipt{Bytes: p.html.Size()}
 	}
-	return archive.Receipt{Duplicate: true}
+	return capture.Receipt{Duplicate: true}
 }
 
 // Close implements [fetch.Product].
@@ -67,7 +68,7 @@ func (o *outputs) product(ctx context.Context, p mediawiki.Page, needs lacking, 
 	}
 	if err == nil && needs.site {
 		html := cmp.Or(product.signpost, product.html)
-		draft := archive.Draft{URL: o.wiki.ArticleURL(p.Title), Date: time.Now(), Source: pageSource, SourceURI: html.Source, Revision: versionOf(p)}
+		draft := capture.Draft{URL: o.wiki.ArticleURL(p.Title), Date: time.Now(), Source: pageSource, SourceURI: html.Source, Revision: versionOf(p)}
 		product.entry, err = o.opts.Site.Resource(draft, mediawiki.ContentType, html.Payload)
 	}
 	if err != nil {
@@ -101,7 +102,7 @@ func (o *outputs) needs(p mediawiki.Page) (needs lacking, err error) {
 // siteLacks judges by the newest capture of a page, since replay shows that.
 func (o *outputs) siteLacks(p mediawiki.Page) (bool, error) {
 	revision, touched, _ := strings.Cut(versionOf(p), "/")
-	for rec, err := range o.State().CapturesOf(archive.KeysOf(o.wiki.ArticleURL(p.Title))) {
+	for rec, err := range o.State().CapturesOf(site.KeysOf(o.wiki.ArticleURL(p.Title))) {
 		if err != nil || rec.Source == pageSource {
 			storedRevision, storedTouched, _ := strings.Cut(rec.Revision, "/")
 			return storedRevision != revision || storedTouched < touched, err

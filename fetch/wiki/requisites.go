@@ -6,10 +6,15 @@ import (
 	"strconv"
 	"time"
 
-	"sitewarc/archive"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/page"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
+	"sitewarc/archive/site"
+	"sitewarc/archive/weburl"
 	"sitewarc/fetch"
+	"sitewarc/fetch/live"
+	"sitewarc/fetch/polite"
 	"sitewarc/fetch/wiki/mediawiki"
 	"sitewarc/resume"
 )
@@ -28,11 +33,11 @@ const (
 // copy older than the page is checked, since a new upload keeps its URL.
 type requisites struct {
 	wiki *mediawiki.Wiki
-	live *fetch.Live
+	live *live.Fetcher
 	run  string // as an item's version, it lets each run check a URL once
 }
 
-func newRequisites(w *mediawiki.Wiki, site *archive.Site) requisites {
+func newRequisites(w *mediawiki.Wiki, site *site.Site) requisites {
 	return requisites{wiki: w, live: w.Live(site, requisiteSource), run: time.Now().UTC().Format(time.RFC3339Nano)}
 }
 
@@ -65,7 +70,7 @@ func (q requisites) items(links []page.Link, from resume.Item) []resume.Item {
 	depth, _ := strconv.Atoi(from.Data) // a page has none
 	var items []resume.Item
 	for _, link := range links {
-		if u, _ := archive.SplitURL(link.URL); link.Kind == page.Requisite && depth < maxDepth {
+		if u, _ := weburl.Split(link.URL); link.Kind == page.Requisite && depth < maxDepth {
 			items = append(items, resume.Item{
 				Key: u.String(), Version: q.run, Host: u.Authority(), URL: link.URL,
 				Timestamp: from.Timestamp, Referrer: from.URL, Incidental: true, Data: strconv.Itoa(depth + 1),
@@ -95,7 +100,7 @@ func (q requisites) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	}
 	defer c.Close()
 	if c.Head.Status >= http.StatusBadRequest {
-		return result{}, fetch.Failf("HTTP %d", c.Head.Status)
+		return result{}, polite.Failf("HTTP %d", c.Head.Status)
 	}
 	links, err := q.newLinks(c, earlier)
 	if err != nil {
@@ -112,18 +117,18 @@ func (q requisites) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 func (q requisites) storedLinks(rec resume.Record) (links []page.Link, err error) {
 	switch {
 	case rec.Status/100 == 3:
-		err = q.live.Site.Read(rec, func(resp *archive.Response) error {
+		err = q.live.Site.Read(rec, func(resp *reader.Response) error {
 			links = location(rec.URL, resp.Head)
 			return nil
 		})
-	case rec.Collection == string(archive.Style):
+	case rec.Collection == string(layout.Style):
 		links, err = q.live.Site.Links(rec)
 	}
 	return links, err
 }
 
 // newLinks is storedLinks for a response that has just arrived.
-func (q requisites) newLinks(c *fetch.Capture, earlier *resume.Record) ([]page.Link, error) {
+func (q requisites) newLinks(c *live.Exchange, earlier *resume.Record) ([]page.Link, error) {
 	contentType := c.Head.Fields.Get("Content-Type")
 	switch {
 	case c.Head.Status == http.StatusNotModified:
@@ -143,7 +148,7 @@ func (q requisites) newLinks(c *fetch.Capture, earlier *resume.Record) ([]page.L
 }
 
 func location(url string, head *record.HTTPHead) []page.Link {
-	target, err := page.Resolve(url, head.Fields.Get("Location"))
+	target, err := weburl.Resolve(url, head.Fields.Get("Location"))
 	if err != nil {
 		return nil
 	}

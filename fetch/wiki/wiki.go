@@ -13,8 +13,8 @@ import (
 	"slices"
 	"time"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/site"
 	"sitewarc/fetch"
 	"sitewarc/fetch/wiki/mediawiki"
 )
@@ -27,7 +27,7 @@ type Options struct {
 
 	Folder     string // the wiki's own, which holds a directory for each title
 	Table      string // a SQLite file
-	Site       *archive.Site
+	Site       *site.Site
 	Requisites bool // the site also gets the pages' images and styles
 	FS         disk.FS
 
@@ -37,12 +37,12 @@ type Options struct {
 }
 
 // Runner runs sources into a sink, as [fetch.Loop] does.
-type Runner func(ctx context.Context, sink fetch.Sink[*Product], sources ...fetch.Source[*Product]) (archive.Run, error)
+type Runner func(ctx context.Context, sink fetch.Sink[*Product], sources ...fetch.Source[*Product]) (site.Run, error)
 
 // Report is what a run did. Discovered counts pages, and Downloaded their images and
 // styles as well.
 type Report struct {
-	archive.Run
+	site.Run
 	Fetched   int `json:"fetched"`   // pages
 	Unchanged int `json:"unchanged"` // pages that every output had
 	Adopted   int `json:"adopted"`   // those of them whose rows htmldumper wrote
@@ -56,7 +56,7 @@ type Report struct {
 func Dump(ctx context.Context, w *mediawiki.Wiki, opts Options, run Runner) (report Report, err error) {
 	out, err := openOutputs(w, opts)
 	if err != nil {
-		return Report{Run: archive.Run{Error: err.Error()}}, err
+		return Report{Run: site.Run{Error: err.Error()}}, err
 	}
 	var sources []fetch.Source[*Product]
 	for _, namespace := range opts.Namespaces {

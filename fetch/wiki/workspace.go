@@ -9,8 +9,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
 )
 
 // workspace is the directory <output>.sitewarc beside a folder or a table. It holds
@@ -51,7 +51,7 @@ func Lock(fsys disk.FS, path string) (unlock func() error, err error) {
 	}
 	lock := flock.New(path, flock.SetPermissions(0o666))
 	if locked, err := lock.TryLock(); !locked {
-		return nil, cmp.Or(err, archive.ErrLocked)
+		return nil, cmp.Or(err, layout.ErrLocked)
 	}
 	return func() error {
 		// Once unlocked, the file may be another run's. Only Windows cannot remove it

@@ -17,8 +17,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/weburl"
 	"sitewarc/cmd"
 	"sitewarc/fixtures/miniwiki"
 	"sitewarc/fixtures/standin"
@@ -151,7 +151,7 @@ func (w *world) inFolder() texts {
 	w.check(err)
 	found := texts{}
 	for _, path := range paths {
-		found[archive.Unescape(filepath.Base(filepath.Dir(path)))] += markup.ReplaceAllString(w.read(path), "")
+		found[weburl.Unescape(filepath.Base(filepath.Dir(path)))] += markup.ReplaceAllString(w.read(path), "")
 	}
 	return found
 }
@@ -169,7 +169,7 @@ var articleURL = regexp.MustCompile(`http://` + host + `/wiki/(\S+)`)
 func (w *world) inSite() texts {
 	found := texts{}
 	for _, m := range articleURL.FindAllStringSubmatch(w.run(0, "ls out"), -1) {
-		found[archive.Unescape(m[1])] = markup.ReplaceAllString(w.run(0, "cat out "+m[0]), "")
+		found[weburl.Unescape(m[1])] = markup.ReplaceAllString(w.run(0, "cat out "+m[0]), "")
 	}
 	return found
 }

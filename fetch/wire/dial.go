@@ -16,8 +16,8 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
 
-	"sitewarc/archive"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 )
 
 // DialError is a failure to connect, which no one URL can be blamed for.
@@ -44,7 +44,7 @@ func BasicAuth(user *url.Userinfo) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
 }
 
-func (t *Transport) dial(ctx context.Context, target archive.URL, req Request) (*conn, error) {
+func (t *Transport) dial(ctx context.Context, target weburl.URL, req Request) (*conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, req.Timeout)
 	defer cancel()
 	origin := &url.URL{Scheme: target.Scheme, Host: target.Authority()}

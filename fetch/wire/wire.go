@@ -17,9 +17,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
 	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 )
 
 // Errors of Get that say nothing about the server's health.
@@ -102,11 +101,11 @@ func (t *Transport) Get(ctx context.Context, req Request) (*Response, error) {
 // CloseIdle closes the connections that are being kept alive.
 func (t *Transport) CloseIdle() { t.idle.clear() }
 
-func check(req Request) (archive.URL, error) {
-	if len(req.URL) > page.MaxURL {
-		return archive.URL{}, fmt.Errorf("%w: the URL is over the limit of 64 KiB", ErrBadRequest)
+func check(req Request) (weburl.URL, error) {
+	if len(req.URL) > weburl.MaxSize {
+		return weburl.URL{}, fmt.Errorf("%w: the URL is over the limit of 64 KiB", ErrBadRequest)
 	}
-	target, ok := archive.SplitURL(archive.TargetURI(req.URL))
+	target, ok := weburl.Split(weburl.TargetURI(req.URL))
 	if !ok || !target.IsHTTP() || !httpguts.ValidHostHeader(target.Authority()) {
 		return target, fmt.Errorf("%w: not an http or https URL", ErrBadRequest)
 	}
@@ -119,7 +118,7 @@ func check(req Request) (archive.URL, error) {
 	return target, nil
 }
 
-func (t *Transport) connect(ctx context.Context, target archive.URL, req Request) (*conn, error) {
+func (t *Transport) connect(ctx context.Context, target weburl.URL, req Request) (*conn, error) {
 	origin := target.Origin()
 	if req.PublicOnly {
 		origin += " public" // a connection that was never judged will not do
@@ -147,7 +146,7 @@ func (t *Transport) connect(ctx context.Context, target archive.URL, req Request
 }
 
 // exchange sends a request and reads the head of its final reply.
-func (c *conn) exchange(target archive.URL, header record.Fields) (*record.HTTPHead, error) {
+func (c *conn) exchange(target weburl.URL, header record.Fields) (*record.HTTPHead, error) {
 	requestURI := target.Path + target.Query
 	if c.relay {
 		requestURI, header = target.String(), append(header[:len(header):len(header)], c.relayHeader...)

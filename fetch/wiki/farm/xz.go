@@ -13,7 +13,7 @@ import (
 	"github.com/ulikunitz/xz"
 	"github.com/ulikunitz/xz/lzma"
 
-	"sitewarc/archive"
+	"sitewarc/archive/parallel"
 )
 
 // The library compresses on one core, so the blocks are made apart and framed here as
@@ -47,7 +47,7 @@ func compress(ctx context.Context, w io.Writer, r io.ReaderAt, size int64) error
 	}
 	index := binary.AppendUvarint([]byte{0}, uint64((size+blockSize-1)/blockSize))
 	lengthAt := func(offset int64) int64 { return min(blockSize, size-offset) }
-	err := archive.Pipeline[int64, block]{
+	err := parallel.Pipeline[int64, block]{
 		Work: func(offset int64) block { return newBlock(ctx, io.NewSectionReader(r, offset, lengthAt(offset))) },
 		Emit: func(offset int64, b block) error {
 			if b.err != nil {
@@ -72,7 +72,7 @@ func compress(ctx context.Context, w io.Writer, r io.ReaderAt, size int64) error
 }
 
 func newBlock(ctx context.Context, plain *io.SectionReader) block {
-	packed, sum, err := pack(archive.Interruptible(ctx, plain))
+	packed, sum, err := pack(parallel.Interruptible(ctx, plain))
 	header := binary.AppendUvarint(binary.AppendUvarint([]byte{0, sizesFollow}, uint64(len(packed))), uint64(plain.Size()))
 	header = padded(append(header, filterLZMA2, 1, lzma.EncodeDictCap(dictSize)))
 	header[0] = byte(len(header) / 4)
@@ -118,7 +118,7 @@ func decompress(ctx context.Context, w io.Writer, r io.ReaderAt, size int64) err
 	}
 	plain, err := xz.NewReader(bufio.NewReaderSize(io.NewSectionReader(r, 0, size), 1<<20))
 	if err == nil {
-		_, err = io.Copy(w, archive.Interruptible(ctx, plain))
+		_, err = io.Copy(w, parallel.Interruptible(ctx, plain))
 	}
 	return err
 }

@@ -19,8 +19,8 @@ import (
 	"strconv"
 	"strings"
 
-	"sitewarc/archive"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/weburl"
 	"sitewarc/fetch/wiki/mediawiki"
 )
 
@@ -235,7 +235,7 @@ func (f *Folder) Titles() iter.Seq2[string, error] {
 
 // titleNamed returns the title whose own name this is, if it is any's.
 func titleNamed(name string) (string, bool) {
-	if title := archive.Unescape(name); mediawiki.EscapeTitle(title) == name {
+	if title := weburl.Unescape(name); mediawiki.EscapeTitle(title) == name {
 		return title, true
 	}
 	return "", false

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 )
 
 const (
@@ -70,7 +70,7 @@ func (a api) call(ctx context.Context, params url.Values, result any) (*envelope
 		if err != nil || e.Error == nil {
 			return e, err
 		}
-		wait := fetch.RetryAfter(r.Head)
+		wait := polite.RetryAfter(r.Head)
 		busy := e.Error.Code == "maxlag" || e.Error.Code == "ratelimited"
 		if busy || wait > 0 {
 			a.http.Hold(r.request, cmp.Or(wait, leastWait), e.Error)
@@ -79,7 +79,7 @@ func (a api) call(ctx context.Context, params url.Values, result any) (*envelope
 			return nil, e.Error.classified(wait > 0)
 		}
 		if time.Since(began) > lagPatience {
-			return nil, &fetch.HostDown{Host: origin(a.url), Err: fmt.Errorf("gave up after %v: %w", lagPatience, e.Error)}
+			return nil, &polite.HostDown{Host: origin(a.url), Err: fmt.Errorf("gave up after %v: %w", lagPatience, e.Error)}
 		}
 	}
 }
@@ -109,7 +109,7 @@ func decode(r *reply, body []byte, result any) (*envelope, error) {
 	case err == nil && (string(body) == "[]" || string(body) == "{}"):
 		return &e.Value, nil
 	case err != nil, !e.Value.hasResult(), json.Unmarshal(body, result) != nil:
-		return nil, fetch.Retryf("%w: it starts with %.40q", errNoAPI, body)
+		return nil, polite.Retryf("%w: it starts with %.40q", errNoAPI, body)
 	}
 	return &e.Value, nil
 }
@@ -121,11 +121,11 @@ func (e *envelope) hasResult() bool {
 func (e *apiError) classified(toldToRetry bool) error {
 	switch {
 	case e.Code == "readapidenied":
-		return &fetch.Failure{Err: ErrPrivate}
+		return &polite.Failure{Err: ErrPrivate}
 	case toldToRetry, e.Code == "readonly", strings.HasPrefix(e.Code, "internal_api_error"):
-		return &fetch.Transient{Err: e}
+		return &polite.Transient{Err: e}
 	}
-	return &fetch.Failure{Err: e}
+	return &polite.Failure{Err: e}
 }
 
 // object is a JSON object, which old wikis write as [] when it is empty.
@@ -190,7 +190,7 @@ func continued(params, continuation url.Values) url.Values {
 // checkAdvance refuses a continuation that would repeat a request for ever.
 func checkAdvance(last, next url.Values) error {
 	if next != nil && next.Encode() == last.Encode() {
-		return fetch.Failf("the API's listing does not advance: it stays at %.200s", next.Encode())
+		return polite.Failf("the API's listing does not advance: it stays at %.200s", next.Encode())
 	}
 	return nil
 }

@@ -8,13 +8,13 @@ import (
 
 	"golang.org/x/net/html"
 
-	"sitewarc/archive/page"
-	"sitewarc/fetch"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/scope"
 )
 
 // findAPI returns where the API of a page's wiki may be: first where the page says,
 // as even error pages and those of private wikis do, then the usual places.
-func (s session) findAPI(ctx context.Context, seed fetch.Seed) ([]string, error) {
+func (s session) findAPI(ctx context.Context, seed scope.Seed) ([]string, error) {
 	var body bytes.Buffer
 	var pageURL string
 	err := s.retry(ctx, func() error {
@@ -32,7 +32,7 @@ func (s session) findAPI(ctx context.Context, seed fetch.Seed) ([]string, error)
 	}
 	var candidates []string
 	for _, ref := range append(linked(body.Bytes(), "EditURI"), "/w/api.php", "api.php", "/api.php") {
-		if url, err := page.Resolve(pageURL, withoutQuery(ref)); err == nil && !slices.Contains(candidates, url) {
+		if url, err := weburl.Resolve(pageURL, withoutQuery(ref)); err == nil && !slices.Contains(candidates, url) {
 			candidates = append(candidates, url)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sitewarc/fetch"
+	"sitewarc/fetch/scope"
 )
 
 // RESTBase is the template of a RESTBase server's URLs.
@@ -17,7 +17,7 @@ const RESTBase = "{{host}}/{{domain}}/v1/page/html/{title}/{oldid}"
 type Endpoint struct {
 	template string
 	asItself string     // the query that keeps it from following a redirect page
-	server   fetch.Seed // set only if the operator named it
+	server   scope.Seed // set only if the operator named it
 }
 
 var variable = regexp.MustCompile(`\{\{(\w*)\}\}`)
@@ -41,7 +41,7 @@ func NewEndpoint(template string, vars map[string]string) (*Endpoint, error) {
 	if !strings.Contains(path, "{title}") && !strings.Contains(path, "{oldid}") {
 		return nil, errors.New("it must be a URL that starts with http:// or https://, and holds {title} or {oldid}")
 	}
-	server, err := fetch.ParseSeed(scheme + "://" + authority)
+	server, err := scope.ParseSeed(scheme + "://" + authority)
 	if err != nil {
 		return nil, err
 	}

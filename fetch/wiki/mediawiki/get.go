@@ -10,10 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
 	"sitewarc/archive/page"
 	"sitewarc/archive/record"
-	"sitewarc/fetch"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/polite"
+	"sitewarc/fetch/scope"
 	"sitewarc/fetch/wire"
 )
 
@@ -25,30 +26,30 @@ type session struct {
 	opts Options
 	// named is the servers that the operator named. Each gets only its own credentials,
 	// and no other may have a private address.
-	named []fetch.Seed
+	named []scope.Seed
 }
 
 func origin(url string) string {
-	u, _ := archive.SplitURL(url)
+	u, _ := weburl.Split(url)
 	return u.Origin()
 }
 
 // reply is a response, and the request that it answers.
 type reply struct {
-	*fetch.Response
-	request    fetch.Request
+	*polite.Response
+	request    polite.Request
 	redirected bool
 }
 
 // request returns a request that keeps to its host's limits.
-func (s session) request(service, url string) (fetch.Request, error) {
+func (s session) request(service, url string) (polite.Request, error) {
 	limits, err := s.service(service, url)
-	req := fetch.Request{URL: url, Service: limits, Header: record.Fields{{Name: "Accept", Value: "*/*"}, {Name: "Accept-Encoding", Value: "gzip"}}}
+	req := polite.Request{URL: url, Service: limits, Header: record.Fields{{Name: "Accept", Value: "*/*"}, {Name: "Accept-Encoding", Value: "gzip"}}}
 	if s.opts.NoCache {
 		req.Header.Add("Cache-Control", "no-cache")
 	}
 	req.PublicOnly = !s.opts.AllowPrivate
-	target, _ := archive.SplitURL(url)
+	target, _ := weburl.Split(url)
 	for _, seed := range s.named {
 		if !seed.Owns(target) {
 			continue
@@ -80,7 +81,7 @@ func (s session) get(ctx context.Context, service, url string) (*reply, error) {
 			return &reply{resp, req, hops > 0}, nil
 		}
 		_ = resp.Body.Close()
-		if url, err = page.Resolve(url, location); err != nil {
+		if url, err = weburl.Resolve(url, location); err != nil {
 			return nil, refuse(resp.Head.Status, "redirected to an unusable URL: %.200q", location)
 		}
 	}
@@ -98,11 +99,11 @@ func (r *reply) copyTo(w io.Writer) error {
 	_, local := errors.AsType[*fs.PathError](err)
 	switch {
 	case size > page.MaxSize:
-		return fetch.Failf("the reply is over the limit of 64 MiB")
+		return polite.Failf("the reply is over the limit of 64 MiB")
 	case err == nil, local, isTransient(err):
 		return err
 	}
-	return fetch.Retryf("the reply cannot be decoded: %w", err)
+	return polite.Retryf("the reply cannot be decoded: %w", err)
 }
 
 // refusal says that the server answered, but not with what was asked for.
@@ -114,13 +115,13 @@ type refusal struct {
 func (r *refusal) Error() string { return r.text }
 
 func refuse(status int, format string, args ...any) error {
-	return &fetch.Failure{Err: &refusal{status, fmt.Sprintf(format, args...)}}
+	return &polite.Failure{Err: &refusal{status, fmt.Sprintf(format, args...)}}
 }
 
 // refusal returns the error for a reply whose status is not 200.
 func (r *reply) refusal() error {
 	if r.Head.Status == http.StatusRequestTimeout {
-		return fetch.Retryf("HTTP %d", r.Head.Status)
+		return polite.Retryf("HTTP %d", r.Head.Status)
 	}
 	endpoint, _, _ := strings.Cut(r.request.URL, "?")
 	return refuse(r.Head.Status, "HTTP %d: from %s", r.Head.Status, endpoint)
@@ -134,17 +135,17 @@ func isRefusal(err error, statuses ...int) bool {
 
 // isServerError reports whether the server answered with a 5xx.
 func isServerError(err error) bool {
-	_, ok := errors.AsType[*fetch.StatusError](err)
+	_, ok := errors.AsType[*polite.StatusError](err)
 	return ok
 }
 
 func isTransient(err error) bool {
-	_, ok := errors.AsType[*fetch.Transient](err)
+	_, ok := errors.AsType[*polite.Transient](err)
 	return ok
 }
 
 // retry runs try until it works or its attempts run out.
 func (s session) retry(ctx context.Context, try func() error) error {
-	_, err := s.http.Retry(ctx, func(fetch.Attempt) error { return try() })
+	_, err := s.http.Retry(ctx, func(polite.Attempt) error { return try() })
 	return err
 }

@@ -14,9 +14,9 @@ import (
 	"strconv"
 	"strings"
 
-	"sitewarc/archive"
+	"sitewarc/archive/capture"
 	"sitewarc/archive/record"
-	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 )
 
 // ContentType is the type of every [HTML].
@@ -24,7 +24,7 @@ const ContentType = "text/html; charset=utf-8"
 
 // HTML is a page as a whole document. The caller closes it.
 type HTML struct {
-	*archive.Payload
+	*capture.Payload
 	Source string // the URL that gave it
 	TID    string // the wiki's name for this rendering; may be empty
 }
@@ -59,7 +59,7 @@ func (w *Wiki) HTML(ctx context.Context, p Page, in Download) (*HTML, error) {
 // follow. Parsoid renders one as an invisible element.
 func (w *Wiki) Signpost(ctx context.Context, p Page, in Download) (*HTML, error) {
 	doc, err := w.parse(ctx, p, in)
-	if _, refused := errors.AsType[*fetch.Failure](err); refused {
+	if _, refused := errors.AsType[*polite.Failure](err); refused {
 		return w.HTML(ctx, p, in)
 	}
 	return doc, err
@@ -81,7 +81,7 @@ func (w *Wiki) parsoid(ctx context.Context, e Endpoint, p Page, in Download) (*H
 	if r.Head.Status != http.StatusOK {
 		return nil, r.refusal()
 	}
-	doc := &HTML{Payload: archive.NewPayload(in.TempDir), Source: r.request.URL}
+	doc := &HTML{Payload: capture.NewPayload(in.TempDir), Source: r.request.URL}
 	var ends edges
 	if err = r.copyTo(io.MultiWriter(doc, &ends)); err == nil {
 		doc.TID, err = r.identify(p, ends, e.isNamed())
@@ -116,7 +116,7 @@ func (r *reply) identify(p Page, body edges, vouchedFor bool) (tid string, err e
 	case revision != "" && revision != strconv.FormatInt(p.Revision, 10):
 		return "", refuse(http.StatusOK, "the reply is another revision: %.20s, not %d", revision, p.Revision)
 	case isCutShort(body.first, body.last):
-		return "", fetch.Retryf("reply cut short: the document does not end")
+		return "", polite.Retryf("reply cut short: the document does not end")
 	}
 	return tid, nil
 }
@@ -166,7 +166,7 @@ func (w *Wiki) parse(ctx context.Context, p Page, in Download) (*HTML, error) {
 		return nil, err
 	}
 	if result.Parse.Text == nil {
-		return nil, fetch.Failf("action=parse gave no text")
+		return nil, polite.Failf("action=parse gave no text")
 	}
 	var head strings.Builder
 	fmt.Fprintf(&head, `<meta charset="utf-8"/><base href="%s"/><title>%s</title>`,
@@ -174,7 +174,7 @@ func (w *Wiki) parse(ctx context.Context, p Page, in Download) (*HTML, error) {
 	for _, sheet := range linked([]byte(result.Parse.HeadHTML.HTML), "stylesheet") {
 		fmt.Fprintf(&head, `<link rel="stylesheet" href="%s"/>`, html.EscapeString(sheet))
 	}
-	doc := &HTML{Payload: archive.NewPayload(in.TempDir), Source: e.url}
+	doc := &HTML{Payload: capture.NewPayload(in.TempDir), Source: e.url}
 	_, err = fmt.Fprintf(doc, "<!DOCTYPE html>\n"+`<html><head>%s</head><body class="mediawiki mw-body-content" dir="auto">%s</body></html>`, &head, result.Parse.Text.HTML)
 	if err != nil {
 		_ = doc.Close()

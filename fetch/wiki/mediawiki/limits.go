@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"sitewarc/archive"
-	"sitewarc/fetch"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/polite"
 )
 
 const (
@@ -44,7 +44,7 @@ var contact = regexp.MustCompile(`[^\s@]@[^\s@]+\.\w|https?://\w`)
 
 // isWikimedia reports whether the Wikimedia Foundation serves a URL.
 func isWikimedia(url string) bool {
-	u, _ := archive.SplitURL(url)
+	u, _ := weburl.Split(url)
 	labels := strings.Split(strings.TrimSuffix(u.Host, "."), ".")
 	n := len(labels)
 	return n >= 2 && labels[n-1] == "org" && slices.Contains([]string{
@@ -55,16 +55,16 @@ func isWikimedia(url string) bool {
 
 // Client reaches any number of wikis, and keeps to one rate for all of them.
 type Client struct {
-	http                         *fetch.Client
-	wikimedia, loopback, unknown *fetch.Budget
+	http                         *polite.Client
+	wikimedia, loopback, unknown *polite.Budget
 }
 
 // NewClient returns a client. A rate, if not nil, replaces the default, 0 meaning no
 // limit. It cannot raise Wikimedia's.
-func NewClient(client *fetch.Client, rate *float64) *Client {
-	c := &Client{http: client, wikimedia: fetch.NewBudget(WikimediaRate), unknown: fetch.NewBudget(DefaultRate)}
+func NewClient(client *polite.Client, rate *float64) *Client {
+	c := &Client{http: client, wikimedia: polite.NewBudget(WikimediaRate), unknown: polite.NewBudget(DefaultRate)}
 	if rate != nil {
-		c.unknown = fetch.NewBudget(*rate)
+		c.unknown = polite.NewBudget(*rate)
 		c.loopback = c.unknown
 		if *rate > 0 && *rate <= WikimediaRate {
 			c.wikimedia = c.unknown
@@ -82,10 +82,10 @@ func (c *Client) CheckContact(url string) error {
 }
 
 // service returns the limits for one kind of request to a URL.
-func (c *Client) service(name, url string) (fetch.Service, error) {
-	s := fetch.Service{Name: name, Budget: c.unknown}
+func (c *Client) service(name, url string) (polite.Service, error) {
+	s := polite.Service{Name: name, Budget: c.unknown}
 	switch {
-	case fetch.IsLoopback(url):
+	case polite.IsLoopback(url):
 		s.Budget = c.loopback
 	case isWikimedia(url):
 		s.Budget = c.wikimedia
@@ -99,7 +99,7 @@ func (c *Client) service(name, url string) (fetch.Service, error) {
 		}
 	}
 	if err := c.CheckContact(url); err != nil {
-		return s, &fetch.Failure{Err: err}
+		return s, &polite.Failure{Err: err}
 	}
 	return s, nil
 }

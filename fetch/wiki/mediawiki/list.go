@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 )
 
 // What one lookup may hold: the API's limit, and what any server takes in a URL.
@@ -100,7 +100,7 @@ func (w *Wiki) batch(ctx context.Context, params, at url.Values) ([]Page, url.Va
 		}
 		next := e.continuation(at)
 		if len(at) > 0 && next == nil && !e.Query && !e.BatchComplete {
-			return nil, nil, fetch.Retryf("the wiki's reply has neither the rest of the listing nor its end")
+			return nil, nil, polite.Retryf("the wiki's reply has neither the rest of the listing nor its end")
 		}
 		if err := checkAdvance(at, next); err != nil {
 			return nil, nil, err

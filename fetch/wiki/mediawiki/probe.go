@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 )
 
 const (
@@ -97,7 +97,7 @@ func (w *Wiki) findOthers(ctx context.Context, p Page) error {
 	params := continued(pageQuery(), url.Values{"generator": {"allpages"}, "gapfilterredir": {"nonredirects"}, "gaplimit": {strconv.Itoa(witnesses + 1)}})
 	pages, _, err := w.batch(ctx, params, nil)
 	if isAnswer(err) {
-		return fetch.Retryf("listing pages to probe with: %s", err.Error()) // it says nothing of the endpoint
+		return polite.Retryf("listing pages to probe with: %s", err.Error()) // it says nothing of the endpoint
 	}
 	if err != nil {
 		return err

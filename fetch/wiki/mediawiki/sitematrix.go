@@ -9,14 +9,14 @@ import (
 	"net/url"
 	"slices"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
-	"sitewarc/fetch"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/polite"
+	"sitewarc/fetch/scope"
 )
 
 // Site is one wiki of a farm.
 type Site struct {
-	Seed    fetch.Seed // its API, or any of its pages
+	Seed    scope.Seed // its API, or any of its pages
 	Private bool
 	// hearsay is set if the operator named neither this host nor one on this machine.
 	hearsay bool
@@ -24,7 +24,7 @@ type Site struct {
 }
 
 // API returns the URL that identifies the wiki: its api.php, once that is known.
-func (s Site) API() archive.URL {
+func (s Site) API() weburl.URL {
 	if s.wiki != nil {
 		return s.wiki.API()
 	}
@@ -79,8 +79,8 @@ func (m *siteMatrix) UnmarshalJSON(data []byte) error {
 }
 
 // Sites returns the wikis that the SiteMatrix extension lists at an API, by URL.
-func (c *Client) Sites(ctx context.Context, seed fetch.Seed, opts Options) ([]Site, error) {
-	a := api{session{c, opts, []fetch.Seed{seed}}, withoutQuery(seed.String())}
+func (c *Client) Sites(ctx context.Context, seed scope.Seed, opts Options) ([]Site, error) {
+	a := api{session{c, opts, []scope.Seed{seed}}, withoutQuery(seed.String())}
 	matrix, err := a.siteMatrix(ctx)
 	if e, ok := errors.AsType[*apiError](err); ok && (e.Code == "badvalue" || e.Code == "unknown_action") {
 		err = errors.New("it lacks the SiteMatrix extension; list the wikis with --wikis-file")
@@ -95,9 +95,9 @@ func (c *Client) Sites(ctx context.Context, seed fetch.Seed, opts Options) ([]Si
 	var sites []Site
 	for _, listed := range matrix {
 		site := Site{Private: bool(listed.Private)}
-		resolved, err := page.Resolve(a.url, listed.URL)
+		resolved, err := weburl.Resolve(a.url, listed.URL)
 		if err == nil {
-			site.Seed, err = fetch.ParseSeed(resolved)
+			site.Seed, err = scope.ParseSeed(resolved)
 		}
 		if err != nil || listed.URL == "" {
 			return nil, fmt.Errorf("%s: its site matrix lists %.200q, which is no URL; list the wikis with --wikis-file", a.url, listed.URL)
@@ -108,7 +108,7 @@ func (c *Client) Sites(ctx context.Context, seed fetch.Seed, opts Options) ([]Si
 		if origin(resolved) == origin(a.url) {
 			site.Seed.Credentials = seed.Credentials
 		}
-		site.hearsay = site.Seed.Host != seed.Host && !fetch.IsLoopback(a.url)
+		site.hearsay = site.Seed.Host != seed.Host && !polite.IsLoopback(a.url)
 		sites = append(sites, site)
 	}
 	return sites, nil

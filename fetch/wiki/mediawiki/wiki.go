@@ -16,9 +16,12 @@ import (
 	"slices"
 	"strings"
 
-	"sitewarc/archive"
-	"sitewarc/archive/page"
-	"sitewarc/fetch"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/live"
+	"sitewarc/fetch/polite"
+	"sitewarc/fetch/scope"
 )
 
 // Options say how a wiki is asked for its pages. The zero value suits most.
@@ -48,11 +51,11 @@ type Wiki struct {
 }
 
 // Open returns the wiki whose api.php is at the seed, or which the seed is a page of.
-func (c *Client) Open(ctx context.Context, seed fetch.Seed, opts Options) (*Wiki, error) {
+func (c *Client) Open(ctx context.Context, seed scope.Seed, opts Options) (*Wiki, error) {
 	if isAPI(seed) {
 		return c.OpenAPI(ctx, seed, opts)
 	}
-	candidates, err := session{c, opts, []fetch.Seed{seed}}.findAPI(ctx, seed)
+	candidates, err := session{c, opts, []scope.Seed{seed}}.findAPI(ctx, seed)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", seed.String(), err)
 	}
@@ -62,14 +65,14 @@ func (c *Client) Open(ctx context.Context, seed fetch.Seed, opts Options) (*Wiki
 			return w, err
 		}
 	}
-	return nil, fetch.Failf("%s does not look like a MediaWiki site: no API answers at %s; name its api.php instead",
+	return nil, polite.Failf("%s does not look like a MediaWiki site: no API answers at %s; name its api.php instead",
 		seed.String(), strings.Join(candidates, " or "))
 }
 
-func isAPI(seed fetch.Seed) bool { return strings.HasSuffix(seed.Path, "/api.php") }
+func isAPI(seed scope.Seed) bool { return strings.HasSuffix(seed.Path, "/api.php") }
 
 // OpenAPI returns the wiki whose API is at the seed, whatever its file name.
-func (c *Client) OpenAPI(ctx context.Context, seed fetch.Seed, opts Options) (*Wiki, error) {
+func (c *Client) OpenAPI(ctx context.Context, seed scope.Seed, opts Options) (*Wiki, error) {
 	w, err := c.open(ctx, withoutQuery(seed.String()), seed, opts)
 	if isRefusal(err, http.StatusOK, http.StatusNotFound) {
 		err = fmt.Errorf("%w; check the URL, or give any page of the wiki with --seed", err)
@@ -77,8 +80,8 @@ func (c *Client) OpenAPI(ctx context.Context, seed fetch.Seed, opts Options) (*W
 	return w, err
 }
 
-func (c *Client) open(ctx context.Context, apiURL string, seed fetch.Seed, opts Options) (*Wiki, error) {
-	named := []fetch.Seed{seed}
+func (c *Client) open(ctx context.Context, apiURL string, seed scope.Seed, opts Options) (*Wiki, error) {
+	named := []scope.Seed{seed}
 	if opts.Endpoint != nil {
 		named = append(named, opts.Endpoint.server)
 	}
@@ -128,7 +131,7 @@ func (w *Wiki) readSiteInfo(ctx context.Context) error {
 	for _, alias := range result.Query.NamespaceAliases {
 		w.prefixes[underscored(string(alias.Name))] = alias.ID
 	}
-	articles, err := page.Resolve(w.url, general.Server+general.ArticlePath)
+	articles, err := weburl.Resolve(w.url, general.Server+general.ArticlePath)
 	if err != nil || !strings.Contains(articles, "$1") {
 		articles = w.sibling("index.php?title=$1")
 	}
@@ -145,20 +148,20 @@ func withoutQuery(url string) string {
 func (w *Wiki) sibling(path string) string { return w.url[:strings.LastIndexByte(w.url, '/')+1] + path }
 
 // API returns the URL of api.php.
-func (w *Wiki) API() archive.URL {
-	u, _ := archive.SplitURL(w.url)
+func (w *Wiki) API() weburl.URL {
+	u, _ := weburl.Split(w.url)
 	return u
 }
 
 // SiteID names the site directory of the wiki with the given API. Wikis that share
 // a host differ in their script paths, of which the usual "/w" is left out.
-func SiteID(api archive.URL) string {
+func SiteID(api weburl.URL) string {
 	api.Path = strings.TrimSuffix(strings.TrimSuffix(api.Path, "/api.php"), "/w")
-	return archive.SiteID(api)
+	return layout.SiteID(api)
 }
 
 // Domain returns a URL's host as a name that any file system takes.
-func Domain(u archive.URL) string { return strings.ReplaceAll(strings.Trim(u.Host, "[]"), ":", "-") }
+func Domain(u weburl.URL) string { return strings.ReplaceAll(strings.Trim(u.Host, "[]"), ":", "-") }
 
 // ArticleURL returns where readers find a page.
 func (w *Wiki) ArticleURL(title string) string {
@@ -170,7 +173,7 @@ func (w *Wiki) TitleAt(articleURL string) (title string, ok bool) {
 	if title, ok = strings.CutPrefix(articleURL, w.beforeTitle); ok {
 		title, ok = strings.CutSuffix(title, w.afterTitle)
 	}
-	return archive.Unescape(title), ok
+	return weburl.Unescape(title), ok
 }
 
 // Namespaces returns the numbers of the namespaces that can hold pages, in order.
@@ -186,17 +189,17 @@ func (w *Wiki) NamespaceOf(title string) int {
 
 // Live returns what captures the wiki's images and styles for a site, under the rules
 // that its pages are fetched by. Its requests come from [Wiki.MediaRequest].
-func (w *Wiki) Live(site *archive.Site, source string) *fetch.Live {
-	return &fetch.Live{
+func (w *Wiki) Live(site *site.Site, source string) *live.Fetcher {
+	return &live.Fetcher{
 		Client: w.http, Site: site, Source: source,
-		Session: fetch.NewSession(w.named[0], nil, nil), AllowPrivate: w.opts.AllowPrivate,
+		Session: live.NewSession(w.named[0], nil, nil), AllowPrivate: w.opts.AllowPrivate,
 	}
 }
 
 // MediaRequest returns a request for an image or a style sheet, on any host.
-func (w *Wiki) MediaRequest(url string) (fetch.Request, error) {
+func (w *Wiki) MediaRequest(url string) (polite.Request, error) {
 	limits, err := w.service(mediaService, url)
-	return fetch.Request{URL: url, Service: limits}, err
+	return polite.Request{URL: url, Service: limits}, err
 }
 
 func (w *Wiki) notice(format string, args ...any) {

@@ -1,0 +1,95 @@
+package reader
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sitewarc/archive/layout"
+)
+
+// A Follower keeps a [Reader] up to date with what runs add: captures, and
+// whole sites. It is safe for concurrent use.
+type Follower struct {
+	// Patience is how long a Reader is handed out before the disk is looked at
+	// again. Set it before the first use.
+	Patience time.Duration
+
+	paths []string
+
+	looking sync.Mutex
+	looked  time.Time
+
+	mu      sync.Mutex
+	current *sharedReader
+}
+
+// A sharedReader is closed by the last of its users, of whom the Follower is one.
+type sharedReader struct {
+	*Reader
+	users atomic.Int64
+}
+
+func share(r *Reader) *sharedReader {
+	s := &sharedReader{Reader: r}
+	s.users.Add(1)
+	return s
+}
+
+func (s *sharedReader) release() {
+	if s.users.Add(-1) == 0 {
+		_ = s.Close() // it was only read
+	}
+}
+
+// Follow opens paths as [Open] does. The caller must close the Follower.
+func Follow(ctx context.Context, paths ...string) (*Follower, error) {
+	r, err := Open(ctx, paths...)
+	if err != nil {
+		return nil, err
+	}
+	return &Follower{Patience: time.Second, paths: paths, looked: time.Now(), current: share(r)}, nil
+}
+
+// Reader returns the newest Reader, which stays open and unchanged until the
+// caller calls release.
+func (f *Follower) Reader(ctx context.Context) (r *Reader, release func()) {
+	if f.looking.TryLock() { // whoever comes meanwhile makes do with the old one
+		if time.Since(f.looked) >= f.Patience {
+			f.refresh(ctx)
+			f.looked = time.Now()
+		}
+		f.looking.Unlock()
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.current.users.Add(1)
+	return f.current.Reader, f.current.release
+}
+
+// refresh keeps the old Reader if no new one can be opened, as while a command
+// is moving files. The next look tries again.
+func (f *Follower) refresh(ctx context.Context) {
+	old := f.current
+	inputs, err := layout.FindInputs(f.paths...)
+	if err != nil || slices.Equal(inputs.Sites, old.Sites) && slices.Equal(inputs.Files, old.Files) && !old.Changed() {
+		return
+	}
+	r, err := Open(ctx, f.paths...)
+	if err != nil {
+		return
+	}
+	f.mu.Lock()
+	f.current = share(r)
+	f.mu.Unlock()
+	old.release()
+}
+
+// Close lets the Reader close once its users have released it. No call of
+// [Follower.Reader] may follow.
+func (f *Follower) Close() {
+	f.looking.Lock() // for good
+	f.current.release()
+}

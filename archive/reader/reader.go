@@ -1,0 +1,206 @@
+package reader
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sitewarc/archive/layout"
+	"sitewarc/cdxj"
+)
+
+// Reader finds and opens the captures in any number of sites and loose files,
+// as one archive. It searches their indexes on disk, so it holds little in
+// memory, and it changes nothing. It is safe for concurrent use.
+//
+// A Reader sees what was indexed when it was opened, even while a run goes on.
+type Reader struct {
+	layout.Inputs
+	// Damaged describes the first of the damaged records that were met in
+	// files without an index. The captures around them can still be read.
+	Damaged []error
+
+	indexes  []index
+	sidecars map[string]int64 // the size of each site's, by path
+	files    fileCache
+	preview  func(*Response)
+
+	byDigest, byID sideIndex
+}
+
+// An index is sorted lines, and the way to the files that they name.
+type index struct {
+	*cdxj.File
+	close   func() error
+	locate  func(filename string) Place
+	foreign bool // it may have the lines of cdxj-indexer, not of [capture.IndexLine]
+}
+
+// Place is where a record is kept.
+type Place struct {
+	Path       string            // of its file, which may have been sealed since
+	Site       string            // its site directory, or "" for a loose file
+	Collection layout.Collection // "" for a loose file
+}
+
+// Open opens output roots, site directories, packed sites, WARC and ARC
+// files, and folders of them. Files without a usable sidecar are indexed first,
+// into a temporary file. The caller must close the Reader.
+func Open(ctx context.Context, paths ...string) (*Reader, error) {
+	return OpenWithPreview(ctx, nil, paths...)
+}
+
+// OpenWithPreview is [Open] for a caller that will read every payload. As
+// it indexes a file, it offers preview, unless nil, each capture that has a
+// payload and states its digest. The calls come from several goroutines, and may
+// include records that prove not to be whole. preview must not close the response.
+func OpenWithPreview(ctx context.Context, preview func(*Response), paths ...string) (*Reader, error) {
+	inputs, err := layout.FindInputs(paths...)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{Inputs: inputs, sidecars: map[string]int64{}, preview: preview}
+	if err := r.openIndexes(ctx); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func (r *Reader) openIndexes(ctx context.Context) error {
+	var unindexed []Place
+	for _, site := range r.Sites {
+		for _, c := range layout.Collections() {
+			warcs, err := r.openCollection(site, c)
+			if err != nil {
+				return err
+			}
+			for _, path := range warcs {
+				unindexed = append(unindexed, Place{path, site, c})
+			}
+		}
+	}
+	for _, path := range r.Files {
+		if sidecar := looseSidecar(ctx, path); sidecar != nil {
+			r.indexes = append(r.indexes, index{sidecar, sidecar.Close, func(string) Place { return Place{Path: path} }, true})
+		} else {
+			unindexed = append(unindexed, Place{Path: path})
+		}
+	}
+	return r.indexFiles(ctx, unindexed)
+}
+
+// openCollection opens a collection's sidecars, and returns the WARCs that
+// have none. It starts again if a run merges them meanwhile.
+func (r *Reader) openCollection(site string, c layout.Collection) (unindexed []string, err error) {
+	dir := layout.Dir(site).Archive(c)
+	locate := func(filename string) Place { return Place{filepath.Join(dir, filepath.Base(filename)), site, c} }
+	for attempt := 1; ; attempt++ {
+		warcs, sidecars, err := layout.CollectionFiles(site, c)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range sidecars {
+			if err = r.openSidecar(path, locate); err != nil {
+				break
+			}
+		}
+		if !errors.Is(err, fs.ErrNotExist) || attempt == 5 {
+			return withoutSidecar(warcs, sidecars), err
+		}
+	}
+}
+
+func (r *Reader) openSidecar(path string, locate func(string) Place) error {
+	if _, open := r.sidecars[path]; open {
+		return nil
+	}
+	f, err := cdxj.Open(path)
+	if err == nil {
+		r.indexes, r.sidecars[path] = append(r.indexes, index{f, f.Close, locate, !layout.IsOurName(filepath.Base(path))}), f.Size()
+	}
+	return err
+}
+
+// withoutSidecar returns the WARCs that have no sidecar of their own. If there
+// is a merged one it returns none, since only reading it all would tell.
+func withoutSidecar(warcs, sidecars []string) []string {
+	byStem := map[string]string{}
+	for _, path := range warcs {
+		byStem[layout.FileStem(path)] = path
+	}
+	bare := maps.Clone(byStem)
+	for _, path := range sidecars {
+		if _, own := byStem[layout.FileStem(path)]; !own {
+			return nil
+		}
+		delete(bare, layout.FileStem(path))
+	}
+	return slices.Sorted(maps.Values(bare))
+}
+
+// Changed reports whether a site's sidecars have changed, so that a new Reader
+// would see other captures.
+func (r *Reader) Changed() bool {
+	now := map[string]int64{}
+	for _, site := range r.Sites {
+		for _, c := range layout.Collections() {
+			_, sidecars, _ := layout.CollectionFiles(site, c) // what cannot be listed has changed
+			for _, path := range sidecars {
+				if info, err := os.Stat(path); err == nil {
+					now[path] = info.Size()
+				}
+			}
+		}
+	}
+	return !maps.Equal(now, r.sidecars)
+}
+
+// Close closes all files. Nothing from the Reader may be in use.
+func (r *Reader) Close() error {
+	errs := []error{r.files.close()}
+	for _, ix := range r.indexes {
+		errs = append(errs, ix.close())
+	}
+	return errors.Join(append(errs, r.byDigest.close(), r.byID.close())...)
+}
+
+// lines returns the lines of index i that start with prefix and do not sort
+// before start. Each is followed by a tab and i, so that it can be merged.
+func (r *Reader) lines(i int, prefix, start string) cdxj.Lines {
+	return func(yield func([]byte, error) bool) {
+		var tagged []byte
+		for line, err := range r.indexes[i].From(max(prefix, start)) {
+			if err == nil && (len(line) < len(prefix) || string(line[:len(prefix)]) != prefix) {
+				return
+			}
+			tagged = strconv.AppendInt(append(append(tagged[:0], line...), '\t'), int64(i), 10)
+			if !yield(tagged, err) {
+				return
+			}
+		}
+	}
+}
+
+// parseCapture reads one of those lines.
+func (r *Reader) parseCapture(tagged []byte) (Capture, error) {
+	tab := bytes.LastIndexByte(tagged, '\t')
+	i, err := strconv.Atoi(string(tagged[tab+1:]))
+	if err != nil {
+		return Capture{}, err
+	}
+	line, err := cdxj.Parse(tagged[:tab])
+	if err != nil {
+		return Capture{}, fmt.Errorf("%s: %w; `sitewarc repair` rebuilds a site's indexes", r.indexes[i].Path(), err)
+	}
+	c := Capture{Line: line, Place: r.indexes[i].locate(line.Filename), index: i}
+	c.Filename = strings.TrimSuffix(filepath.Base(c.Path), layout.OpenSuffix)
+	return c, nil
+}

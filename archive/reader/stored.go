@@ -1,0 +1,120 @@
+package reader
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"sitewarc/archive/capture"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/record"
+)
+
+// StoredRecord is a capture's own record, open for reading.
+type StoredRecord struct {
+	*record.Record
+	release func()
+}
+
+// Close releases the record and its file.
+func (s *StoredRecord) Close() error {
+	err := s.Record.Close()
+	s.release()
+	return err
+}
+
+// Record opens the record of c as it is stored, a revisit unresolved, having
+// checked that it is the one that the index describes. The caller must close it.
+func (r *Reader) Record(c Capture) (*StoredRecord, error) {
+	f, release, err := r.files.open(c.Path)
+	if err != nil {
+		return nil, err
+	}
+	rec, err := f.At(c.Offset)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	stored := &StoredRecord{rec, sync.OnceFunc(release)}
+	if line, _ := capture.CommonLine(rec.Header, nil); !sameRecord(line, c.Line) {
+		return nil, errors.Join(stored.Close(), fmt.Errorf(
+			"%s does not hold %q at offset %d, as its index says; `sitewarc repair` rebuilds a site's indexes", c.Path, c.URL, c.Offset))
+	}
+	return stored, nil
+}
+
+// Headers returns the header and HTTP head of a small record, which it reads whole.
+func (r *Reader) Headers(c Capture) (record.Fields, *record.HTTPHead, error) {
+	rec, err := r.Record(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer rec.Close()
+	head, err := rec.HTTP()
+	if err == nil {
+		err = rec.Finish()
+	}
+	return rec.Header, head, err
+}
+
+// maxIdleFiles bounds the files kept open, each perhaps with a zstd dictionary.
+const maxIdleFiles = 16
+
+// fileCache shares open WARCs among a Reader's users.
+type fileCache struct {
+	mu    sync.Mutex
+	files map[string]*cachedFile
+	clock int
+}
+
+type cachedFile struct {
+	*record.File
+	users, lastUsed int
+}
+
+func (c *fileCache) open(path string) (f *record.File, release func(), err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cached := c.files[path]
+	if cached == nil {
+		if f, err = layout.OpenWARC(path); err != nil {
+			return nil, nil, err
+		}
+		if c.files == nil {
+			c.files = map[string]*cachedFile{}
+		}
+		c.evict()
+		cached = &cachedFile{File: f}
+		c.files[path] = cached
+	}
+	c.clock++
+	cached.users, cached.lastUsed = cached.users+1, c.clock
+	return cached.File, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		cached.users--
+	}, nil
+}
+
+// evict closes the file that has been idle longest, if too many are idle.
+func (c *fileCache) evict() {
+	idle, oldest := 0, ""
+	for path, f := range c.files {
+		if f.users == 0 {
+			if idle++; oldest == "" || f.lastUsed < c.files[oldest].lastUsed {
+				oldest = path
+			}
+		}
+	}
+	if idle >= maxIdleFiles {
+		_ = c.files[oldest].Close() // it was only read
+		delete(c.files, oldest)
+	}
+}
+
+func (c *fileCache) close() (err error) {
+	for _, f := range c.files {
+		err = errors.Join(err, f.Close())
+	}
+	return err
+}

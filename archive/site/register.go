@@ -1,0 +1,37 @@
+package site
+
+import (
+	"sitewarc/archive/capture"
+	"sitewarc/resume"
+)
+
+// number gives a capture its serial among its URL's captures in that second.
+// If one of those has its payload, the two are one capture, and that is returned.
+func number(tx *resume.Tx, rec *resume.Record) (same *resume.Record, err error) {
+	if !capture.IsVersion(rec) {
+		return nil, nil
+	}
+	rec.Serial = 1
+	url := resume.URL{SURT: rec.SURT, Key: rec.URLKey}
+	if some, err := tx.Resembles(url, rec.Timestamp, ""); !some {
+		return nil, err
+	}
+	others, err := tx.CapturesAt(url, rec.Timestamp)
+	for _, other := range others {
+		if other.Digest == rec.Digest {
+			rec.Serial = other.Serial
+			return &other, nil
+		}
+		rec.Serial = max(rec.Serial, other.Serial+1)
+	}
+	return nil, err
+}
+
+// register adds a record of w, whose Offset and Length are set, to the state.
+func register(tx *resume.Tx, w *resume.WARC, rec *resume.Record) error {
+	rec.WARC = w.ID
+	if w.Imported {
+		rec.Source = "" // so that no revisit of ours comes to depend on it
+	}
+	return tx.AddRecord(rec)
+}

@@ -1,0 +1,245 @@
+package polite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
+	"sitewarc/fetch/wire"
+)
+
+// Client is the polite HTTP client. All sources of a run share one, and with it
+// each host's limits and pauses. Its fields must not change once it is in use.
+type Client struct {
+	Transport *wire.Transport
+	UserAgent string
+	Timeout   time.Duration // the longest silence
+	Retries   int           // attempts after the first
+	Backoff   float64       // the base, in seconds, of the waits between attempts
+
+	mu    sync.Mutex
+	hosts map[string]*host
+}
+
+// Service is a part of a host that has limits of its own.
+type Service struct {
+	Name        string
+	Rate        float64       // requests a second; 0 for no limit
+	Connections int           // new connections a minute to the host; 0 for no limit
+	Slowness    int           // multiplies the client's timeout, if set
+	Patience    time.Duration // how long the host may stay away; six hours if unset
+
+	Budget *Budget // if set, its limits apply as well
+	// AtOnce, if set, bounds the requests under way to all of the budget's
+	// services of this name.
+	AtOnce int
+	// Rest, if set, says how long a request's place among those stays empty after it.
+	Rest func(took time.Duration, bytes int64) time.Duration
+}
+
+// Request is a GET.
+type Request struct {
+	URL     string
+	Header  record.Fields
+	Service Service
+	// PublicOnly refuses a host with a private address, as a [Failure].
+	PublicOnly bool
+	// Relayed, if set, tells a reply that the server only passes on, such as an
+	// archived 503, from one that speaks for the server itself.
+	Relayed func(*record.HTTPHead) bool
+	// Notice, if set, is asked about each 200 or 403 that is not relayed. It returns a
+	// [Failure] or a [Transient] for a page that the server sends in place of what
+	// was asked for; the latter counts as the server's own 5xx does.
+	Notice func(*Response) error
+
+	probe bool  // it checks for an outage, and other requests wait
+	sound int64 // how much of its body a probe must get
+}
+
+// serverError returns the error of a reply in which the server speaks of its own trouble.
+func (r Request) serverError(resp *Response) error {
+	switch status := resp.Head.Status; {
+	case r.Relayed != nil && r.Relayed(resp.Head):
+		return nil
+	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+		return &StatusError{status}
+	case (status == http.StatusOK || status == http.StatusForbidden) && r.Notice != nil:
+		return r.Notice(resp)
+	}
+	return nil
+}
+
+// Response is a reply whose head has arrived.
+type Response = wire.Response
+
+// Get makes one attempt at a request, when the host's limits and pauses allow.
+// It waits out a 429, and returns the server's own 5xx as a [Transient], as it
+// does network errors, in the body too. The caller closes the body.
+func (c *Client) Get(ctx context.Context, req Request) (*Response, error) {
+	h := c.host(req.URL)
+	for {
+		if err := h.awaitRecovery(ctx); err != nil {
+			return nil, err
+		}
+		resp, err := c.send(ctx, h, req)
+		_, down := errors.AsType[*HostDown](err) // its cause may be a 429 too
+		status, ok := errors.AsType[*StatusError](err)
+		if throttled := ok && !down && status.Status == http.StatusTooManyRequests; !throttled && !errors.Is(err, errProbing) {
+			return resp, err
+		}
+	}
+}
+
+// send makes one request, and tells the host what came of it.
+func (c *Client) send(ctx context.Context, h *host, req Request) (*Response, error) {
+	seat, err := req.Service.takeSlot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resp, trouble, err := c.exchange(ctx, h, req)
+	seat.passTo(resp, trouble)
+	if _, down := errors.AsType[*HostDown](err); down || errors.Is(err, errProbing) {
+		return nil, err
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case errors.Is(err, wire.ErrBadRequest), errors.Is(err, wire.ErrNotPublic), errors.Is(err, record.ErrHeaderTooLarge):
+		return nil, &Failure{err}
+	case err != nil:
+		trouble.Err = fmt.Errorf("network error: %w", err)
+		h.failed(trouble, nil)
+		return nil, trouble
+	}
+	if trouble.Err = req.serverError(resp); trouble.Err != nil {
+		defer resp.Body.Close() // a pause starts before the body is drained
+		if _, final := errors.AsType[*Failure](trouble.Err); final {
+			h.succeeded(req, trouble.sent)
+			return nil, trouble.Err
+		}
+		h.failed(trouble, resp.Head)
+		return nil, trouble
+	}
+	resp.Body = &guardedBody{ReadCloser: resp.Body, trouble: trouble}
+	return resp, nil
+}
+
+// exchange sends req in its turn. It also returns the error to fill in should it fail.
+func (c *Client) exchange(ctx context.Context, h *host, req Request) (*Response, *Transient, error) {
+	out := wire.Request{
+		URL:     req.URL,
+		Header:  slices.Concat(record.Fields{{Name: "User-Agent", Value: c.UserAgent}}, req.Header),
+		Timeout: c.Timeout * time.Duration(cmp.Or(req.Service.Slowness, 1)),
+		MayDial: func() bool { return h.mayDial(req.Service.Connections) },
+
+		PublicOnly: req.PublicOnly,
+	}
+	if req.Header.Get("User-Agent") != "" {
+		out.Header = req.Header
+	}
+	for {
+		outages, err := h.awaitTurn(ctx, req)
+		if err != nil {
+			return nil, nil, err
+		}
+		trouble := &Transient{host: h, request: req, sent: time.Now(), outages: outages}
+		resp, err := c.Transport.Get(ctx, out)
+		switch {
+		case errors.Is(err, wire.ErrStale) && !out.Fresh:
+			out.Fresh = true
+		case errors.Is(err, wire.ErrNoConnection):
+			if err := parallel.Sleep(ctx, time.Second/4); err != nil {
+				return nil, nil, err
+			}
+		default:
+			return resp, trouble, err
+		}
+	}
+}
+
+// guardedBody marks read errors as transient, which sets them apart from the
+// errors of whatever the body is copied to. It tells the host how the request
+// ended, since a server can also be down by breaking off every body.
+type guardedBody struct {
+	io.ReadCloser
+	trouble *Transient
+	read    int64
+	told    sync.Once
+}
+
+func (b *guardedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.read += int64(n)
+	if err != nil && err != io.EOF {
+		b.trouble.Err = fmt.Errorf("reply cut short: %w", err)
+		b.told.Do(func() { b.trouble.host.failed(b.trouble, nil) })
+		err = b.trouble
+	}
+	return n, err
+}
+
+func (b *guardedBody) Close() error {
+	b.told.Do(func() {
+		req := b.trouble.request
+		req.sound = min(b.read, probeSize)
+		b.trouble.host.succeeded(req, b.trouble.sent)
+	})
+	return b.ReadCloser.Close()
+}
+
+func (c *Client) host(url string) *host {
+	u, _ := weburl.Split(url)
+	name := u.Authority()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h := c.hosts[name]
+	if h == nil {
+		if c.hosts == nil {
+			c.hosts = map[string]*host{}
+		}
+		h = newHost(name)
+		c.hosts[name] = h
+	}
+	return h
+}
+
+// Hold stops all requests to req's host, and to those that share its budget, for
+// as long as a reply to it asked in some way other than by its status.
+func (c *Client) Hold(req Request, d time.Duration, why error) {
+	until := time.Now().Add(d)
+	c.host(req.URL).hold(until, why)
+	req.Service.Budget.hold(until)
+}
+
+// Pauses describes each host that requests are waiting for, and why.
+func (c *Client) Pauses() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var pauses []string
+	for _, h := range c.hosts {
+		if text := h.describePause(); text != "" {
+			pauses = append(pauses, text)
+		}
+	}
+	slices.Sort(pauses)
+	return pauses
+}
+
+// IsLoopback reports whether a URL names this machine, to which no limit
+// applies by default. The name is not resolved.
+func IsLoopback(url string) bool {
+	u, _ := weburl.Split(url)
+	ip, err := netip.ParseAddr(strings.Trim(u.Host, "[]"))
+	return u.Host == "localhost" || (err == nil && ip.IsLoopback())
+}

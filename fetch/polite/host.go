@@ -1,0 +1,237 @@
+package polite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/record"
+)
+
+const (
+	firstPause      = time.Minute
+	longestPause    = time.Hour
+	defaultPatience = 6 * time.Hour
+	maxSlowdown     = 64
+	unavailableURLs = 1024
+	// creep is what each success multiplies the slowdown by, so that some 700
+	// of them undo one halving of the rate.
+	creep = 0.999
+)
+
+// host paces the requests to one server, and remembers how they fared.
+type host struct {
+	name string
+
+	mu       sync.Mutex
+	services map[string]*service
+	dials    []time.Time // those of the last minute
+	answered bool        // it has sent a reply of any kind
+	slowdown float64     // divides every rate limit
+
+	pausedAt, pausedUntil time.Time
+	nextPause             time.Duration
+	troubledSince         time.Time // zero after a success
+	trouble               error     // the latest
+
+	outage  chan struct{} // closed when the current outage or check for one ends
+	outages int
+	dead    error // it never answered, and is not asked again
+}
+
+// service is the state of one [Service] of a host.
+type service struct {
+	next     time.Time // the earliest that a request may go
+	worked   *Request  // the last one that succeeded
+	workedAt time.Time
+	failing  []string // different URLs that have failed since, up to outageURLs
+	// unavailable holds URLs whose last reply was a 503, up to unavailableURLs.
+	unavailable map[string]bool
+}
+
+func newHost(name string) *host {
+	return &host{name: name, services: map[string]*service{}, slowdown: 1, nextPause: firstPause}
+}
+
+func (h *host) service(name string) *service {
+	s := h.services[name]
+	if s == nil {
+		s = &service{unavailable: map[string]bool{}}
+		h.services[name] = s
+	}
+	return s
+}
+
+// errProbing sends a request back to wait, without its seat, for a probe's result.
+var errProbing = errors.New("the host is being probed")
+
+// awaitTurn waits until a request may go, and returns the count of outages so far.
+func (h *host) awaitTurn(ctx context.Context, req Request) (int, error) {
+	for {
+		wait, outages, err := h.takeTurn(req.Service, req.probe)
+		if err != nil {
+			return 0, err
+		}
+		if wait <= 0 {
+			return outages, req.Service.Budget.awaitTurn(ctx, h.slowedBy())
+		}
+		if err := parallel.Sleep(ctx, wait); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// takeTurn reserves nothing if there is a wait, since a pause may begin during it.
+func (h *host) takeTurn(limits Service, probe bool) (wait time.Duration, outages int, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.dead != nil {
+		return 0, 0, &HostDown{h.name, h.dead}
+	}
+	if h.outage != nil && !probe {
+		return 0, 0, errProbing
+	}
+	s, now := h.service(limits.Name), time.Now()
+	wait = max(s.next.Sub(now), h.pausedUntil.Sub(now))
+	if !h.troubledSince.IsZero() {
+		patience := cmp.Or(limits.Patience, defaultPatience)
+		left := patience - now.Sub(h.troubledSince)
+		if left <= 0 {
+			return 0, 0, &HostDown{h.name, fmt.Errorf("gave up after %v: %w", patience, h.trouble)}
+		}
+		wait = min(wait, left)
+	}
+	if wait <= 0 && limits.Rate > 0 {
+		s.next = now.Add(time.Duration(float64(time.Second) * h.slowdown / limits.Rate))
+	}
+	return wait, h.outages, nil
+}
+
+func (h *host) slowedBy() float64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.slowdown
+}
+
+func (h *host) mayDial(perMinute int) bool {
+	if perMinute == 0 {
+		return true
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.dials = slices.DeleteFunc(h.dials, func(t time.Time) bool { return time.Since(t) > time.Minute })
+	if len(h.dials) >= perMinute {
+		return false
+	}
+	h.dials = append(h.dials, time.Now())
+	return true
+}
+
+func (h *host) succeeded(req Request, sent time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s := h.service(req.Service.Name)
+	h.answered, s.worked, s.workedAt, s.failing = true, &req, sent, nil
+	delete(s.unavailable, req.URL)
+	if sent.After(h.pausedAt) {
+		h.troubledSince, h.nextPause = time.Time{}, firstPause
+		h.slowdown = max(1, h.slowdown*creep)
+	}
+}
+
+// failed notes a request that got no reply (head is nil), or the server's own
+// 429, 5xx or notice.
+func (h *host) failed(t *Transient, head *record.HTTPHead) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	defer func() { t.request.Service.Budget.hold(h.pausedUntil) }()
+	s, url := h.service(t.request.Service.Name), t.request.URL
+	h.trouble = t.Err
+	if head != nil {
+		h.answered = true
+	}
+	switch {
+	case head == nil && h.answered && isRefusal(t.Err):
+		h.pause(t.sent, 0)
+	case head != nil && head.Status == http.StatusTooManyRequests:
+		h.pause(t.sent, RetryAfter(head))
+		return // a limit is no sign of an outage
+	case head != nil && head.Status == http.StatusServiceUnavailable:
+		// One that a URL gets again, when others have worked since, is about that URL.
+		if asked := RetryAfter(head); asked > 0 || !s.unavailable[url] || !h.troubledSince.IsZero() {
+			h.pause(t.sent, asked)
+		}
+		if len(s.unavailable) == unavailableURLs {
+			clear(s.unavailable)
+		}
+		s.unavailable[url] = true
+	}
+	if len(s.failing) < outageURLs && !slices.Contains(s.failing, url) {
+		s.failing = append(s.failing, url)
+	}
+}
+
+// pause stops all requests for the time that the server asked, or if that is 0
+// for a doubling time. Requests that were already on their way when a pause
+// began do not deepen it. The rates halve, unless nothing has worked since they
+// last did: then they are not the cause.
+func (h *host) pause(sent time.Time, asked time.Duration) {
+	now := time.Now()
+	if sent.After(h.pausedAt) {
+		h.pausedAt, h.pausedUntil = now, now.Add(cmp.Or(asked, h.nextPause))
+		h.nextPause = min(2*h.nextPause, longestPause)
+		if h.troubledSince.IsZero() {
+			h.slowdown = min(2*h.slowdown, maxSlowdown)
+		}
+	}
+	if until := now.Add(asked); until.After(h.pausedUntil) {
+		h.pausedUntil = until
+	}
+	h.troubledSince = cmp.Or(h.troubledSince, now)
+}
+
+// hold is a pause that says nothing about our rate, and so leaves it alone.
+func (h *host) hold(until time.Time, why error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if until.After(h.pausedUntil) {
+		h.pausedUntil, h.trouble = until, why
+	}
+}
+
+func (h *host) describePause() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if left := time.Until(h.pausedUntil); left > 0 {
+		return fmt.Sprintf("paused for %v, as %s asks us to slow down (%v)", max(left.Round(time.Second), time.Second), h.name, h.trouble)
+	}
+	if h.outage != nil && !h.troubledSince.IsZero() {
+		return fmt.Sprintf("paused until %s is back (%v)", h.name, h.trouble)
+	}
+	return ""
+}
+
+func isRefusal(err error) bool {
+	const windowsRefusal = syscall.Errno(10061)
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, windowsRefusal)
+}
+
+// RetryAfter returns how long a reply asks us to wait, or 0 if it does not say.
+func RetryAfter(head *record.HTTPHead) time.Duration {
+	value := head.Fields.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return max(time.Duration(seconds)*time.Second, time.Second)
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return max(time.Until(date), time.Second)
+	}
+	return 0
+}
