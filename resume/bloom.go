@@ -7,7 +7,7 @@ import (
 
 // A bloomFilter tells without a query that no capture has some key, as is so for most
 // items of a first run. It may let a key through that none has, the more often the
-// fuller it is. A nil sieve lets all through.
+// fuller it is. A nil filter lets all through.
 //
 // Only a database that is opened with no records gets one, since filling it
 // afterwards would mean reading them all.
@@ -19,7 +19,7 @@ type bloomFilter struct {
 // sieveKey is a digest, a SURT key, or that and a timestamp.
 type sieveKey [2]string
 
-func newSieve() *bloomFilter { return &bloomFilter{seed: maphash.MakeSeed()} }
+func newBloomFilter() *bloomFilter { return &bloomFilter{seed: maphash.MakeSeed()} }
 
 func (s *bloomFilter) add(r *Record) {
 	if s == nil {

@@ -8,9 +8,10 @@ package resume
 import (
 	"context"
 	"database/sql"
-	_ "embed" // the schema
+	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -27,8 +28,11 @@ const Version = 1
 // applicationID, "SWRC", tells our databases from other tools'.
 const applicationID = 0x53575243
 
-//go:embed schema.sql
-var schema string
+// schema holds the statements that every writer runs when it opens a database. Each
+// makes a table or an index unless it exists, so an older database gains what it lacks.
+//
+//go:embed schema/*.sql
+var schema embed.FS
 
 // Errors of Open and OpenReadOnly.
 var (
@@ -141,18 +145,30 @@ func (db *DB) becomeWriter() error {
 	// FULL, because sidecars and the tree are published once a commit returns.
 	// Long checkpoint intervals let the pages of random-order indexes coalesce.
 	setup := `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 16000;`
+	setup += `BEGIN;`
 	if empty {
-		setup += fmt.Sprintf(`BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT;`, schema, applicationID, Version)
+		setup += fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA user_version = %d;`, applicationID, Version)
 	}
-	if _, err = db.writer.ExecContext(ctx, setup); err != nil {
+	files, _ := fs.Glob(schema, "schema/*.sql") // they are embedded
+	for _, name := range files {
+		statements, _ := schema.ReadFile(name)
+		setup += string(statements)
+	}
+	if _, err = db.writer.ExecContext(ctx, setup+`COMMIT;`); err != nil {
 		return err
 	}
 	some, err := scalar[bool](db.tx.Queries, `SELECT EXISTS (SELECT 1 FROM records)`)
 	if !some {
-		db.sieve = newSieve()
-		db.tx.sieve = db.sieve
+		db.filter = newBloomFilter()
+		db.tx.filter = db.filter
 	}
 	return err
+}
+
+// HasTable reports whether a table exists. A database that is opened read-only may
+// be older than one.
+func (q Queries) HasTable(name string) (bool, error) {
+	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = ?)`, name)
 }
 
 // Update runs change in a transaction, which is durable when Update returns nil.

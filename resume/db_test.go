@@ -45,7 +45,7 @@ func TestOtherFormatsAreRefused(t *testing.T) {
 	}
 }
 
-// The first opening has a sieve, and the second has none.
+// The first opening has a filter, and the second has none.
 func TestCapturesAreFoundWithAndWithoutTheSieve(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state.sqlite")
 	stored, other := URL{"example,a)/", "a"}, URL{"example,b)/", "b"}
@@ -74,7 +74,7 @@ func TestCapturesAreFoundWithAndWithoutTheSieve(t *testing.T) {
 			captures++
 		}
 		spellings, err := db.Spellings(stored.SURT)
-		if err = errors.Join(err, db.Close()); err != nil || captures != 1 || len(spellings) != 1 || (db.sieve != nil) != first {
+		if err = errors.Join(err, db.Close()); err != nil || captures != 1 || len(spellings) != 1 || (db.filter != nil) != first {
 			t.Errorf("%d captures, spellings %v, %v", captures, spellings, err)
 		}
 	}

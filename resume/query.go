@@ -15,7 +15,7 @@ import (
 type Queries struct {
 	conn       preparer
 	statements *sync.Map // SQL text to *sql.Stmt
-	sieve      *bloomFilter
+	filter     *bloomFilter
 }
 
 type preparer interface {

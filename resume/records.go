@@ -54,7 +54,7 @@ func (r *Record) columns() []any {
 
 // AddRecord stores r: in the place of the row with its ID, or else under a new one.
 func (tx *Tx) AddRecord(r *Record) (err error) {
-	tx.sieve.add(r)
+	tx.filter.add(r)
 	r.ID, err = tx.insert(`INSERT OR REPLACE INTO records (id, warc, offset, length, record_id, type, surt, url_key, url, timestamp, serial,
 		status, mime, digest, source, listed_digest, listed_mime, revision) VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		r.ID, r.WARC, r.Offset, r.Length, r.RecordID, r.Type, r.SURT, r.URLKey, r.URL, r.Timestamp, r.Serial,
@@ -78,7 +78,7 @@ func (tx *Tx) ForgetRecord(id int64) error { return tx.exec(`DELETE FROM records
 
 // Spellings returns the URLs that have captures under a SURT key, which replay takes for one.
 func (q Queries) Spellings(surt string) ([]Dated, error) {
-	if !q.sieve.mayHave(sieveKey{surt}) {
+	if !q.filter.mayHave(sieveKey{surt}) {
 		return nil, nil
 	}
 	return list[Dated](q, `SELECT url_key, url, max(timestamp) FROM records WHERE serial > 0 AND surt = ? GROUP BY url_key`, surt)
@@ -121,7 +121,7 @@ func (q Queries) CapturesAt(u URL, timestamp string) ([]Record, error) {
 // digest. Most of a run's items are like none, and asking this costs a fraction of
 // asking for records. An empty digest is like none.
 func (q Queries) Resembles(u URL, timestamp, digest string) (bool, error) {
-	if !q.sieve.mayHave(sieveKey{u.SURT, timestamp}) && (digest == "" || !q.sieve.mayHave(sieveKey{digest})) {
+	if !q.filter.mayHave(sieveKey{u.SURT, timestamp}) && (digest == "" || !q.filter.mayHave(sieveKey{digest})) {
 		return false, nil
 	}
 	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM records WHERE serial > 0 AND surt = ? AND url_key = ? AND timestamp = ?)
@@ -130,7 +130,7 @@ func (q Queries) Resembles(u URL, timestamp, digest string) (bool, error) {
 
 // CapturesOf streams a URL's captures, newest first.
 func (q Queries) CapturesOf(u URL) iter.Seq2[Record, error] {
-	if !q.sieve.mayHave(sieveKey{u.SURT}) {
+	if !q.filter.mayHave(sieveKey{u.SURT}) {
 		return func(func(Record, error) bool) {}
 	}
 	return all[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? ORDER BY timestamp DESC, r.id DESC`, u.SURT, u.Key)

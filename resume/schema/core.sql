@@ -1,11 +1,11 @@
-CREATE TABLE settings (
+CREATE TABLE IF NOT EXISTS settings (
     name  TEXT PRIMARY KEY,
     value NOT NULL
 ) WITHOUT ROWID;
 
 -- What has been written. These two tables can be rebuilt from the WARCs.
 
-CREATE TABLE warcs (
+CREATE TABLE IF NOT EXISTS warcs (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     name       TEXT NOT NULL UNIQUE, -- without .open
     collection TEXT NOT NULL,
@@ -18,7 +18,7 @@ CREATE TABLE warcs (
     replaces   TEXT NOT NULL         -- the file whose place it has taken, until that is deleted
 );
 
-CREATE TABLE records (
+CREATE TABLE IF NOT EXISTS records (
     id            INTEGER PRIMARY KEY AUTOINCREMENT,
     warc          INTEGER NOT NULL,
     offset        INTEGER NOT NULL,
@@ -38,14 +38,14 @@ CREATE TABLE records (
     listed_mime   TEXT NOT NULL,
     revision      TEXT NOT NULL
 );
-CREATE INDEX records_by_warc ON records (warc);
-CREATE INDEX records_by_id ON records (record_id);
-CREATE INDEX records_by_url ON records (surt, url_key, timestamp) WHERE serial > 0;
-CREATE INDEX records_by_digest ON records (digest, type, surt) WHERE serial > 0;
+CREATE INDEX IF NOT EXISTS records_by_warc ON records (warc);
+CREATE INDEX IF NOT EXISTS records_by_id ON records (record_id);
+CREATE INDEX IF NOT EXISTS records_by_url ON records (surt, url_key, timestamp) WHERE serial > 0;
+CREATE INDEX IF NOT EXISTS records_by_digest ON records (digest, type, surt) WHERE serial > 0;
 
 -- What has been taken down: a mirror of manifests/removed.jsonl.
 
-CREATE TABLE removed (
+CREATE TABLE IF NOT EXISTS removed (
     url_key    TEXT NOT NULL,
     timestamp  TEXT NOT NULL, -- empty for every date
     collection TEXT NOT NULL, -- if not empty, closed to the URL at every date
@@ -54,14 +54,14 @@ CREATE TABLE removed (
 
 -- What is to be done. Losing these two costs requests, never captures.
 
-CREATE TABLE listings (
+CREATE TABLE IF NOT EXISTS listings (
     id       INTEGER PRIMARY KEY,
     key      TEXT NOT NULL UNIQUE,
     cursor   TEXT NOT NULL DEFAULT '',
     finished INTEGER NOT NULL DEFAULT 0
 );
 
-CREATE TABLE items (
+CREATE TABLE IF NOT EXISTS items (
     id        INTEGER PRIMARY KEY,
     listing   INTEGER NOT NULL,
     key       TEXT NOT NULL,
@@ -80,4 +80,4 @@ CREATE TABLE items (
     record_id TEXT NOT NULL DEFAULT '', -- the capture that settled it
     UNIQUE (key, listing)
 );
-CREATE INDEX items_by_state ON items (state, listing, host) WHERE state <> 'done';
+CREATE INDEX IF NOT EXISTS items_by_state ON items (state, listing, host) WHERE state <> 'done';
