@@ -37,6 +37,16 @@ type Fetcher struct {
 	Session      *Session
 	AllowPrivate bool
 	MaxBodySize  int64 // [DefaultMaxBodySize] if 0
+
+	anonymous bool
+}
+
+// Anonymous returns a fetcher whose requests carry none of the operator's credentials.
+// It keeps cookies of its own, so what a site tells it cannot end the member's session.
+func (l *Fetcher) Anonymous() *Fetcher {
+	guest := *l
+	guest.anonymous = true
+	return &guest
 }
 
 // Exchange is a live response that has arrived whole, or up to the size limit.
@@ -75,7 +85,7 @@ func (l *Fetcher) Get(ctx context.Context, req polite.Request, earlier *resume.R
 	conditions := conditionsFor(earlier)
 	req.PublicOnly = !l.AllowPrivate && !l.Session.seed.Owns(target)
 	req.Header = l.Session.sign(target, slices.Concat(
-		record.Fields{{Name: "Accept", Value: "*/*"}, {Name: "Accept-Encoding", Value: "identity"}}, req.Header, conditions))
+		record.Fields{{Name: "Accept", Value: "*/*"}, {Name: "Accept-Encoding", Value: "identity"}}, req.Header, conditions), l.anonymous)
 	resp, err := l.Client.Get(ctx, req)
 	if errors.Is(err, wire.ErrNotPublic) {
 		return nil, fmt.Errorf("%w; --allow-private permits it", err)
@@ -87,7 +97,7 @@ func (l *Fetcher) Get(ctx context.Context, req polite.Request, earlier *resume.R
 	if status := resp.Head.Status; status == http.StatusRequestTimeout || status == http.StatusNotModified && conditions == nil {
 		return nil, &polite.Transient{Err: &polite.StatusError{Status: status}}
 	}
-	l.Session.remember(target, resp.Head)
+	l.Session.remember(target, resp.Head, l.anonymous)
 	c := &Exchange{
 		Draft: capture.Draft{URL: req.URL, Date: time.Now(), Source: l.Source, Request: l.Session.redactRequest(resp.Request)},
 		Head:  l.Session.redactResponse(resp.Head), Payload: l.Site.NewPayload(),

@@ -28,14 +28,15 @@ type Session struct {
 	secrets []string // the credentials that are long enough to be recognised elsewhere
 	renewed []string // those that the site has set since, the latest last
 
-	own, subdomains *cookiejar.Jar // apart, so that no credential leaves its host
+	own   *cookiejar.Jar // for requests that may carry the operator's credentials
+	guest *cookiejar.Jar // for all others to the seed's host and its subdomains
 }
 
 // NewSession returns a session with the credentials in the seed's URL, and any
 // that the operator gave as header fields or cookies. A cookie's Domain is the
 // host that set it, or with a leading dot all hosts under it.
 func NewSession(seed scope.Seed, header record.Fields, cookies []*http.Cookie) *Session {
-	s := &Session{seed: seed, header: slices.Clone(header), own: newJar(), subdomains: newJar()}
+	s := &Session{seed: seed, header: slices.Clone(header), own: newJar(), guest: newJar()}
 	if seed.Credentials != nil && header.Get("Authorization") == "" {
 		s.header.Add("Authorization", wire.BasicAuth(seed.Credentials))
 	}
@@ -78,26 +79,27 @@ func (s *Session) trusts(u weburl.URL) bool {
 }
 
 // jarFor returns nil for a third party, whose cookies are not kept.
-func (s *Session) jarFor(u weburl.URL) (http.CookieJar, *url.URL) {
+func (s *Session) jarFor(u weburl.URL, anonymous bool) (http.CookieJar, *url.URL) {
 	place := &url.URL{Scheme: u.Scheme, Host: u.Authority(), Path: u.Path}
 	switch {
-	case s.trusts(u):
+	case s.trusts(u) && !(anonymous && s.loggedIn):
 		return s.own, place
 	case s.seed.Owns(u), strings.HasSuffix(u.Host, "."+strings.TrimPrefix(s.seed.Host, "www.")):
-		return s.subdomains, place
+		return s.guest, place
 	}
 	return nil, nil
 }
 
 // sign returns the header of a request to u, with what the session has for it.
-func (s *Session) sign(u weburl.URL, header record.Fields) record.Fields {
+func (s *Session) sign(u weburl.URL, header record.Fields, anonymous bool) record.Fields {
 	var cookies []string
 	if s.trusts(u) {
-		header = slices.DeleteFunc(header, func(own record.Field) bool { return s.header.Get(own.Name) != "" })
-		header = append(header, s.header...)
+		given := slices.DeleteFunc(slices.Clone(s.header), func(field record.Field) bool { return anonymous && !isPlain(field) })
+		header = slices.DeleteFunc(header, func(own record.Field) bool { return given.Get(own.Name) != "" })
+		header = append(header, given...)
 		cookies = header.Values("Cookie")
 	}
-	if jar, place := s.jarFor(u); jar != nil {
+	if jar, place := s.jarFor(u, anonymous); jar != nil {
 		for _, cookie := range jar.Cookies(place) {
 			if cookie.Quoted {
 				cookie.Value = `"` + cookie.Value + `"`
@@ -113,19 +115,21 @@ func (s *Session) sign(u weburl.URL, header record.Fields) record.Fields {
 
 // Cookies returns how many of the cookies that it keeps would go with a request to u.
 func (s *Session) Cookies(u weburl.URL) int {
-	if jar, place := s.jarFor(u); jar != nil {
+	if jar, place := s.jarFor(u, false); jar != nil {
 		return len(jar.Cookies(place))
 	}
 	return 0
 }
 
 // remember keeps the cookies that a response sets.
-func (s *Session) remember(u weburl.URL, head *record.HTTPHead) {
+func (s *Session) remember(u weburl.URL, head *record.HTTPHead, anonymous bool) {
 	for _, line := range head.Fields.Values("Set-Cookie") {
 		cookie, err := http.ParseSetCookie(line)
-		if jar, place := s.jarFor(u); jar != nil && err == nil {
+		if jar, place := s.jarFor(u, anonymous); jar != nil && err == nil {
 			jar.SetCookies(place, []*http.Cookie{cookie})
-			s.keepRenewed(cookie)
+			if !anonymous {
+				s.keepRenewed(cookie)
+			}
 		}
 	}
 }
