@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
+	"sitewarc/archive/disk"
 	"sitewarc/archive/weburl"
 )
 
@@ -94,11 +95,7 @@ func (n fileName) tagged(identity string) string {
 	return fmt.Sprintf("%s~%x%s", n.Stem, sum[:8], n.Extension)
 }
 
-var (
-	likeTag = regexp.MustCompile(`(?i)~([0-9a-f]{16})`)
-	// Windows keeps these for devices, whatever extension follows.
-	deviceName = regexp.MustCompile(`(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)`)
-)
+var likeTag = regexp.MustCompile(`(?i)~([0-9a-f]{16})`)
 
 func isExtension(s string) bool {
 	return 1 < len(s) && len(s) <= maxExtension && !strings.ContainsFunc(s[1:], func(r rune) bool {
@@ -136,8 +133,9 @@ func portable(s string) string {
 	if last := len(s) - 1; s[last] == '.' || s[last] == ' ' {
 		s = s[:last] + escape(s[last:])
 	}
-	if deviceName.MatchString(s) {
-		s = deviceName.ReplaceAllString(s, "${1}_$3")
+	if disk.IsDeviceName(s) {
+		device, _, _ := strings.Cut(s, ".")
+		s = strings.TrimRight(device, " ") + "_" + s[len(device):]
 	}
 	return s
 }

@@ -1,0 +1,9 @@
+package disk
+
+import "regexp"
+
+var deviceName = regexp.MustCompile(`(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)`)
+
+// IsDeviceName reports whether Windows takes a file name for a device, as it does
+// "aux" and "com1" in any case and whatever extension follows.
+func IsDeviceName(name string) bool { return deviceName.MatchString(name) }
