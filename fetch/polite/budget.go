@@ -18,7 +18,7 @@ type Budget struct {
 
 	mu    sync.Mutex
 	next  time.Time                 // the earliest that a request may go
-	slots map[string]chan time.Time // by service; each value is when that seat is free
+	slots map[string]chan time.Time // by service; each value is the time at which a slot is free
 }
 
 // NewBudget returns a budget of so many requests a second, or of any number for 0.
@@ -77,8 +77,8 @@ func (b *Budget) slotsOf(s Service) chan time.Time {
 	return b.slots[s.Name]
 }
 
-// requestSlot is a place among the requests that a service allows at once. It lasts until
-// the reply's body is closed. A nil seat belongs to a service with no such limit.
+// requestSlot is one of the requests that a service allows at once. It is held until
+// the reply's body is closed. It is nil for a service with no such limit.
 type requestSlot struct {
 	io.ReadCloser
 	slots chan<- time.Time
@@ -91,21 +91,21 @@ func (s Service) takeSlot(ctx context.Context) (*requestSlot, error) {
 	if s.Budget == nil || s.AtOnce == 0 {
 		return nil, nil
 	}
-	seats := s.Budget.slotsOf(s)
+	slots := s.Budget.slotsOf(s)
 	select {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
-	case free := <-seats:
+	case free := <-slots:
 		if err := parallel.Sleep(ctx, time.Until(free)); err != nil {
-			seats <- free
+			slots <- free
 			return nil, err
 		}
 	}
-	return &requestSlot{slots: seats, rest: s.Rest}, nil
+	return &requestSlot{slots: slots, rest: s.Rest}, nil
 }
 
-// passTo leaves the seat with the reply to a request, or frees it if none came.
-func (s *requestSlot) passTo(resp *Response, request *Transient) {
+// releaseAfter frees the slot when the body of resp is closed, or at once if resp is nil.
+func (s *requestSlot) releaseAfter(resp *Response, request *Transient) {
 	if s == nil {
 		return
 	}

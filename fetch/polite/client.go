@@ -55,19 +55,19 @@ type Request struct {
 	Service Service
 	// PublicOnly refuses a host with a private address, as a [Failure].
 	PublicOnly bool
-	// Relayed, if set, tells a reply that the server only passes on, such as an
-	// archived 503, from one that speaks for the server itself.
+	// Relayed, if set, reports whether the server only passes a reply on, as an archive
+	// does an archived 503. The status of such a reply says nothing about the server.
 	Relayed func(*record.HTTPHead) bool
 	// Notice, if set, is asked about each 200 or 403 that is not relayed. It returns a
 	// [Failure] or a [Transient] for a page that the server sends in place of what
 	// was asked for; the latter counts as the server's own 5xx does.
 	Notice func(*Response) error
 
-	probe bool  // it checks for an outage, and other requests wait
-	sound int64 // how much of its body a probe must get
+	probe     bool  // it checks for an outage, and other requests wait
+	probeSize int64 // how much of the body must arrive for a probe to pass
 }
 
-// serverError returns the error of a reply in which the server speaks of its own trouble.
+// serverError returns an error if the reply reports a problem of the server itself.
 func (r Request) serverError(resp *Response) error {
 	switch status := resp.Head.Status; {
 	case r.Relayed != nil && r.Relayed(resp.Head):
@@ -95,7 +95,8 @@ func (c *Client) Get(ctx context.Context, req Request) (*Response, error) {
 		resp, err := c.send(ctx, h, req)
 		_, down := errors.AsType[*HostDown](err) // its cause may be a 429 too
 		status, ok := errors.AsType[*StatusError](err)
-		if throttled := ok && !down && status.Status == http.StatusTooManyRequests; !throttled && !errors.Is(err, errProbing) {
+		throttled := ok && !down && status.Status == http.StatusTooManyRequests
+		if !throttled && !errors.Is(err, errProbing) {
 			return resp, err
 		}
 	}
@@ -103,12 +104,12 @@ func (c *Client) Get(ctx context.Context, req Request) (*Response, error) {
 
 // send makes one request, and tells the host what came of it.
 func (c *Client) send(ctx context.Context, h *host, req Request) (*Response, error) {
-	seat, err := req.Service.takeSlot(ctx)
+	slot, err := req.Service.takeSlot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	resp, trouble, err := c.exchange(ctx, h, req)
-	seat.passTo(resp, trouble)
+	resp, failure, err := c.exchange(ctx, h, req)
+	slot.releaseAfter(resp, failure)
 	if _, down := errors.AsType[*HostDown](err); down || errors.Is(err, errProbing) {
 		return nil, err
 	}
@@ -118,20 +119,20 @@ func (c *Client) send(ctx context.Context, h *host, req Request) (*Response, err
 	case errors.Is(err, wire.ErrBadRequest), errors.Is(err, wire.ErrNotPublic), errors.Is(err, record.ErrHeaderTooLarge):
 		return nil, &Failure{err}
 	case err != nil:
-		trouble.Err = fmt.Errorf("network error: %w", err)
-		h.failed(trouble, nil)
-		return nil, trouble
+		failure.Err = fmt.Errorf("network error: %w", err)
+		h.failed(failure, nil)
+		return nil, failure
 	}
-	if trouble.Err = req.serverError(resp); trouble.Err != nil {
+	if failure.Err = req.serverError(resp); failure.Err != nil {
 		defer resp.Body.Close() // a pause starts before the body is drained
-		if _, final := errors.AsType[*Failure](trouble.Err); final {
-			h.succeeded(req, trouble.sent)
-			return nil, trouble.Err
+		if _, final := errors.AsType[*Failure](failure.Err); final {
+			h.succeeded(req, failure.sent)
+			return nil, failure.Err
 		}
-		h.failed(trouble, resp.Head)
-		return nil, trouble
+		h.failed(failure, resp.Head)
+		return nil, failure
 	}
-	resp.Body = &guardedBody{ReadCloser: resp.Body, trouble: trouble}
+	resp.Body = &guardedBody{ReadCloser: resp.Body, failure: failure}
 	return resp, nil
 }
 
@@ -153,7 +154,7 @@ func (c *Client) exchange(ctx context.Context, h *host, req Request) (*Response,
 		if err != nil {
 			return nil, nil, err
 		}
-		trouble := &Transient{host: h, request: req, sent: time.Now(), outages: outages}
+		failure := &Transient{host: h, request: req, sent: time.Now(), outages: outages}
 		resp, err := c.Transport.Get(ctx, out)
 		switch {
 		case errors.Is(err, wire.ErrStale) && !out.Fresh:
@@ -163,7 +164,7 @@ func (c *Client) exchange(ctx context.Context, h *host, req Request) (*Response,
 				return nil, nil, err
 			}
 		default:
-			return resp, trouble, err
+			return resp, failure, err
 		}
 	}
 }
@@ -173,27 +174,27 @@ func (c *Client) exchange(ctx context.Context, h *host, req Request) (*Response,
 // ended, since a server can also be down by breaking off every body.
 type guardedBody struct {
 	io.ReadCloser
-	trouble *Transient
+	failure *Transient
 	read    int64
-	told    sync.Once
+	report  sync.Once
 }
 
 func (b *guardedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.read += int64(n)
 	if err != nil && err != io.EOF {
-		b.trouble.Err = fmt.Errorf("reply cut short: %w", err)
-		b.told.Do(func() { b.trouble.host.failed(b.trouble, nil) })
-		err = b.trouble
+		b.failure.Err = fmt.Errorf("reply cut short: %w", err)
+		b.report.Do(func() { b.failure.host.failed(b.failure, nil) })
+		err = b.failure
 	}
 	return n, err
 }
 
 func (b *guardedBody) Close() error {
-	b.told.Do(func() {
-		req := b.trouble.request
-		req.sound = min(b.read, probeSize)
-		b.trouble.host.succeeded(req, b.trouble.sent)
+	b.report.Do(func() {
+		req := b.failure.request
+		req.probeSize = min(b.read, maxProbeSize)
+		b.failure.host.succeeded(req, b.failure.sent)
 	})
 	return b.ReadCloser.Close()
 }

@@ -44,7 +44,7 @@ type HostDown struct {
 func (e *HostDown) Error() string { return fmt.Sprintf("%s is not answering: %v", e.Host, e.Err) }
 func (e *HostDown) Unwrap() error { return e.Err }
 
-// StatusError is a status with which a server speaks of its own trouble.
+// StatusError is a status that reports a problem of the server itself.
 type StatusError struct{ Status int }
 
 func (e *StatusError) Error() string { return fmt.Sprintf("HTTP %d", e.Status) }

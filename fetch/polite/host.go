@@ -22,9 +22,9 @@ const (
 	defaultPatience = 6 * time.Hour
 	maxSlowdown     = 64
 	unavailableURLs = 1024
-	// creep is what each success multiplies the slowdown by, so that some 700
-	// of them undo one halving of the rate.
-	creep = 0.999
+	// Each success multiplies the slowdown by this, so that some 700 of them undo
+	// one halving of the rate.
+	slowdownDecay = 0.999
 )
 
 // host paces the requests to one server, and remembers how they fared.
@@ -39,8 +39,8 @@ type host struct {
 
 	pausedAt, pausedUntil time.Time
 	nextPause             time.Duration
-	troubledSince         time.Time // zero after a success
-	trouble               error     // the latest
+	failingSince          time.Time // zero after a success
+	lastError             error
 
 	outage  chan struct{} // closed when the current outage or check for one ends
 	outages int
@@ -70,7 +70,7 @@ func (h *host) service(name string) *service {
 	return s
 }
 
-// errProbing sends a request back to wait, without its seat, for a probe's result.
+// errProbing sends a request back to wait, without its slot, for a probe's result.
 var errProbing = errors.New("the host is being probed")
 
 // awaitTurn waits until a request may go, and returns the count of outages so far.
@@ -101,11 +101,11 @@ func (h *host) takeTurn(limits Service, probe bool) (wait time.Duration, outages
 	}
 	s, now := h.service(limits.Name), time.Now()
 	wait = max(s.next.Sub(now), h.pausedUntil.Sub(now))
-	if !h.troubledSince.IsZero() {
+	if !h.failingSince.IsZero() {
 		patience := cmp.Or(limits.Patience, defaultPatience)
-		left := patience - now.Sub(h.troubledSince)
+		left := patience - now.Sub(h.failingSince)
 		if left <= 0 {
-			return 0, 0, &HostDown{h.name, fmt.Errorf("gave up after %v: %w", patience, h.trouble)}
+			return 0, 0, &HostDown{h.name, fmt.Errorf("gave up after %v: %w", patience, h.lastError)}
 		}
 		wait = min(wait, left)
 	}
@@ -142,8 +142,8 @@ func (h *host) succeeded(req Request, sent time.Time) {
 	h.answered, s.worked, s.workedAt, s.failing = true, &req, sent, nil
 	delete(s.unavailable, req.URL)
 	if sent.After(h.pausedAt) {
-		h.troubledSince, h.nextPause = time.Time{}, firstPause
-		h.slowdown = max(1, h.slowdown*creep)
+		h.failingSince, h.nextPause = time.Time{}, firstPause
+		h.slowdown = max(1, h.slowdown*slowdownDecay)
 	}
 }
 
@@ -154,7 +154,7 @@ func (h *host) failed(t *Transient, head *record.HTTPHead) {
 	defer h.mu.Unlock()
 	defer func() { t.request.Service.Budget.hold(h.pausedUntil) }()
 	s, url := h.service(t.request.Service.Name), t.request.URL
-	h.trouble = t.Err
+	h.lastError = t.Err
 	if head != nil {
 		h.answered = true
 	}
@@ -166,7 +166,7 @@ func (h *host) failed(t *Transient, head *record.HTTPHead) {
 		return // a limit is no sign of an outage
 	case head != nil && head.Status == http.StatusServiceUnavailable:
 		// One that a URL gets again, when others have worked since, is about that URL.
-		if asked := RetryAfter(head); asked > 0 || !s.unavailable[url] || !h.troubledSince.IsZero() {
+		if asked := RetryAfter(head); asked > 0 || !s.unavailable[url] || !h.failingSince.IsZero() {
 			h.pause(t.sent, asked)
 		}
 		if len(s.unavailable) == unavailableURLs {
@@ -188,14 +188,14 @@ func (h *host) pause(sent time.Time, asked time.Duration) {
 	if sent.After(h.pausedAt) {
 		h.pausedAt, h.pausedUntil = now, now.Add(cmp.Or(asked, h.nextPause))
 		h.nextPause = min(2*h.nextPause, longestPause)
-		if h.troubledSince.IsZero() {
+		if h.failingSince.IsZero() {
 			h.slowdown = min(2*h.slowdown, maxSlowdown)
 		}
 	}
 	if until := now.Add(asked); until.After(h.pausedUntil) {
 		h.pausedUntil = until
 	}
-	h.troubledSince = cmp.Or(h.troubledSince, now)
+	h.failingSince = cmp.Or(h.failingSince, now)
 }
 
 // hold is a pause that says nothing about our rate, and so leaves it alone.
@@ -203,7 +203,7 @@ func (h *host) hold(until time.Time, why error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if until.After(h.pausedUntil) {
-		h.pausedUntil, h.trouble = until, why
+		h.pausedUntil, h.lastError = until, why
 	}
 }
 
@@ -211,10 +211,11 @@ func (h *host) describePause() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if left := time.Until(h.pausedUntil); left > 0 {
-		return fmt.Sprintf("paused for %v, as %s asks us to slow down (%v)", max(left.Round(time.Second), time.Second), h.name, h.trouble)
+		left = max(left.Round(time.Second), time.Second)
+		return fmt.Sprintf("paused for %v, as %s asks us to slow down (%v)", left, h.name, h.lastError)
 	}
-	if h.outage != nil && !h.troubledSince.IsZero() {
-		return fmt.Sprintf("paused until %s is back (%v)", h.name, h.trouble)
+	if h.outage != nil && !h.failingSince.IsZero() {
+		return fmt.Sprintf("paused until %s is back (%v)", h.name, h.lastError)
 	}
 	return ""
 }

@@ -16,7 +16,7 @@ const (
 	outageURLs   = 8
 	firstProbe   = time.Second
 	longestProbe = 2 * time.Minute
-	probeSize    = 1 << 20 // the most of a body that a probe reads
+	maxProbeSize = 1 << 20 // the most of a body that a probe reads
 )
 
 // waitOutOutage finds out whether an outage explains t, and if so returns only when it
@@ -29,11 +29,11 @@ func (c *Client) waitOutOutage(ctx context.Context, t *Transient, last bool) (ou
 		}
 		h.mu.Lock()
 		explained, checking := h.outages != t.outages, h.outage != nil
-		witnesses := h.knownGoodRequests(t, last)
-		if !explained && !checking && len(witnesses) > 0 {
+		knownGood := h.knownGoodRequests(t, last)
+		if !explained && !checking && len(knownGood) > 0 {
 			h.outage = make(chan struct{})
 			h.mu.Unlock()
-			return c.probe(ctx, t, witnesses)
+			return c.probe(ctx, t, knownGood)
 		}
 		h.mu.Unlock()
 		if !checking {
@@ -47,8 +47,8 @@ func (c *Client) waitOutOutage(ctx context.Context, t *Transient, last bool) (ou
 func (h *host) knownGoodRequests(t *Transient, last bool) []Request {
 	own := h.service(t.request.Service.Name)
 	// Between pauses that double, waiting for more URLs to fail would take hours.
-	suspect := last || len(own.failing) >= outageURLs || h.nextPause > 2*firstPause
-	if !suspect || own.workedAt.After(t.sent) {
+	likely := last || len(own.failing) >= outageURLs || h.nextPause > 2*firstPause
+	if !likely || own.workedAt.After(t.sent) {
 		return nil
 	}
 	if own.worked != nil {
@@ -63,12 +63,12 @@ func (h *host) knownGoodRequests(t *Transient, last bool) []Request {
 	return others
 }
 
-// probe asks the witnesses while all other requests wait. If none answers, it
+// probe repeats requests that worked before, while all others wait. If none answers, it
 // keeps trying them, and the request that failed, until one does.
-func (c *Client) probe(ctx context.Context, t *Transient, witnesses []Request) (outage bool, err error) {
+func (c *Client) probe(ctx context.Context, t *Transient, knownGood []Request) (outage bool, err error) {
 	h := t.host
 	defer h.endOutage()
-	for _, req := range witnesses {
+	for _, req := range knownGood {
 		if up, err := c.answers(ctx, h, req); up || err != nil {
 			h.resetFailures(t)
 			return false, err
@@ -76,13 +76,13 @@ func (c *Client) probe(ctx context.Context, t *Transient, witnesses []Request) (
 	}
 	h.beginOutage()
 	failed := t.request
-	failed.sound = probeSize
-	witnesses = append(witnesses, failed)
+	failed.probeSize = maxProbeSize
+	knownGood = append(knownGood, failed)
 	for i, wait := 0, firstProbe; ; i, wait = i+1, min(2*wait, longestProbe) {
 		if err := parallel.Sleep(ctx, wait); err != nil {
 			return true, err
 		}
-		if up, err := c.answers(ctx, h, witnesses[i%len(witnesses)]); up || err != nil {
+		if up, err := c.answers(ctx, h, knownGood[i%len(knownGood)]); up || err != nil {
 			return true, err
 		}
 	}
@@ -92,7 +92,7 @@ func (c *Client) answers(ctx context.Context, h *host, req Request) (bool, error
 	req.probe = true
 	resp, err := c.send(ctx, h, req)
 	if err == nil {
-		_, err = io.Copy(io.Discard, io.LimitReader(resp.Body, req.sound))
+		_, err = io.Copy(io.Discard, io.LimitReader(resp.Body, req.probeSize))
 		_ = resp.Body.Close()
 	}
 	if _, refused := errors.AsType[*Failure](err); refused {
@@ -116,7 +116,7 @@ func (h *host) beginOutage() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.outages++
-	h.troubledSince = cmp.Or(h.troubledSince, time.Now())
+	h.failingSince = cmp.Or(h.failingSince, time.Now())
 }
 
 func (h *host) endOutage() {
@@ -142,9 +142,9 @@ func (h *host) awaitRecovery(ctx context.Context) error {
 	}
 }
 
-// verdict returns a [HostDown] if no request to the host has ever worked, so
-// that t cannot be blamed on its URL.
-func (h *host) verdict(t *Transient) error {
+// checkEverWorked returns a [HostDown] if no request to the host has ever worked,
+// because t then says nothing about its own URL.
+func (h *host) checkEverWorked(t *Transient) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, s := range h.services {

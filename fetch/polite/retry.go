@@ -53,7 +53,7 @@ func (c *Client) Retry(ctx context.Context, try func(Attempt) error) (attempts i
 	}
 }
 
-// afterAttempt waits before the next attempt, or the verdict.
+// afterAttempt checks for an outage, and waits until the next attempt is due.
 func (c *Client) afterAttempt(ctx context.Context, t *Transient, at Attempt) (outage bool, err error) {
 	wait := c.RetryDelay(at.Number)
 	if t.host == nil {
@@ -75,7 +75,7 @@ func (c *Client) afterAttempt(ctx context.Context, t *Transient, at Attempt) (ou
 	if outage, err := c.waitOutOutage(ctx, t, true); outage || err != nil {
 		return outage, err
 	}
-	return false, t.host.verdict(t)
+	return false, t.host.checkEverWorked(t)
 }
 
 // RetryDelay returns Backoff^(attempt-1) seconds, give or take a quarter.
