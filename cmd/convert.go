@@ -37,8 +37,9 @@ func (c *convertCmd) Run(ctx context.Context, a *app) (err error) {
 	}
 	stop := a.watchExport(options.Progress)
 	report, err := export.Convert(ctx, options)
-	if stop(); err != nil {
-		return err
+	stop()
+	if err != nil {
+		return withOutputAdvice(err)
 	}
 	for _, f := range report.Failures {
 		a.problem("failure", f, fmt.Sprintf("failed: %s: %s", f.File, f.Reason))

@@ -49,7 +49,7 @@ func (c *exportCmd) Run(ctx context.Context, a *app) error {
 	}
 	options := export.Options{Format: c.format(), Output: c.Output, Selection: selection, Raw: c.Raw, Force: c.Force, Software: software}
 	if err := options.CheckOutput(); err != nil { // before files without an index are read
-		return err
+		return withOutputAdvice(err)
 	}
 	r, err := a.read(ctx, nil, c.Paths...)
 	if err != nil {
@@ -59,11 +59,27 @@ func (c *exportCmd) Run(ctx context.Context, a *app) error {
 	options.Failed, options.Progress = r.fail, new(export.Progress)
 	stop := a.watchExport(options.Progress)
 	report, err := export.Export(ctx, r.Reader, options)
-	if stop(); err != nil {
-		return err
+	stop()
+	if errors.Is(err, export.ErrNothingSelected) {
+		return fmt.Errorf("%w; `sitewarc ls` shows what there is", err)
+	} else if err != nil {
+		return withOutputAdvice(err)
 	}
 	c.printSummary(a, report)
 	return r.end(nil)
+}
+
+// withOutputAdvice adds what to do about an output that was refused.
+func withOutputAdvice(err error) error {
+	switch {
+	case errors.Is(err, export.ErrOutputExists), errors.Is(err, export.ErrOutputNotEmpty):
+		return fmt.Errorf("%w; choose another --output, or pass --force to write there", err)
+	case errors.Is(err, export.ErrNotFile), errors.Is(err, export.ErrWrongExtension):
+		return fmt.Errorf("%w; a WACZ is one file, so give --output a name that ends in .wacz", err)
+	case errors.Is(err, export.ErrNotFolder), errors.Is(err, export.ErrOverlapsInput):
+		return fmt.Errorf("%w; choose another --output", err)
+	}
+	return err
 }
 
 func (c *exportCmd) printSummary(a *app, report export.Report) {

@@ -62,7 +62,7 @@ type FileProblem struct {
 // file in UTF-8. It leaves out what would make pywb or a writer take the copy
 // for a site, and never changes the input.
 func Convert(ctx context.Context, o ConvertOptions) (*ConversionReport, error) {
-	if err := o.settlePaths(); err != nil {
+	if err := o.resolvePaths(); err != nil {
 		return nil, err
 	}
 	out, err := openFolder(o.Output)

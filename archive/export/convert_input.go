@@ -12,8 +12,8 @@ import (
 	"sitewarc/archive/record"
 )
 
-// settlePaths fills in the default output, and refuses one that could harm the input.
-func (o *ConvertOptions) settlePaths() error {
+// resolvePaths fills in the default output, and refuses one that could harm the input.
+func (o *ConvertOptions) resolvePaths() error {
 	input, err := os.Stat(o.Input)
 	if err != nil {
 		return fmt.Errorf("cannot read the input: %w", err)
@@ -30,11 +30,11 @@ func (o *ConvertOptions) settlePaths() error {
 		}
 		o.Output = name + "_utf8"
 	}
-	if err := checkApart(o.Output, o.Input); err != nil {
+	if err := checkNoOverlap(o.Output, o.Input); err != nil {
 		return err
 	}
 	if _, err := os.Stat(o.Output); err == nil && !o.Force {
-		return fmt.Errorf("%s already exists; choose another --output, or pass --force to write into it", o.Output)
+		return fmt.Errorf("%s %w", o.Output, ErrOutputExists)
 	}
 	return nil
 }

@@ -44,17 +44,6 @@ type Options struct {
 	Progress *Progress
 }
 
-// CheckOutput says why [Export] would refuse the output, and changes nothing.
-func (o Options) CheckOutput() error {
-	switch {
-	case o.Output == "":
-		return errors.New("--output cannot be empty")
-	case o.Format == WACZ:
-		return checkWACZOutput(o.Output, o.Force)
-	}
-	return checkFolder(o.Output, o.Force)
-}
-
 // A Report says what [Export] wrote.
 type Report struct {
 	Written int   `json:"written"` // files, or the records of a WACZ
@@ -68,7 +57,7 @@ type Report struct {
 }
 
 // ErrNothingSelected is returned, and nothing written, if no capture is selected.
-var ErrNothingSelected = errors.New("no capture matches; `sitewarc ls` shows what there is")
+var ErrNothingSelected = errors.New("no capture matches")
 
 // Export writes the selected captures. An error means that the output is not
 // complete, and then it has no manifest.
@@ -76,8 +65,8 @@ func Export(ctx context.Context, r *reader.Reader, o Options) (Report, error) {
 	if err := o.CheckOutput(); err != nil {
 		return Report{}, err
 	}
-	for _, site := range r.Sites { // a site's folder has the name that its host's would get
-		if err := checkApart(o.Output, site); err != nil {
+	for _, site := range r.Sites { // a host's folder in the output could be the site directory itself
+		if err := checkNoOverlap(o.Output, site); err != nil {
 			return Report{}, err
 		}
 	}
@@ -93,9 +82,9 @@ func Export(ctx context.Context, r *reader.Reader, o Options) (Report, error) {
 	}
 	switch o.Format {
 	case Tree, Text:
-		err = j.writeFolder(ctx, &treeLayout{j})
+		err = j.writeFolder(ctx, &treeFormat{j})
 	case Site:
-		err = j.writeFolder(ctx, newSiteLayout(j))
+		err = j.writeFolder(ctx, newSiteFormat(j))
 	case WACZ:
 		err = j.writeWACZ(ctx)
 	default:
@@ -122,9 +111,9 @@ func (j *job) checkSelection() error {
 	return ErrNothingSelected
 }
 
-// settle counts a capture that could not be read, and returns any other error,
+// tolerate counts a capture that could not be read, and returns any other error,
 // which ends the export.
-func (j *job) settle(c reader.Capture, err error) error {
+func (j *job) tolerate(c reader.Capture, err error) error {
 	if lost, ok := errors.AsType[unreadable](err); ok {
 		j.fail(c, lost.error)
 		return nil
@@ -133,7 +122,8 @@ func (j *job) settle(c reader.Capture, err error) error {
 }
 
 func (j *job) fail(c reader.Capture, err error) {
-	if j.report.Failed++; j.Failed != nil {
+	j.report.Failed++
+	if j.Failed != nil {
 		j.Failed(c, err)
 	}
 }
@@ -141,10 +131,10 @@ func (j *job) fail(c reader.Capture, err error) {
 // unreadable marks an error as the fault of one capture, not of the output.
 type unreadable struct{ error }
 
-// A source marks the errors of a capture's reader.
-type source struct{ r io.Reader }
+// A captureReader marks the errors of reading a capture as [unreadable].
+type captureReader struct{ r io.Reader }
 
-func (s source) Read(p []byte) (int, error) {
+func (s captureReader) Read(p []byte) (int, error) {
 	n, err := s.r.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = unreadable{err}

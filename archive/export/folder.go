@@ -16,24 +16,6 @@ import (
 // through a link that it already holds.
 type folder struct{ *os.Root }
 
-// checkFolder refuses an output that is a file, or that holds anything unless force is set.
-func checkFolder(dir string, force bool) error {
-	if info, err := os.Stat(dir); err != nil {
-		return nil // making it will tell why
-	} else if !info.IsDir() {
-		return fmt.Errorf("%s is not a directory; choose another --output", dir)
-	}
-	d, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer d.Close()
-	if names, _ := d.Readdirnames(1); len(names) > 0 && !force {
-		return fmt.Errorf("%s is not empty; choose another --output, or pass --force to write into it", dir)
-	}
-	return nil
-}
-
 // openFolder makes dir if it is missing.
 func openFolder(dir string) (folder, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {

@@ -23,7 +23,7 @@ type file struct {
 // The first keeps it unless there is such a folder, and the others are tagged.
 type plan struct {
 	sorter *cdxj.Sorter
-	shelf  *captureCodec
+	codec  *captureCodec
 }
 
 // In a sort key, these end a name and a folder. No name holds either.
@@ -42,7 +42,7 @@ func (p plan) add(c reader.Capture, want fileName, identity string) error {
 	date, _ := strconv.ParseInt(c.Timestamp, 10, 64)
 	key := strings.ReplaceAll(fold(want.String()), "/", endOfFolder)
 	line := fmt.Appendf(nil, "%s%s%d%015d\t%s\t%s\t", key, endOfName, rank, 1e14-date, want.tagged(identity), want)
-	return p.sorter.Add(p.shelf.appendCapture(line, c))
+	return p.sorter.Add(p.codec.appendCapture(line, c))
 }
 
 // A claim is a line of the plan.
@@ -54,7 +54,7 @@ type claim struct {
 func (p plan) parse(line []byte) (claim, error) {
 	key, rest, _ := bytes.Cut(line, []byte(endOfName))
 	fields := bytes.SplitN(rest, []byte("\t"), 4)
-	c, err := p.shelf.capture(fields[3])
+	c, err := p.codec.capture(fields[3])
 	return claim{file{c, string(fields[1])}, string(key), string(fields[2])}, err
 }
 

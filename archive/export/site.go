@@ -24,12 +24,12 @@ import (
 	"sitewarc/cdxj"
 )
 
-// nowhere takes the place of what a page would load and the archive lacks, so
+// emptyURL takes the place of what a page would load and the archive lacks, so
 // that a browser asks neither the network nor the disk. As a script it does nothing.
-const nowhere = "data:,;"
+const emptyURL = "data:,;"
 
-// siteLayout is the format [Site].
-type siteLayout struct {
+// siteFormat is the format [Site].
+type siteFormat struct {
 	*job
 	targets *targets
 
@@ -38,9 +38,9 @@ type siteLayout struct {
 	missing *cdxj.Sorter
 }
 
-func newSiteLayout(j *job) *siteLayout { return &siteLayout{job: j, targets: newTargets(j)} }
+func newSiteFormat(j *job) *siteFormat { return &siteFormat{job: j, targets: newTargets(j)} }
 
-func (s *siteLayout) name(c reader.Capture, plain fileName) (fileName, error) {
+func (s *siteFormat) name(c reader.Capture, plain fileName) (fileName, error) {
 	if !c.IsRevisit() && !record.Successful(c.Status) {
 		return plain, errLeftOut
 	}
@@ -54,8 +54,8 @@ func (s *siteLayout) name(c reader.Capture, plain fileName) (fileName, error) {
 	return forBrowser(plain, head.mediaType), nil
 }
 
-func (s *siteLayout) write(ctx context.Context, out folder, p plan) error {
-	if err := s.targets.learn(ctx, p); err != nil {
+func (s *siteFormat) write(ctx context.Context, out folder, p plan) error {
+	if err := s.targets.indexPlan(ctx, p); err != nil {
 		return err
 	}
 	defer s.targets.names.Close()
@@ -64,9 +64,9 @@ func (s *siteLayout) write(ctx context.Context, out folder, p plan) error {
 	defer s.missing.Close()
 	write := func(first target, late bool) (outcomes []outcome) {
 		for queue := []target{first}; len(queue) > 0; queue = queue[1:] {
-			w := &pageWriter{siteLayout: s, target: queue[0], late: late}
+			w := &pageWriter{siteFormat: s, target: queue[0], late: late}
 			o := s.writeFile(ctx, out, w.file, w.content)
-			if errors.Is(o.err, errDoubtful) {
+			if errors.Is(o.err, errDeferred) {
 				return nil
 			}
 			outcomes, queue = append(outcomes, o), append(queue, w.extras...)
@@ -74,8 +74,8 @@ func (s *siteLayout) write(ctx context.Context, out folder, p plan) error {
 		return outcomes
 	}
 	pages := func(f file) []outcome { return write(target{file: f, date: f.Timestamp}, false) }
-	doubtful := func(f file) []outcome {
-		if !s.isMarked("doubtful", f.name) {
+	deferred := func(f file) []outcome {
+		if !s.isMarked("deferred", f.name) {
 			return nil
 		}
 		t := target{file: f, date: f.Timestamp}
@@ -87,18 +87,19 @@ func (s *siteLayout) write(ctx context.Context, out folder, p plan) error {
 		return write(t, true)
 	}
 	finish := func() error { return errors.Join(writeIndex(out, s.pages.All()), s.writeMissing(out)) }
-	return s.writeFiles(ctx, out, p, finish, pages, doubtful)
+	return s.writeFiles(ctx, out, p, finish, pages, deferred)
 }
 
-// errDoubtful puts off a file that is labelled as HTML and starts like none,
-// until the pages have shown whether it is a script or a style sheet.
-var errDoubtful = errors.New("put off")
+// errDeferred postpones a file that is labelled as HTML but does not start with markup,
+// until the pages have shown whether they load it as a script or a style sheet.
+var errDeferred = errors.New("deferred")
 
-func (s *siteLayout) writeMissing(out folder) error {
+func (s *siteFormat) writeMissing(out folder) error {
 	for _, err := range s.missing.All() {
-		if s.report.Missing++; err != nil {
+		if err != nil {
 			return err
 		}
+		s.report.Missing++
 	}
 	return out.write(MissingFile, time.Time{}, func(w io.Writer) error {
 		_, err := s.missing.WriteTo(w)
@@ -106,21 +107,21 @@ func (s *siteLayout) writeMissing(out folder) error {
 	})
 }
 
-func (s *siteLayout) note(list *cdxj.Sorter, v any) error {
+func (s *siteFormat) note(list *cdxj.Sorter, v any) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return list.Add(jsonLine(v))
 }
 
-func (s *siteLayout) markPath(fact ...any) string {
+func (s *siteFormat) markPath(fact ...any) string {
 	return filepath.Join(s.scratch, fileName{}.tagged(fmt.Sprintln(fact...)))
 }
 
-func (s *siteLayout) isMarked(fact ...any) bool { return disk.Exists(s.markPath(fact...)) }
+func (s *siteFormat) isMarked(fact ...any) bool { return disk.Exists(s.markPath(fact...)) }
 
-// mark notes a fact, and reports whether the caller is the first to. The scratch
-// directory remembers, which memory could not.
-func (s *siteLayout) mark(fact ...any) (first bool, err error) {
+// mark notes a fact, and reports whether the caller is the first to. Facts are files in
+// the scratch directory, since there may be too many to keep in memory.
+func (s *siteFormat) mark(fact ...any) (first bool, err error) {
 	mark, err := os.OpenFile(s.markPath(fact...), os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return false, nil
@@ -132,9 +133,9 @@ func (s *siteLayout) mark(fact ...any) (first bool, err error) {
 
 // A pageWriter makes the content of one file of a site.
 type pageWriter struct {
-	*siteLayout
+	*siteFormat
 	target
-	late   bool     // the files that were doubtful are being written
+	late   bool     // the files that were deferred are being written
 	extras []target // that it links to, and must see written
 }
 
@@ -144,8 +145,8 @@ func (w *pageWriter) content(resp *reader.Response, body io.Reader) (io.Reader, 
 		return body, err
 	}
 	if format == media.HTML && !w.late && !w.extra && media.AsScript.Type(resp.ContentType(), start) != resp.ContentType() {
-		_, err := w.mark("doubtful", w.file.name)
-		return nil, cmp.Or(err, errDoubtful)
+		_, err := w.mark("deferred", w.file.name)
+		return nil, cmp.Or(err, errDeferred)
 	}
 	p, err := page.Read(body, w.URL, resp.ContentType())
 	if err != nil {
@@ -180,7 +181,7 @@ func (w *pageWriter) replace(l page.Mention) (string, error) {
 	case !found && l.Kind == page.Navigation:
 		return l.URL, nil
 	case !found:
-		return nowhere, w.note(w.missing, map[string]string{"url": l.URL})
+		return emptyURL, w.note(w.missing, map[string]string{"url": l.URL})
 	case t.extra:
 		var first bool
 		if first, err = w.mark("written", t.name); first {

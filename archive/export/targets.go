@@ -33,26 +33,25 @@ type target struct {
 }
 
 // targets finds where the links of a site lead. It is safe for concurrent use
-// once it has learned the plan.
+// after indexPlan.
 type targets struct {
 	reader  *reader.Reader
-	shelf   *captureCodec
+	codec   *captureCodec
 	scratch string
 	// Requisites come from any date, and from outside the pages that are included.
 	requisites reader.Selection
 	names      *cdxj.File // the plan, by SURT key
 
-	planned  memo[[]version]
-	archived memo[[]version]
-	details  memo[detail]
-	closures memo[string]
+	planned      cache[string, []version]
+	archived     cache[string, []version]
+	details      cache[detailKey, detail]
+	fingerprints cache[string, string]
 }
 
 // A version is a capture that a link may lead to. It has a name if it is planned.
 type version struct {
 	file
 	exact bool // of the link's very URL, not one that only shares its key
-	unix  int64
 }
 
 // A detail is what must be read from a capture to follow a link to it.
@@ -61,23 +60,30 @@ type detail struct {
 	links []page.Mention // of a style sheet
 }
 
-func newTargets(j *job) *targets {
-	t := &targets{reader: j.reader, shelf: &j.codec, scratch: j.scratch}
-	t.requisites = reader.Selection{AllVersions: true, Exclude: j.Selection.Exclude, Collections: j.Selection.Collections}
-	t.planned.size = func(v []version) int { return len(v) }
-	t.archived.size = t.planned.size
-	t.details.size = func(d detail) int { return len(d.links) }
-	t.closures.size = func(string) int { return 0 }
-	return t
+type detailKey struct {
+	path   string
+	offset int64
+	use    media.Use
 }
 
-// learn sorts the plan by URL. The caller must close t.names.
-func (t *targets) learn(ctx context.Context, p plan) error {
+func newTargets(j *job) *targets {
+	return &targets{
+		reader: j.reader, codec: &j.codec, scratch: j.scratch,
+		requisites:   reader.Selection{AllVersions: true, Exclude: j.Selection.Exclude, Collections: j.Selection.Collections},
+		planned:      newCache[string, []version](4096),
+		archived:     newCache[string, []version](1024),
+		details:      newCache[detailKey, detail](4096),
+		fingerprints: newCache[string, string](4096),
+	}
+}
+
+// indexPlan sorts the plan by URL. The caller must close t.names.
+func (t *targets) indexPlan(ctx context.Context, p plan) error {
 	sorter := cdxj.NewSorter(t.scratch)
 	defer sorter.Close()
 	for f, err := range p.files() {
 		if err = cmp.Or(err, ctx.Err()); err == nil {
-			err = sorter.Add(t.shelf.appendCapture(fmt.Appendf(nil, "%s %s\t%s\t", f.Key, f.Timestamp, f.name), f.Capture))
+			err = sorter.Add(t.codec.appendCapture(fmt.Appendf(nil, "%s %s\t%s\t", f.Key, f.Timestamp, f.name), f.Capture))
 		}
 		if err != nil {
 			return err
@@ -101,11 +107,11 @@ func (t *targets) plannedVersions(url string) ([]version, error) {
 				return nil, err
 			}
 			fields := bytes.SplitN(line, []byte("\t"), 3)
-			c, err := t.shelf.capture(fields[2])
+			c, err := t.codec.capture(fields[2])
 			if err != nil {
 				return nil, err
 			}
-			versions = append(versions, version{file{c, string(fields[1])}, c.Is(url), c.Time().Unix()})
+			versions = append(versions, version{file{c, string(fields[1])}, c.Is(url)})
 		}
 		return versions, nil
 	})
@@ -119,7 +125,7 @@ func (t *targets) archivedVersions(url string) ([]version, error) {
 				return nil, err
 			}
 			if record.Successful(c.Status) || c.Status/100 == 3 {
-				versions = append(versions, version{file{Capture: c}, c.Is(url), c.Time().Unix()})
+				versions = append(versions, version{file{Capture: c}, c.Is(url)})
 			}
 		}
 		return versions, nil
@@ -129,7 +135,7 @@ func (t *targets) archivedVersions(url string) ([]version, error) {
 // detailOf reads a capture. One that cannot be read has a status of -1, so that
 // another takes its place.
 func (t *targets) detailOf(c reader.Capture, use media.Use) detail {
-	d, _ := t.details.get(fmt.Sprint(c.Path, " ", c.Offset, " ", use), func() (d detail, err error) {
+	d, _ := t.details.get(detailKey{c.Path, c.Offset, use}, func() (d detail, err error) {
 		if d.head, err = readHead(t.reader, c, use); err == nil && d.mediaType == "text/css" {
 			d.links, err = t.linksOf(c, use)
 		}
@@ -161,11 +167,11 @@ func (t *targets) linksOf(sheet reader.Capture, use media.Use) ([]page.Mention, 
 // nearest returns the index of the accepted version that is closest to a date,
 // or -1. Any version of the URL itself comes before those that share its key.
 func nearest(versions []version, date string, accept func(i int) bool) int {
-	when, _ := cdxj.ParseTimestamp(date)
-	distance := func(i int) int64 { return max(versions[i].unix-when.Unix(), when.Unix()-versions[i].unix) }
+	distance := func(i int) cdxj.Distance { return cdxj.DistanceOf(date, versions[i].Timestamp, versions[i].exact) }
 	best := -1
 	for i, v := range versions {
-		if (best < 0 || v.exact && !versions[best].exact || v.exact == versions[best].exact && distance(i) < distance(best)) && accept(i) {
+		nearer := best < 0 || v.exact && !versions[best].exact || v.exact == versions[best].exact && distance(i).Less(distance(best))
+		if nearer && accept(i) {
 			best = i
 		}
 	}
@@ -253,7 +259,8 @@ func (t *targets) requisite(url, date string, seen map[string]bool) (reader.Capt
 		if seen == nil {
 			seen = map[string]bool{}
 		}
-		if seen[url] = true; d.location != "" && !seen[d.location] && len(seen) <= maxRedirects {
+		seen[url] = true
+		if d.location != "" && !seen[d.location] && len(seen) <= maxRedirects {
 			if c, found, err := t.requisite(d.location, date, seen); found || err != nil {
 				return c, found, err
 			}

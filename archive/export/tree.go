@@ -12,17 +12,17 @@ import (
 	"sitewarc/archive/reader"
 )
 
-// treeLayout is the formats [Tree] and [Text].
-type treeLayout struct{ *job }
+// treeFormat is the formats [Tree] and [Text].
+type treeFormat struct{ *job }
 
-func (t treeLayout) name(_ reader.Capture, plain fileName) (fileName, error) {
+func (t treeFormat) name(_ reader.Capture, plain fileName) (fileName, error) {
 	if t.Format == Text && !strings.EqualFold(plain.Extension, ".txt") {
 		return plain.withExtension(".txt"), nil
 	}
 	return plain, nil
 }
 
-func (t treeLayout) write(ctx context.Context, out folder, p plan) error {
+func (t treeFormat) write(ctx context.Context, out folder, p plan) error {
 	content := inUTF8
 	if t.Format == Text {
 		content = visibleText

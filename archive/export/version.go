@@ -15,7 +15,7 @@ import (
 func (t *targets) fileFor(c reader.Capture, use media.Use, date string) (target, error) {
 	url, payload := weburl.TargetURI(c.URL), c.PayloadID()
 	same := func(v version) bool { return v.exact && v.PayloadID() == payload }
-	closure, err := t.closure(c, use, date)
+	fingerprint, err := t.fingerprint(c, use, date)
 	if err != nil {
 		return target{}, err
 	}
@@ -29,7 +29,7 @@ func (t *targets) fileFor(c reader.Capture, use media.Use, date string) (target,
 		return same(planned[i]) && (use == 0 || t.detailOf(planned[i].Capture, 0).mediaType == mediaType)
 	}
 	if i := nearest(planned, date, suits); i >= 0 {
-		if own, err := t.closure(c, use, planned[i].Timestamp); own == closure || err != nil {
+		if own, err := t.fingerprint(c, use, planned[i].Timestamp); own == fingerprint || err != nil {
 			return target{file: planned[i].file}, err
 		}
 	}
@@ -41,22 +41,22 @@ func (t *targets) fileFor(c reader.Capture, use media.Use, date string) (target,
 	if i := slices.IndexFunc(archived, func(v version) bool { return same(v) && t.detailOf(v.Capture, use).mediaType == mediaType }); i >= 0 {
 		c = archived[i].Capture
 	}
-	if closure == "" {
+	if fingerprint == "" {
 		date = c.Timestamp
 	}
 	u, _ := weburl.Split(url)
-	name := forBrowser(nameOf(u), mediaType).tagged(u.String() + " " + payload + " " + closure)
+	name := forBrowser(nameOf(u), mediaType).tagged(u.String() + " " + payload + " " + fingerprint)
 	return target{file{c, versionsDir + "/" + name}, date, use, true}, nil
 }
 
-// closure returns a fingerprint of all that a style sheet loads, directly or
+// fingerprint returns a fingerprint of all that a style sheet loads, directly or
 // not, for a page of the given date. An unchanged sheet needs a file for each,
 // since its pictures may have changed. It is empty for anything but a sheet.
-func (t *targets) closure(sheet reader.Capture, use media.Use, date string) (string, error) {
+func (t *targets) fingerprint(sheet reader.Capture, use media.Use, date string) (string, error) {
 	if len(t.detailOf(sheet, use).links) == 0 {
 		return "", nil
 	}
-	return t.closures.get(date+sheet.URL+sheet.PayloadID(), func() (string, error) {
+	return t.fingerprints.get(date+sheet.URL+sheet.PayloadID(), func() (string, error) {
 		sum, seen := sha256.New(), map[string]bool{}
 		for queue := []detail{t.detailOf(sheet, use)}; len(queue) > 0; queue = queue[1:] {
 			for _, l := range queue[0].links {

@@ -16,7 +16,6 @@ import (
 	"sitewarc/archive/disk"
 	"sitewarc/archive/parallel"
 	"sitewarc/archive/reader"
-	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 )
 
@@ -46,19 +45,6 @@ func (j *job) writeWACZ(ctx context.Context) error {
 	})
 }
 
-func checkWACZOutput(name string, force bool) error {
-	info, err := os.Stat(name)
-	switch {
-	case record.IsFileName(name):
-		return fmt.Errorf("%s would be taken for a WARC; give --output a name that ends in .wacz", name)
-	case os.IsPathSeparator(name[len(name)-1]), err == nil && !info.Mode().IsRegular():
-		return fmt.Errorf("%s is not a file; a WACZ is one file, so give --output a name that ends in .wacz", name)
-	case err == nil && !force:
-		return fmt.Errorf("%s already exists; choose another --output, or pass --force to replace it", name)
-	}
-	return nil
-}
-
 // listRecords lists the selected captures and the originals of their revisits:
 // first all that hold a payload, in the order in which they are stored.
 func (j *job) listRecords(ctx context.Context, records *cdxj.Sorter) error {
@@ -77,7 +63,7 @@ func (j *job) listRecords(ctx context.Context, records *cdxj.Sorter) error {
 		Emit: func(c reader.Capture, f found) error {
 			switch {
 			case f.err != nil:
-				return j.settle(c, unreadable{f.err})
+				return j.tolerate(c, unreadable{f.err})
 			case c.IsRevisit():
 				return cmp.Or(add(f.original), add(c))
 			}

@@ -75,7 +75,7 @@ func (w *waczContents) add(out io.Writer, c reader.Capture, m *member) error {
 	}
 	if m.err != nil {
 		w.lost[place(c)] = true
-		return w.settle(c, m.err)
+		return w.tolerate(c, m.err)
 	}
 	line := c.Line
 	line.Filename, line.Offset, line.Length, line.Status = waczWARC, w.report.Bytes, m.Size(), m.status
@@ -121,7 +121,7 @@ func (m *member) fill(ctx context.Context, r *reader.Reader, c reader.Capture) e
 		return unreadable{err}
 	}
 	defer rec.Close()
-	out := &sink{ctx: ctx, w: m}
+	out := &outputWriter{ctx: ctx, w: m}
 	if err := copyRecord(out, rec.Record, resp.Original); err != nil {
 		return cmp.Or(out.err, error(unreadable{err}))
 	}
@@ -169,14 +169,14 @@ func copyRecord(w io.Writer, rec *record.Record, original reader.Capture) error 
 	return record.Compress(w, rec)
 }
 
-// A sink remembers that an error was the output's, and stops when its context does.
-type sink struct {
+// A outputWriter remembers that an error was the output's, and stops when its context does.
+type outputWriter struct {
 	ctx context.Context
 	w   io.Writer
 	err error
 }
 
-func (s *sink) Write(p []byte) (n int, err error) {
+func (s *outputWriter) Write(p []byte) (n int, err error) {
 	if s.err = cmp.Or(s.err, s.ctx.Err()); s.err == nil {
 		n, s.err = s.w.Write(p)
 	}

@@ -46,25 +46,25 @@ func (j *job) writeFolder(ctx context.Context, l folderFormat) error {
 }
 
 func (j *job) fillPlan(ctx context.Context, p plan, l folderFormat) error {
-	type wish struct {
+	type naming struct {
 		name fileName
 		err  error
 	}
-	return parallel.Pipeline[reader.Capture, wish]{
-		Work: func(c reader.Capture) wish {
+	return parallel.Pipeline[reader.Capture, naming]{
+		Work: func(c reader.Capture) naming {
 			u, _ := weburl.Split(c.URL) // a selection admits only URLs that split
 			name := nameOf(u)
 			if j.Selection.AllVersions {
 				name = name.dated(c.Timestamp)
 			}
 			name, err := l.name(c, name)
-			return wish{name, err}
+			return naming{name, err}
 		},
-		Emit: func(c reader.Capture, w wish) error {
+		Emit: func(c reader.Capture, w naming) error {
 			if errors.Is(w.err, errLeftOut) {
 				return nil
 			} else if w.err != nil {
-				return j.settle(c, w.err)
+				return j.tolerate(c, w.err)
 			}
 			j.Progress.total.Add(1)
 			identity := weburl.Normal(c.URL)
@@ -103,7 +103,7 @@ func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*r
 	}
 	defer resp.Close()
 	e := entry{File: f.name, URL: f.URL, Timestamp: f.Timestamp, Status: resp.Head.Status, MIME: record.MediaType(resp.ContentType())}
-	r, err := content(resp, parallel.Interruptible(ctx, source{resp}))
+	r, err := content(resp, parallel.Interruptible(ctx, captureReader{resp}))
 	if errors.Is(err, page.ErrTooLarge) {
 		err = unreadable{err}
 	}
@@ -155,7 +155,7 @@ func (j *job) writePass(ctx context.Context, p plan, write func(file) []outcome,
 					}
 					o.err = manifest.Add(jsonLine(o.entry))
 				}
-				if err := j.settle(o.capture, o.err); err != nil && !errors.Is(err, errLeftOut) {
+				if err := j.tolerate(o.capture, o.err); err != nil && !errors.Is(err, errLeftOut) {
 					return err
 				}
 			}
