@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
 
+	"sitewarc/archive/disk"
 	"sitewarc/fetch/wiki/mediawiki"
 )
 
@@ -40,10 +40,13 @@ func probeLimits(dir string) (limits, error) {
 	return l, os.Remove(probe)
 }
 
-var unfitForWindows = regexp.MustCompile(`(?i)\*|\.$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
+// unfitForWindows knows only the characters that an escaped title can hold.
+func unfitForWindows(name string) bool {
+	return strings.Contains(name, "*") || strings.HasSuffix(name, ".") || disk.IsDeviceName(name)
+}
 
 func (l limits) allow(name string) bool {
-	return len(name) <= maxName && filepath.IsLocal(name) && name != "." && (!l.windows || !unfitForWindows.MatchString(name))
+	return len(name) <= maxName && filepath.IsLocal(name) && name != "." && (!l.windows || !unfitForWindows(name))
 }
 
 // substitute returns the name for a title that cannot have its own: the start of
