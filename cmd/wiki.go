@@ -57,7 +57,7 @@ func (c *wikiCmd) Run(ctx context.Context, a *app) error {
 	}
 	w, api, err := c.open(ctx, a, client)
 	if err != nil {
-		return err
+		return withWikiAdvice(err)
 	}
 	opts := c.Fetch.options(a)
 	opts.StartTitle, opts.Prune, opts.Table, opts.Requisites = c.StartTitle, c.Prune, c.DB, c.Requisites
@@ -78,7 +78,7 @@ func (c *wikiCmd) Run(ctx context.Context, a *app) error {
 				wiki.Report
 			}{domain, report}, wikiLines(domain, report, c.Output == "")...)
 		}
-		return report.Run, err
+		return report.Run, withWikiAdvice(err)
 	}
 	if c.Output == "" {
 		_, err := dump(nil)
@@ -124,7 +124,8 @@ func (c *wikiCmd) open(ctx context.Context, a *app, client *mediawiki.Client) (w
 	opts := c.Fetch.access(a)
 	if c.Host+c.URL != "" {
 		vars := map[string]string{"host": c.Host, "domain": cmp.Or(c.Domain, seed.Host), "apiURL": c.APIURL}
-		if vars["prefix"] = vars["domain"]; len(c.NS.wanted()) == 1 {
+		vars["prefix"] = vars["domain"]
+		if len(c.NS.wanted()) == 1 {
 			vars["ns"] = strconv.Itoa(c.NS.wanted()[0])
 		}
 		if opts.Endpoint, err = mediawiki.NewEndpoint(cmp.Or(c.URL, mediawiki.RESTBase), vars); err == nil {
@@ -145,14 +146,17 @@ func (c *wikiCmd) open(ctx context.Context, a *app, client *mediawiki.Client) (w
 }
 
 // wikiLoop is a [wiki.Runner].
-func (r *runner) wikiLoop(ctx context.Context, sink fetch.Sink[*wiki.Product], sources ...fetch.Source[*wiki.Product]) (site.Run, error) {
+func (r *runner) wikiLoop(
+	ctx context.Context, sink fetch.Sink[*wiki.Product], sources ...fetch.Source[*wiki.Product],
+) (site.Run, error) {
 	return runLoop(ctx, r, sink, sources...)
 }
 
 // wikiLines sums up a run. Unless they stand alone, a site's report says what is left to do.
 func wikiLines(domain string, r wiki.Report, alone bool) []string {
 	comma := func(n int) string { return humanize.Comma(int64(n)) }
-	line := fmt.Sprintf("%s: %s listed, %s fetched, %s unchanged, %s failed", domain, count(r.Discovered, "page"), comma(r.Fetched), comma(r.Unchanged), comma(r.Failed))
+	line := fmt.Sprintf("%s: %s listed, %s fetched, %s unchanged, %s failed",
+		domain, count(r.Discovered, "page"), comma(r.Fetched), comma(r.Unchanged), comma(r.Failed))
 	if r.Gone > 0 {
 		line += fmt.Sprintf("; %s gone, %s pruned", comma(r.Gone), comma(r.Pruned))
 	}

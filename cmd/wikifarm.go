@@ -36,11 +36,11 @@ func (c *wikiFarmCmd) Run(ctx context.Context, a *app) error {
 	}
 	sites, err := c.sites(ctx, a, client)
 	if err != nil {
-		return err
+		return withWikiAdvice(err)
 	}
 	for _, site := range sites {
 		if err := client.CheckContact(site.Seed.String()); err != nil {
-			return fmt.Errorf("%s: %w", site.Seed.Host, err)
+			return fmt.Errorf("%s: %w", site.Seed.Host, withWikiAdvice(err))
 		}
 	}
 	f := &farm.Farm{WorkDir: c.WorkDir, DumpDir: c.DumpDir, Options: c.Fetch.options(a), Run: r.wikiLoop}
@@ -65,7 +65,8 @@ func (c *wikiFarmCmd) Run(ctx context.Context, a *app) error {
 	}
 	r.fail(ctx, unlock())
 	r.someFailed = tally.Incomplete > 0
-	a.summary("summary", tally, fmt.Sprintf("%s up to date, %d incomplete, %d private", count(tally.UpToDate, "wiki"), tally.Incomplete, tally.Private))
+	a.summary("summary", tally,
+		fmt.Sprintf("%s up to date, %d incomplete, %d private", count(tally.UpToDate, "wiki"), tally.Incomplete, tally.Private))
 	return r.end(ctx, "")
 }
 
@@ -97,7 +98,9 @@ func (c *wikiFarmCmd) sites(ctx context.Context, a *app, client *mediawiki.Clien
 
 // locate returns the sites whose API is known, since two lines may name pages of one
 // wiki. It reports the others.
-func (c *wikiFarmCmd) locate(ctx context.Context, a *app, client *mediawiki.Client, sites []mediawiki.Site, tally *farmTally) (located []mediawiki.Site) {
+func (c *wikiFarmCmd) locate(
+	ctx context.Context, a *app, client *mediawiki.Client, sites []mediawiki.Site, tally *farmTally,
+) (located []mediawiki.Site) {
 	for _, site := range sites {
 		switch site, err := client.Locate(ctx, site, c.Fetch.access(a)); {
 		case ctx.Err() != nil:
@@ -151,6 +154,6 @@ func (t *farmTally) add(a *app, domain string, err error) {
 		a.notice(domain + " is private, and was skipped")
 	default:
 		t.Incomplete++
-		a.printError(fmt.Errorf("%s: %w", domain, err))
+		a.printError(fmt.Errorf("%s: %w", domain, withWikiAdvice(err)))
 	}
 }

@@ -2,10 +2,12 @@ package cmd
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
 	"sitewarc/fetch/wiki"
+	"sitewarc/fetch/wiki/folder"
 	"sitewarc/fetch/wiki/mediawiki"
 )
 
@@ -23,7 +25,8 @@ type wikiFetchFlags struct {
 
 func (f *wikiFetchFlags) runner(a *app) (*runner, *mediawiki.Client, error) {
 	common := f.Common
-	common.UserAgent, common.Workers, common.RetryFailed = cmp.Or(common.UserAgent, f.Agent), cmp.Or(f.Concurrency, common.Workers), true
+	common.UserAgent, common.Workers = cmp.Or(common.UserAgent, f.Agent), cmp.Or(f.Concurrency, common.Workers)
+	common.RetryFailed = true
 	if common.UserAgent != "" && !strings.Contains(common.UserAgent, common.Contact) {
 		common.UserAgent += " (" + common.Contact + ")" // or Wikimedia would never see it
 	}
@@ -55,4 +58,26 @@ func (f *wikiFetchFlags) options(a *app) wiki.Options {
 		}
 	}
 	return opts
+}
+
+// withWikiAdvice adds to an error which flag would help, if any would.
+func withWikiAdvice(err error) error {
+	_, wrongURL := errors.AsType[*mediawiki.WrongURLError](err)
+	other, otherWiki := errors.AsType[*folder.OtherWikiError](err)
+	var advice string
+	switch {
+	case wrongURL:
+		advice = "check the URL, or give any page of the wiki with --seed"
+	case otherWiki:
+		advice = "name another folder with --domain or, if the wiki has only moved, delete " + other.Label
+	case errors.Is(err, mediawiki.ErrNoContact):
+		advice = "add --contact with your e-mail address or URL"
+	case errors.Is(err, mediawiki.ErrBadEndpoint):
+		advice = "check --host, --url and --domain"
+	case errors.Is(err, mediawiki.ErrNoSiteMatrix):
+		advice = "list them with --wikis-file"
+	default:
+		return err
+	}
+	return fmt.Errorf("%w; %s", err, advice)
 }

@@ -41,7 +41,9 @@ func TestAFarmReplacesOnlyWithCompleteDumps(t *testing.T) {
 		secret := miniwiki.New("S")
 		w.farm["other.example"], w.farm["secret.example"] = miniwiki.New("X"), secret
 		w.run(1, farm, "lacks the SiteMatrix extension")
-		w.Matrix = []miniwiki.Site{{URL: "http://wiki.example"}, {URL: "http://secret.example", Private: true}, {URL: "//other.example"}}
+		w.Matrix = []miniwiki.Site{
+			{URL: "http://wiki.example"}, {URL: "http://secret.example", Private: true}, {URL: "//other.example"},
+		}
 		w.run(0, farm, "2 wikis up to date, 0 incomplete, 1 private")
 		w.expectFiles("dumps/*", archiveOf("other.example"), archiveOf(host))
 		w.expectFiles("work/*")
@@ -71,7 +73,8 @@ func TestAFarmReplacesOnlyWithCompleteDumps(t *testing.T) {
 
 		damaged := w.read(archiveOf(host))[:200]
 		w.write(archiveOf(host), damaged)
-		if w.run(2, farm, "cannot be unpacked"); w.read(archiveOf(host)) != damaged {
+		w.run(2, farm, "cannot be unpacked")
+		if w.read(archiveOf(host)) != damaged {
 			w.Error("the damaged archive was replaced")
 		}
 	})
@@ -131,15 +134,18 @@ func TestAFarmFromAFile(t *testing.T) {
 	inWorld(t, miniwiki.New("A"), func(w *world) {
 		w.farm["secret.example"], w.farm["two.example"], w.farm["two.example:8080"] = miniwiki.New(), miniwiki.New("B"), miniwiki.New()
 		w.farm["secret.example"].Private = true
-		w.write("wikis.txt", "\ufeff# Ours\r\nwiki.example\r\nhttp://wiki.example/w/api.php\r\nwiki.example/\r\nwiki.example/wiki/A\r\nwiki.example/wiki/B\r\n\r\nsecret.example\r\nblog.example\r\ntwo.example\r\ntwo.example:8080")
-		w.run(2, "wiki-farm --wikis-file wikis.txt --workDir dumps --dumpDir dumps -v", "3 wikis up to date, 1 incomplete, 1 private", "saved: A")
+		w.write("wikis.txt", "\ufeff# Ours\r\nwiki.example\r\nhttp://wiki.example/w/api.php\r\nwiki.example/\r\n"+
+			"wiki.example/wiki/A\r\nwiki.example/wiki/B\r\n\r\nsecret.example\r\nblog.example\r\ntwo.example\r\ntwo.example:8080")
+		w.run(2, "wiki-farm --wikis-file wikis.txt --workDir dumps --dumpDir dumps -v",
+			"3 wikis up to date, 1 incomplete, 1 private", "saved: A")
 		w.expectFiles("dumps/*", archiveOf("two.example"), archiveOf("two.example_8080"), archiveOf(host))
 	})
 }
 
 func TestWikisOnOneHostAreAllKept(t *testing.T) {
 	inWorld(t, miniwiki.New("A"), func(w *world) {
-		const line, de, both = "wiki-farm --wikis-file wikis.txt" + folders, "wiki.example:81/wiki/A", "wiki.example:81\nwiki.example:82"
+		const line = "wiki-farm --wikis-file wikis.txt" + folders
+		const de, both = "wiki.example:81/wiki/A", "wiki.example:81\nwiki.example:82"
 		w.farm[host+":81"], w.farm[host+":82"] = w.Wiki, miniwiki.New("B")
 		w.write("wikis.txt", de)
 		w.run(0, line)
@@ -175,7 +181,8 @@ func TestWikimediasLimitsHoldAcrossItsWikis(t *testing.T) {
 		w.expectRequests(miniwiki.API)
 
 		w.run(0, farm+"--userAgent Mine/1 --contact ann@example.org", "2 wikis up to date")
-		requests := slices.Concat(w.TakeRequests(), w.farm["de.wikipedia.org"].TakeRequests(), w.farm["en.wiktionary.org"].TakeRequests())
+		requests := slices.Concat(w.TakeRequests(),
+			w.farm["de.wikipedia.org"].TakeRequests(), w.farm["en.wiktionary.org"].TakeRequests())
 		if got := mostAtOnce(requests, miniwiki.HTML); got != 3 {
 			w.Errorf("%d HTML requests at once, want 3", got)
 		}

@@ -20,9 +20,9 @@ type Gone struct {
 	Pruned bool   `json:"pruned"` // it was removed from the folder or the table
 }
 
-// sweep reports and prunes what is gone, once all namespaces are listed to their ends.
+// findGone reports and prunes what is gone, once all namespaces are listed to their ends.
 // A listing is no snapshot, so a title that it missed is gone only if a lookup agrees.
-func (o *outputs) sweep(ctx context.Context, report *Report) error {
+func (o *outputs) findGone(ctx context.Context, report *Report) error {
 	if o.opts.Prune && report.Discovered == 0 && slices.Contains(o.opts.Namespaces, 0) && o.holdsArticles() {
 		return errors.New("the wiki lists no article at all, so nothing was pruned: this may be its last copy")
 	}
@@ -37,14 +37,15 @@ func (o *outputs) sweep(ctx context.Context, report *Report) error {
 			return err
 		}
 		title, _ := strconv.Unquote(string(line))
-		if titles = append(titles, title); len(titles) == titlesAtOnce {
-			if err := o.settle(ctx, titles, report); err != nil {
+		titles = append(titles, title)
+		if len(titles) == titlesAtOnce {
+			if err := o.confirmGone(ctx, titles, report); err != nil {
 				return err
 			}
 			titles = nil
 		}
 	}
-	return o.settle(ctx, titles, report)
+	return o.confirmGone(ctx, titles, report)
 }
 
 func (o *outputs) holdsArticles() bool {
@@ -133,8 +134,8 @@ func (o *outputs) siteTitles(yield func(string, error) bool) {
 	}
 }
 
-// settle deals with those of some unlisted titles that are really gone.
-func (o *outputs) settle(ctx context.Context, titles []string, report *Report) error {
+// confirmGone reports and prunes those of some unlisted titles that are really gone.
+func (o *outputs) confirmGone(ctx context.Context, titles []string, report *Report) error {
 	missing, err := o.wiki.Missing(ctx, titles)
 	if err != nil {
 		return err
@@ -147,7 +148,8 @@ func (o *outputs) settle(ctx context.Context, titles []string, report *Report) e
 	}
 	for _, title := range missing {
 		gone := Gone{Title: title, Pruned: slices.Contains(pruned, title)}
-		if report.Gone++; gone.Pruned {
+		report.Gone++
+		if gone.Pruned {
 			report.Pruned++
 		}
 		if o.opts.OnGone != nil {

@@ -142,7 +142,8 @@ func (o *outputs) count(products []*Product) {
 	for _, p := range products {
 		switch {
 		case p.html != nil:
-			if o.fetched++; o.opts.OnSaved != nil {
+			o.fetched++
+			if o.opts.OnSaved != nil {
 				o.opts.OnSaved(p.page)
 			}
 		case p.lacking.columns:

@@ -20,7 +20,8 @@ func TestLaterRunsFetchOnlyWhatChanged(t *testing.T) {
 		w.expectEverywhere(about("A", "AC/DC", "B b", "C"))
 		w.expectFiles("*", "out", "tree", "wiki.db")
 		w.expectFiles("tree/*", filepath.Join("tree", host), filepath.Join("tree", host+".wiki-id"))
-		row := w.query("wiki.db", `SELECT concat_ws('|', title, revision, tid, typeof(body), page_id, namespace, timestamp, comment, user_name, user_id) FROM data WHERE revision = 3`)
+		row := w.query("wiki.db", `SELECT concat_ws('|', title, revision, tid, typeof(body), page_id, namespace,
+			timestamp, comment, user_name, user_id) FROM data WHERE revision = 3`)
 		if want := "B_b|3|render-3|text|1003|0|1999-01-01T00:00:03Z|An edit|Ann|7"; row != want {
 			w.Errorf("the row is %s, want %s", row, want)
 		}
@@ -99,7 +100,8 @@ func TestHtmldumpersOutputsAreContinued(t *testing.T) {
 		w.write("tree/"+host+"/Redirect/4", kept)
 		w.query("wiki.db", `CREATE TABLE data(title TEXT, revision INTEGER, tid TEXT, body TEXT, page_id INTEGER, namespace INTEGER,
 			timestamp TEXT, comment TEXT, user_name TEXT, user_id INTEGER, PRIMARY KEY(title ASC, revision DESC));
-			INSERT INTO data (title, revision, body) VALUES ('Kept', 1, '`+kept+`'), ('Outdated', 2, 'Old'), ('Torn', 3, ''), ('Redirect', 4, '`+kept+`')`)
+			INSERT INTO data (title, revision, body) VALUES ('Kept', 1, '`+kept+`'), ('Outdated', 2, 'Old'),
+			('Torn', 3, ''), ('Redirect', 4, '`+kept+`')`)
 		w.write("tree/"+host+"/Kept/1", kept)
 		w.write("tree/"+host+"/Outdated/2", "<!DOCTYPE html>\n<html>Old</html>")
 		w.write("tree/"+host+"/Torn/3", "<!DOCTYPE html>\n<html>O")
@@ -109,7 +111,9 @@ func TestHtmldumpersOutputsAreContinued(t *testing.T) {
 		want := texts{"Kept": "Old", "Outdated": "New", "Torn": "About Torn", "Redirect": "#REDIRECT Kept"}
 		w.expect("the folder", w.inFolder(), want)
 		w.expect("the table", w.inTable("wiki.db"), want)
-		if n := w.query("wiki.db", `SELECT count(*) FROM data WHERE tid || page_id || namespace || timestamp || comment || user_name || user_id IS NULL`); n != "0" {
+		n := w.query("wiki.db", `SELECT count(*) FROM data
+			WHERE tid || page_id || namespace || timestamp || comment || user_name || user_id IS NULL`)
+		if n != "0" {
 			w.Errorf("%s rows have empty columns", n)
 		}
 
@@ -123,13 +127,15 @@ func TestATableIsForOneWiki(t *testing.T) {
 		w.query("early.db", `CREATE TABLE data(title TEXT, revision INTEGER, body BLOB); INSERT INTO data VALUES ('A', 1, 'Old')`)
 		w.run(0, dump+"--db early.db", "1 unchanged")
 		w.ID = "another"
-		w.run(1, dump+"--db early.db --prune", `early.db: it holds the wiki "miniwiki at wiki.example/w", not "another at wiki.example/w"`)
+		w.run(1, dump+"--db early.db --prune",
+			`early.db: it holds the wiki "miniwiki at wiki.example/w", not "another at wiki.example/w"`)
 
 		w.query("other.db", `CREATE TABLE data(x)`)
 		w.write("text.db", strings.Repeat("not a database\n", 100))
 		for path, message := range map[string]string{"other.db": "not one of a wiki's pages", "text.db": "not a database"} {
 			before := w.read(path)
-			if w.run(1, dump+"--db "+path, path, message); w.read(path) != before {
+			w.run(1, dump+"--db "+path, path, message)
+			if w.read(path) != before {
 				w.Errorf("%s was changed", path)
 			}
 		}
@@ -225,7 +231,8 @@ func TestPruningKeepsToItsNamespaces(t *testing.T) {
 		w.check(os.Remove("tree/" + host + "/Chat/1")) // as a kill in the middle of pruning does
 		w.run(0, dump+folder+table+"--prune", "2 gone, 2 pruned")
 		w.expect("the table", w.inTable("wiki.db"), about("Chat:A", "Main", "Talk:B"))
-		w.expectFiles("tree/*/*", filepath.Join("tree", host, "Chat%3AA"), filepath.Join("tree", host, "Main"), filepath.Join("tree", host, "Talk%3AB"))
+		w.expectFiles("tree/*/*", filepath.Join("tree", host, "Chat%3AA"),
+			filepath.Join("tree", host, "Main"), filepath.Join("tree", host, "Talk%3AB"))
 		w.run(0, dump+folder+table+"--prune --ns 1", "2 gone, 2 pruned")
 		w.expectFiles("tree/*/*", filepath.Join("tree", host, "Main"))
 	})
@@ -233,7 +240,8 @@ func TestPruningKeepsToItsNamespaces(t *testing.T) {
 
 func TestImagesAndStylesFollowTheirPages(t *testing.T) {
 	inWorld(t, miniwiki.New(), func(w *world) {
-		const text = `<link rel=stylesheet href="/images/site.css"><img src="/images/moved.png"><img src="/images/lost.png"><img src="http://10.0.0.1/a.png">`
+		const text = `<link rel=stylesheet href="/images/site.css"><img src="/images/moved.png">` +
+			`<img src="/images/lost.png"><img src="http://10.0.0.1/a.png">`
 		w.Edit("A", text)
 		w.Upload("site.css", `p { background: url(back.png) }`)
 		w.Upload("back.png", "\x89PNG back")

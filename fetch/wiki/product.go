@@ -25,12 +25,12 @@ type lacking struct {
 // Product is a page on its way to the outputs that lack it, or a requisite on its way
 // to the site.
 type Product struct {
-	page     mediawiki.Page
-	lacking  lacking
-	html     *mediawiki.HTML // nil unless a page was fetched
-	signpost *mediawiki.HTML // a redirect page for the site, if html is for another output
-	entry    *capture.Entry  // nil unless it goes to a site
-	noSite   bool            // the run has none
+	page         mediawiki.Page
+	lacking      lacking
+	html         *mediawiki.HTML // nil unless a page was fetched
+	redirectPage *mediawiki.HTML // a redirect page for the site, if html is for another output
+	entry        *capture.Entry  // nil unless it goes to a site
+	noSite       bool            // the run has none
 }
 
 // Receipt implements [fetch.Product]. Where there is a site, a run's counts are its own.
@@ -46,7 +46,7 @@ func (p *Product) Receipt() capture.Receipt {
 
 // Close implements [fetch.Product].
 func (p *Product) Close() (err error) {
-	for _, html := range []*mediawiki.HTML{p.html, p.signpost} {
+	for _, html := range []*mediawiki.HTML{p.html, p.redirectPage} {
 		if html != nil {
 			err = errors.Join(err, html.Close())
 		}
@@ -62,12 +62,12 @@ func (p *Product) Close() (err error) {
 func (o *outputs) product(ctx context.Context, p mediawiki.Page, needs lacking, in mediawiki.Download) (_ *Product, err error) {
 	product := &Product{page: p, lacking: needs, noSite: o.opts.Site == nil}
 	if p.Redirect && needs == (lacking{site: true}) {
-		product.html, err = o.wiki.Signpost(ctx, p, in)
+		product.html, err = o.wiki.RedirectPage(ctx, p, in)
 	} else if product.html, err = o.wiki.HTML(ctx, p, in); err == nil && p.Redirect && needs.site {
-		product.signpost, err = o.wiki.Signpost(ctx, p, in)
+		product.redirectPage, err = o.wiki.RedirectPage(ctx, p, in)
 	}
 	if err == nil && needs.site {
-		html := cmp.Or(product.signpost, product.html)
+		html := cmp.Or(product.redirectPage, product.html)
 		draft := capture.Draft{URL: o.wiki.ArticleURL(p.Title), Date: time.Now(), Source: pageSource, SourceURI: html.Source, Revision: versionOf(p)}
 		product.entry, err = o.opts.Site.Resource(draft, mediawiki.ContentType, html.Payload)
 	}
@@ -87,11 +87,11 @@ func (o *outputs) needs(p mediawiki.Page) (needs lacking, err error) {
 		needs.folder = !held
 	}
 	if o.table != nil {
-		standing, err := o.table.Standing(p)
+		status, err := o.table.Status(p)
 		if err != nil {
 			return needs, err
 		}
-		needs.table, needs.columns = standing == table.Outdated, standing == table.Bare
+		needs.table, needs.columns = status == table.Outdated, status == table.BodyOnly
 	}
 	if o.opts.Site != nil {
 		needs.site, err = o.siteLacks(p)

@@ -21,11 +21,17 @@ func TestEveryKindOfWikiGivesItsPages(t *testing.T) {
 		restPHP    http.HandlerFunc
 		flags, via string
 	}{
-		"by revision":      {route: miniwiki.ByRevision, via: "/w/rest.php/v1/revision/5/html"},
-		"by title":         {route: miniwiki.ByTitle, via: "/w/rest.php/v1/page/Q%26A%3F/html"},
-		"own RESTBase":     {route: miniwiki.Cached + "/{oldid}", via: "/api/rest_v1/page/html/Q%26A%3F/5"},
-		"--host":           {route: miniwiki.RESTBase, flags: "--host http://rest.example/", via: "rest.example/wiki.example/v1/page/html/Q%26A%3F/5"},
-		"--url":            {route: miniwiki.ByTitle, flags: "--host http://rest.example -u {{host}}/w/rest.php/v1/page/{title}/html", via: "rest.example/w/rest.php/v1/page/Q"},
+		"by revision":  {route: miniwiki.ByRevision, via: "/w/rest.php/v1/revision/5/html"},
+		"by title":     {route: miniwiki.ByTitle, via: "/w/rest.php/v1/page/Q%26A%3F/html"},
+		"own RESTBase": {route: miniwiki.Cached + "/{oldid}", via: "/api/rest_v1/page/html/Q%26A%3F/5"},
+		"--host": {
+			route: miniwiki.RESTBase, flags: "--host http://rest.example/",
+			via: "rest.example/wiki.example/v1/page/html/Q%26A%3F/5",
+		},
+		"--url": {
+			route: miniwiki.ByTitle, flags: "--host http://rest.example -u {{host}}/w/rest.php/v1/page/{title}/html",
+			via: "rest.example/w/rest.php/v1/page/Q",
+		},
 		"old":              {old: true, via: parsed},
 		"REST forbidden":   {restPHP: status(http.StatusForbidden), via: parsed},
 		"REST broken":      {restPHP: status(http.StatusInternalServerError), via: parsed},
@@ -143,7 +149,8 @@ func TestTheAPIsErrorsComeWithStatus200(t *testing.T) {
 				w.Errorf("%s does not send maxlag", r.URL)
 			}
 			if strings.Contains(r.URL, "gapcontinue") && seen < lags {
-				if seen++; requests[i+1].Start.Sub(r.End) < wait {
+				seen++
+				if requests[i+1].Start.Sub(r.End) < wait {
 					w.Errorf("%s came %v after a maxlag", requests[i+1].URL, requests[i+1].Start.Sub(r.End))
 				}
 			}
@@ -167,14 +174,17 @@ func TestTheAPIsErrorsComeWithStatus200(t *testing.T) {
 func TestAPagesPropertiesMayComeInParts(t *testing.T) {
 	inWorld(t, miniwiki.New("A"), func(w *world) {
 		w.on("allpages", always, func(out http.ResponseWriter, r *http.Request) {
-			reply := `{"continue":{"rvcontinue":"1"},"query":{"pages":{"1":{"pageid":1,"title":"A","touched":"1999-01-01T00:00:01Z"}}}}`
+			reply := `{"continue":{"rvcontinue":"1"},
+				"query":{"pages":{"1":{"pageid":1,"title":"A","touched":"1999-01-01T00:00:01Z"}}}}`
 			if r.FormValue("rvcontinue") != "" {
-				reply = `{"query":{"pages":{"1":{"pageid":1,"title":"A","revisions":[{"revid":1,"userhidden":"","comment":""}]}}}}`
+				reply = `{"query":{"pages":{"1":{"pageid":1,"title":"A",
+					"revisions":[{"revid":1,"userhidden":"","comment":""}]}}}}`
 			}
 			fmt.Fprint(out, reply)
 		})
 		w.run(0, dump+table, "1 page listed, 1 fetched")
-		if got := w.query("wiki.db", `SELECT concat_ws(' ', quote(user_name), quote(comment), touched) FROM data, sitewarc_touched`); got != "NULL '' 915148801" {
+		got := w.query("wiki.db", `SELECT concat_ws(' ', quote(user_name), quote(comment), touched) FROM data, sitewarc_touched`)
+		if got != "NULL '' 915148801" {
 			w.Errorf("the row has %s", got)
 		}
 	})
@@ -212,16 +222,19 @@ func TestCredentialsGoOnlyToTheirHost(t *testing.T) {
 	inWorld(t, miniwiki.New("A"), func(w *world) {
 		rest := miniwiki.New("A")
 		rest.Routes, w.farm["rest.example"] = []miniwiki.Route{miniwiki.RESTBase}, rest
-		output := w.run(0, "wiki --api-url http://ann:open-sesame@wiki.example/w/api.php --host http://rest.example -n -a Mine/1 --json "+all)
+		output := w.run(0, "wiki --api-url http://ann:open-sesame@wiki.example/w/api.php "+
+			"--host http://rest.example -n -a Mine/1 --json "+all)
 		for _, r := range w.TakeRequests() {
 			if r.Header.Get("Authorization") == "" {
 				w.Errorf("%s has no credentials", r.URL)
 			}
 		}
-		if h := rest.TakeRequests()[0].Header; h.Get("Authorization") != "" || h.Get("Cache-Control") != "no-cache" || h.Get("User-Agent") != "Mine/1" {
+		h := rest.TakeRequests()[0].Header
+		if h.Get("Authorization") != "" || h.Get("Cache-Control") != "no-cache" || h.Get("User-Agent") != "Mine/1" {
 			w.Errorf("RESTBase got %v", h)
 		}
-		if output += w.read("out/" + host + "/state/state.sqlite"); strings.Contains(output, "open-sesame") {
+		output += w.read("out/" + host + "/state/state.sqlite")
+		if strings.Contains(output, "open-sesame") {
 			w.Error("the password was written")
 		}
 	})

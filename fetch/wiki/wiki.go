@@ -68,7 +68,7 @@ func Dump(ctx context.Context, w *mediawiki.Wiki, opts Options, run Runner) (rep
 	report.Run, err = run(ctx, out, sources...)
 	report.Fetched, report.Adopted, report.Unchanged = out.fetched, out.adopted, out.adopted+int(out.current.Load())
 	if err == nil && opts.StartTitle == "" {
-		if err = out.sweep(ctx, &report); err != nil {
+		if err = out.findGone(ctx, &report); err != nil {
 			err = fmt.Errorf("looking for pages that are gone: %w", err)
 		}
 	}

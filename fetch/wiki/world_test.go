@@ -92,7 +92,8 @@ func (w *world) fillDiskAt(n int64, line string) (reached bool) {
 	}
 	code, output := w.try(line)
 	w.fs.Hook = nil
-	if reached = steps.Load() >= n; reached && (code != 1 || !strings.Contains(output, "the disk is full")) {
+	reached = steps.Load() >= n
+	if reached && (code != 1 || !strings.Contains(output, "the disk is full")) {
 		w.Fatalf("step %d: exit code %d\n%s", n, code, output)
 	}
 	return reached
@@ -121,7 +122,8 @@ func (w *world) read(path string) string {
 func (w *world) expectFiles(pattern string, want ...string) {
 	w.Helper()
 	got, err := filepath.Glob(pattern)
-	if w.check(err); !slices.Equal(got, want) {
+	w.check(err)
+	if !slices.Equal(got, want) {
 		w.Fatalf("%s matches %q, want %q", pattern, got, want)
 	}
 }
@@ -197,7 +199,8 @@ func (w *world) expectRequests(kind miniwiki.Kind, want ...string) {
 			got = append(got, r.URL)
 		}
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		w.Fatalf("the %s requests are %q, want %q", kind, got, want)
 	}
 }

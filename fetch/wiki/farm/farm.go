@@ -31,9 +31,9 @@ type Member struct {
 	Domain string
 }
 
-// named names each site after its host, and drops repeats. Sites that share a host
+// nameSites names each site after its host, and drops repeats. Sites that share a host
 // are told apart by port and path.
-func named(sites []mediawiki.Site) []Member {
+func nameSites(sites []mediawiki.Site) []Member {
 	var members []Member
 	seen, onHost := map[string]bool{}, map[string]int{}
 	for _, site := range sites {
@@ -59,18 +59,20 @@ type Farm struct {
 	Run     wiki.Runner
 }
 
-// Members names the sites, which have been located, true to the archives that exist. The name of a wiki changes when
-// it comes to share its host, or stops, and its archive must not be left behind.
+// Members names the sites, which must have been located. A wiki's name changes when it
+// starts or stops sharing its host, so a name that already has an archive is kept.
 func (f *Farm) Members(sites []mediawiki.Site) ([]Member, error) {
 	path := func(domain string) string { return filepath.Join(f.DumpDir, domain+archiveSuffix) }
-	members := named(sites)
+	members := nameSites(sites)
 	for i, m := range members {
 		id, host := mediawiki.SiteID(m.API()), mediawiki.Domain(m.API())
+		hostIsTaken := func(other Member) bool { return other.Domain == host }
 		switch {
 		case disk.Exists(path(id)):
 			members[i].Domain = id
-		case m.Domain != host && disk.Exists(path(host)) && !slices.ContainsFunc(members, func(other Member) bool { return other.Domain == host }):
-			return nil, fmt.Errorf("several wikis share the host of %s now; give it the name of its own wiki, such as %s", path(host), filepath.Base(path(id)))
+		case m.Domain != host && disk.Exists(path(host)) && !slices.ContainsFunc(members, hostIsTaken):
+			return nil, fmt.Errorf("several wikis share the host of %s now; give it the name of its own wiki, such as %s",
+				path(host), filepath.Base(path(id)))
 		}
 	}
 	return members, nil
@@ -119,8 +121,9 @@ func (f *Farm) Update(ctx context.Context, w *mediawiki.Wiki, domain string) (Re
 	return report, removeTable(opts.FS, opts.Table)
 }
 
-// unpack makes the table from the archive, unless there is none, or an unfinished run
-// has done so. Any other table may lack pages that only the archive still has.
+// unpack makes the table from the archive, if there is one. It keeps an existing table
+// only if an unfinished run unpacked it from this same archive, since any other may
+// lack pages that only the archive still has.
 func unpack(ctx context.Context, fsys disk.FS, archive, table string) (unpacked bool, err error) {
 	packed, err := os.Open(archive)
 	if errors.Is(err, fs.ErrNotExist) {

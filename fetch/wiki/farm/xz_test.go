@@ -17,7 +17,8 @@ func TestCompressRoundTrips(t *testing.T) {
 		if err := compress(t.Context(), &packed, bytes.NewReader(plain), int64(size)); err != nil {
 			t.Fatal(err)
 		}
-		if err := decompress(t.Context(), &unpacked, bytes.NewReader(packed.Bytes()), int64(packed.Len())); err != nil || !bytes.Equal(unpacked.Bytes(), plain) {
+		err := decompress(t.Context(), &unpacked, bytes.NewReader(packed.Bytes()), int64(packed.Len()))
+		if err != nil || !bytes.Equal(unpacked.Bytes(), plain) {
 			t.Errorf("%d bytes came back as %d: %v", size, unpacked.Len(), err)
 		}
 	}

@@ -46,6 +46,17 @@ func Open(fsys disk.FS, dir, wikiID string) (*Folder, error) {
 	return open(fsys, dir, l)
 }
 
+// OtherWikiError says that a folder holds another wiki than the one that is wanted.
+type OtherWikiError struct {
+	Dir          string
+	Label        string // the file that says so
+	Held, Wanted string
+}
+
+func (e *OtherWikiError) Error() string {
+	return fmt.Sprintf("%s holds the wiki %q, not %q", e.Dir, e.Held, e.Wanted)
+}
+
 // claimFor makes a folder, and keeps one wiki's pages from replacing or pruning
 // another's. Two wikis on one host would otherwise share it.
 func claimFor(fsys disk.FS, dir, wikiID string) error {
@@ -57,7 +68,7 @@ func claimFor(fsys disk.FS, dir, wikiID string) error {
 	owner := strings.TrimSpace(string(text))
 	if _, err := os.Stat(dir); err == nil && owner != "" {
 		if owner != wikiID {
-			return fmt.Errorf("%s holds the wiki %q, not %q; name another folder with --domain or, if the wiki has only moved, delete %s", dir, owner, wikiID, label)
+			return &OtherWikiError{Dir: dir, Label: label, Held: owner, Wanted: wikiID}
 		}
 		return nil
 	}

@@ -62,7 +62,8 @@ func TestNames(t *testing.T) {
 				t.Errorf("%+v: %s holds %q: %v", l, want, got, err)
 			}
 			titles = append(titles, test.title)
-			if slices.Sort(titles); !slices.Equal(titlesIn(t, f), titles) {
+			slices.Sort(titles)
+			if !slices.Equal(titlesIn(t, f), titles) {
 				t.Errorf("%+v: the titles are %q, want %q", l, titlesIn(t, f), titles)
 			}
 			check(t, f.Close())
@@ -78,7 +79,8 @@ func TestNames(t *testing.T) {
 			}
 		}
 		check(t, f.Close())
-		if manifest, err := os.ReadFile(dir + ".manifest.jsonl"); !strings.Contains(string(manifest), `{"title":"..","name":"%2E%2E@5ec1f7e700f37c3d"}`) {
+		manifest, err := os.ReadFile(dir + ".manifest.jsonl")
+		if !strings.Contains(string(manifest), `{"title":"..","name":"%2E%2E@5ec1f7e700f37c3d"}`) {
 			t.Errorf("the manifest is %s: %v", manifest, err)
 		}
 	}

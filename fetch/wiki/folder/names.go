@@ -26,7 +26,8 @@ func newNames() (names, error) {
 		return names{}, err
 	}
 	db.SetMaxOpenConns(1) // each connection would have a database of its own
-	_, err = db.Exec(`PRAGMA journal_mode = OFF; CREATE TABLE names (name TEXT PRIMARY KEY COLLATE NOCASE, title TEXT) WITHOUT ROWID`)
+	_, err = db.Exec(`PRAGMA journal_mode = OFF;
+		CREATE TABLE names (name TEXT PRIMARY KEY COLLATE NOCASE, title TEXT) WITHOUT ROWID`)
 	if err != nil {
 		return names{}, errors.Join(err, db.Close())
 	}
@@ -65,7 +66,7 @@ func (e entry) writeTo(w io.Writer) error {
 
 func (f *Folder) manifest() string { return f.dir + ".manifest.jsonl" }
 
-// loadNames passes over lines of the manifest that are not true, such as one torn by
+// loadNames skips lines of the manifest that are not valid, such as one torn by
 // a crash. [Folder.Holds] puts back any that is missing.
 func (f *Folder) loadNames() error {
 	if f.limits.foldsCase {

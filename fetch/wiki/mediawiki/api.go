@@ -115,7 +115,8 @@ func decode(r *reply, body []byte, result any) (*envelope, error) {
 }
 
 func (e *envelope) hasResult() bool {
-	return bool(e.Query || e.Parse || e.SiteMatrix || e.BatchComplete || e.Limits || e.Warnings) || len(e.Continue)+len(e.OldContinue) > 0
+	return bool(e.Query || e.Parse || e.SiteMatrix || e.BatchComplete || e.Limits || e.Warnings) ||
+		len(e.Continue)+len(e.OldContinue) > 0
 }
 
 func (e *apiError) classified(toldToRetry bool) error {

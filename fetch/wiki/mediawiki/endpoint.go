@@ -16,7 +16,7 @@ const RESTBase = "{{host}}/{{domain}}/v1/page/html/{title}/{oldid}"
 // Endpoint is a URL that gives Parsoid's HTML for a {title}, an {oldid} or both.
 type Endpoint struct {
 	template string
-	asItself string     // the query that keeps it from following a redirect page
+	noFollow string     // the query that keeps it from following a redirect page
 	server   scope.Seed // set only if the operator named it
 }
 
@@ -47,9 +47,9 @@ func NewEndpoint(template string, vars map[string]string) (*Endpoint, error) {
 	}
 	e := &Endpoint{template: server.String() + path, server: server}
 	if strings.Contains(path, "/page/html/") {
-		e.asItself = "redirect=false"
+		e.noFollow = "redirect=false"
 	} else if strings.Contains(path, "/v1/page/") {
-		e.asItself = "redirect=no"
+		e.noFollow = "redirect=no"
 	}
 	return e, nil
 }
@@ -61,12 +61,12 @@ func (e Endpoint) isNamed() bool { return e.server.Host != "" }
 func (e Endpoint) url(p Page) string {
 	url := strings.NewReplacer("{title}", EscapeTitle(p.Title), "{oldid}", strconv.FormatInt(p.Revision, 10)).Replace(e.template)
 	switch {
-	case !p.Redirect || e.asItself == "":
+	case !p.Redirect || e.noFollow == "":
 		return url // a query would miss the caches
 	case strings.Contains(url, "?"):
-		return url + "&" + e.asItself
+		return url + "&" + e.noFollow
 	}
-	return url + "?" + e.asItself
+	return url + "?" + e.noFollow
 }
 
 // knownEndpoints returns the endpoints that the wiki may have, the best first, and
@@ -79,11 +79,11 @@ func (w *Wiki) knownEndpoints() (endpoints []Endpoint, sure bool) {
 		return []Endpoint{*w.opts.Endpoint}, false
 	case isWikimedia(w.url):
 		// Wikimedia asks for requests by title, which its caches can answer.
-		return []Endpoint{{template: restV1, asItself: "redirect=false"}, byRevision}, true
+		return []Endpoint{{template: restV1, noFollow: "redirect=false"}, byRevision}, true
 	}
 	return []Endpoint{
 		byRevision,
-		{template: w.sibling("rest.php/v1/page/{title}/html"), asItself: "redirect=no"},
-		{template: restV1 + "/{oldid}", asItself: "redirect=false"},
+		{template: w.sibling("rest.php/v1/page/{title}/html"), noFollow: "redirect=no"},
+		{template: restV1 + "/{oldid}", noFollow: "redirect=false"},
 	}, false
 }

@@ -54,7 +54,7 @@ func (s session) request(service, url string) (polite.Request, error) {
 		if !seed.Owns(target) {
 			continue
 		}
-		req.PublicOnly = req.PublicOnly && s.opts.hearsay
+		req.PublicOnly = req.PublicOnly && s.opts.listedByFarm
 		if seed.Credentials != nil && (target.Scheme == "https" || seed.Scheme == "http") {
 			req.Header.Set("Authorization", wire.BasicAuth(seed.Credentials))
 		}

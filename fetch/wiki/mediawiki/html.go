@@ -55,9 +55,9 @@ func (w *Wiki) HTML(ctx context.Context, p Page, in Download) (*HTML, error) {
 	return doc, err
 }
 
-// Signpost returns a redirect page as the wiki shows it to readers, with a link to
+// RedirectPage returns a redirect page as the wiki shows it to readers, with a link to
 // follow. Parsoid renders one as an invisible element.
-func (w *Wiki) Signpost(ctx context.Context, p Page, in Download) (*HTML, error) {
+func (w *Wiki) RedirectPage(ctx context.Context, p Page, in Download) (*HTML, error) {
 	doc, err := w.parse(ctx, p, in)
 	if _, refused := errors.AsType[*polite.Failure](err); refused {
 		return w.HTML(ctx, p, in)
@@ -69,7 +69,8 @@ func (w *Wiki) Signpost(ctx context.Context, p Page, in Download) (*HTML, error)
 // deleted, moved or edited since it was listed.
 func IsNotFound(err error) bool {
 	e, ok := errors.AsType[*apiError](err)
-	return isRefusal(err, http.StatusNotFound, http.StatusGone, http.StatusOK) || ok && (e.Code == "nosuchrevid" || e.Code == "missingtitle")
+	return isRefusal(err, http.StatusNotFound, http.StatusGone, http.StatusOK) ||
+		ok && (e.Code == "nosuchrevid" || e.Code == "missingtitle")
 }
 
 func (w *Wiki) parsoid(ctx context.Context, e Endpoint, p Page, in Download) (*HTML, error) {
@@ -99,8 +100,8 @@ var (
 )
 
 // identify makes sure that a reply is all of p's revision, and returns the name of the
-// rendering. Only an endpoint that the operator vouches for need not say what it sent.
-func (r *reply) identify(p Page, body edges, vouchedFor bool) (tid string, err error) {
+// rendering. Only an endpoint that the operator named need not say what it sent.
+func (r *reply) identify(p Page, body edges, isNamed bool) (tid string, err error) {
 	revision := r.Head.Fields.Get("Content-Revision-Id")
 	if m := about.FindSubmatch(body.first); m != nil {
 		revision = string(m[1])
@@ -111,7 +112,7 @@ func (r *reply) identify(p Page, body edges, vouchedFor bool) (tid string, err e
 	switch mediaType := record.MediaType(r.Head.Fields.Get("Content-Type")); {
 	case tid == "dummy-output", bytes.HasPrefix(body.first, []byte("Dummy output.")):
 		return "", refuse(http.StatusBadRequest, "Parsoid cannot render the page: it sent a placeholder")
-	case mediaType != "text/html", revision == "" && (!vouchedFor || r.redirected && p.Redirect):
+	case mediaType != "text/html", revision == "" && (!isNamed || r.redirected && p.Redirect):
 		return "", refuse(http.StatusOK, "the reply is not the page's HTML: %s from %s", mediaType, r.request.URL)
 	case revision != "" && revision != strconv.FormatInt(p.Revision, 10):
 		return "", refuse(http.StatusOK, "the reply is another revision: %.20s, not %d", revision, p.Revision)

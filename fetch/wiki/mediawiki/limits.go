@@ -38,7 +38,7 @@ const (
 )
 
 // ErrNoContact refuses a request that would break Wikimedia's rules.
-var ErrNoContact = errors.New("the sites of Wikimedia require a way to reach you; add --contact with your e-mail address or URL")
+var ErrNoContact = errors.New("the sites of Wikimedia require a way to reach you in the User-Agent")
 
 var contact = regexp.MustCompile(`[^\s@]@[^\s@]+\.\w|https?://\w`)
 

@@ -56,13 +56,16 @@ func (l listedPage) addTo(p Page) Page {
 		p.Touched = touched
 	}
 	for _, r := range l.Revisions {
-		p.Revision, p.Timestamp, p.Comment, p.User, p.UserID = r.RevID, r.Timestamp, (*string)(r.Comment), (*string)(r.User), r.UserID
+		p.Revision, p.Timestamp = r.RevID, r.Timestamp
+		p.Comment, p.User, p.UserID = (*string)(r.Comment), (*string)(r.User), r.UserID
 	}
 	return p
 }
 
 func pageQuery() url.Values {
-	return url.Values{"action": {"query"}, "prop": {"revisions|info"}, "rvprop": {"ids|timestamp|user|userid|comment"}, "continue": {""}}
+	return url.Values{
+		"action": {"query"}, "prop": {"revisions|info"}, "rvprop": {"ids|timestamp|user|userid|comment"}, "continue": {""},
+	}
 }
 
 // List makes one attempt at a batch of a namespace's pages, in order, from the title
@@ -153,7 +156,8 @@ func (w *Wiki) Missing(ctx context.Context, titles []string) ([]string, error) {
 func fitting(titles []string) int {
 	size := 0
 	for i, title := range titles {
-		if size += len(url.QueryEscape(title + "|")); i == maxTitles || i > 0 && size > maxTitlesBytes {
+		size += len(url.QueryEscape(title + "|"))
+		if i == maxTitles || i > 0 && size > maxTitlesBytes {
 			return i
 		}
 	}

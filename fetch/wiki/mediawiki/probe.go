@@ -2,6 +2,7 @@ package mediawiki
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -12,15 +13,18 @@ import (
 )
 
 const (
-	// witnesses is how many other pages an endpoint gets to try after it fails on one.
-	witnesses = 2
+	// probePages is how many other pages an endpoint gets to try after it fails on one.
+	probePages = 2
 	// probePatience is how long an endpoint may answer only with a 5xx before the next is tried.
 	probePatience = 30 * time.Second
 )
 
-// choice is where a wiki's Parsoid HTML comes from.
-type choice struct {
-	turn         chan struct{} // held to use the rest
+// ErrBadEndpoint says that the endpoint which the operator named does not work.
+var ErrBadEndpoint = errors.New("gives none of the pages that were tried")
+
+// endpointChoice is where a wiki's Parsoid HTML comes from.
+type endpointChoice struct {
+	lock         chan struct{} // held to use the rest
 	endpoints    []Endpoint    // the best first; until the choice is made, those still to try
 	made         bool
 	others       []Page // to try them on; nil until they are needed
@@ -33,8 +37,8 @@ type choice struct {
 func (w *Wiki) choose(ctx context.Context, p Page, in Download) ([]Endpoint, *HTML, error) {
 	c := &w.choice
 	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
+	case c.lock <- struct{}{}:
+		defer func() { <-c.lock }()
 	case <-ctx.Done():
 		return nil, nil, context.Cause(ctx)
 	}
@@ -47,22 +51,23 @@ func (w *Wiki) choose(ctx context.Context, p Page, in Download) ([]Endpoint, *HT
 			return c.endpoints, html, nil
 		case e.isNamed() && isRefusal(err):
 			// This is no failure of one page, and so ends the run.
-			return nil, nil, fmt.Errorf("%s gives none of the pages that were tried (%s); check --host, --url and --domain", e, err.Error())
+			return nil, nil, fmt.Errorf("%s %w (%s)", e, ErrBadEndpoint, err.Error())
 		case e.isNamed(), !isAnswer(err), isServerError(err) && !in.Last && c.mayRecover():
 			return nil, nil, err
 		}
 		c.endpoints, c.failingSince = c.endpoints[1:], time.Time{}
-		if c.made = len(c.endpoints) == 0; c.made {
+		c.made = len(c.endpoints) == 0
+		if c.made {
 			w.notice("%s serves no Parsoid HTML, so its pages come from action=parse", w.API().Authority())
 		}
 	}
 	return c.endpoints, nil, nil
 }
 
-// isAnswer reports whether err is the server's word on one request.
+// isAnswer reports whether err is the server's reply to one request, and not a network error.
 func isAnswer(err error) bool { return isRefusal(err) || isServerError(err) }
 
-func (c *choice) mayRecover() bool {
+func (c *endpointChoice) mayRecover() bool {
 	if c.failingSince.IsZero() {
 		c.failingSince = time.Now()
 	}
@@ -94,7 +99,9 @@ func (w *Wiki) findOthers(ctx context.Context, p Page) error {
 	if w.choice.others != nil {
 		return nil
 	}
-	params := continued(pageQuery(), url.Values{"generator": {"allpages"}, "gapfilterredir": {"nonredirects"}, "gaplimit": {strconv.Itoa(witnesses + 1)}})
+	params := continued(pageQuery(), url.Values{
+		"generator": {"allpages"}, "gapfilterredir": {"nonredirects"}, "gaplimit": {strconv.Itoa(probePages + 1)},
+	})
 	pages, _, err := w.batch(ctx, params, nil)
 	if isAnswer(err) {
 		return polite.Retryf("listing pages to probe with: %s", err.Error()) // it says nothing of the endpoint
@@ -103,6 +110,6 @@ func (w *Wiki) findOthers(ctx context.Context, p Page) error {
 		return err
 	}
 	pages = slices.DeleteFunc(pages, func(other Page) bool { return other.ID == p.ID })
-	w.choice.others = append([]Page{}, pages[:min(witnesses, len(pages))]...)
+	w.choice.others = append([]Page{}, pages[:min(probePages, len(pages))]...)
 	return nil
 }

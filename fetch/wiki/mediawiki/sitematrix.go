@@ -14,13 +14,16 @@ import (
 	"sitewarc/fetch/scope"
 )
 
+// ErrNoSiteMatrix says that an API gives no usable list of its farm's wikis.
+var ErrNoSiteMatrix = errors.New("the wikis cannot be listed")
+
 // Site is one wiki of a farm.
 type Site struct {
 	Seed    scope.Seed // its API, or any of its pages
 	Private bool
-	// hearsay is set if the operator named neither this host nor one on this machine.
-	hearsay bool
-	wiki    *Wiki // set by [Client.Locate]
+	// listedByFarm is set if only a remote site matrix names this host. It must then be public.
+	listedByFarm bool
+	wiki         *Wiki // set by [Client.Locate]
 }
 
 // API returns the URL that identifies the wiki: its api.php, once that is known.
@@ -48,7 +51,7 @@ func (c *Client) OpenSite(ctx context.Context, site Site, opts Options) (*Wiki, 
 	case site.wiki != nil:
 		return site.wiki, nil
 	}
-	opts.hearsay = site.hearsay
+	opts.listedByFarm = site.listedByFarm
 	return c.Open(ctx, site.Seed, opts)
 }
 
@@ -83,7 +86,7 @@ func (c *Client) Sites(ctx context.Context, seed scope.Seed, opts Options) ([]Si
 	a := api{session{c, opts, []scope.Seed{seed}}, withoutQuery(seed.String())}
 	matrix, err := a.siteMatrix(ctx)
 	if e, ok := errors.AsType[*apiError](err); ok && (e.Code == "badvalue" || e.Code == "unknown_action") {
-		err = errors.New("it lacks the SiteMatrix extension; list the wikis with --wikis-file")
+		err = fmt.Errorf("%w: it lacks the SiteMatrix extension", ErrNoSiteMatrix)
 	}
 	if err == nil && len(matrix) == 0 {
 		err = errors.New("its site matrix lists no wiki")
@@ -100,7 +103,7 @@ func (c *Client) Sites(ctx context.Context, seed scope.Seed, opts Options) ([]Si
 			site.Seed, err = scope.ParseSeed(resolved)
 		}
 		if err != nil || listed.URL == "" {
-			return nil, fmt.Errorf("%s: its site matrix lists %.200q, which is no URL; list the wikis with --wikis-file", a.url, listed.URL)
+			return nil, fmt.Errorf("%s: %w: its site matrix lists %.200q, which is no URL", a.url, ErrNoSiteMatrix, listed.URL)
 		}
 		if site.Seed.Path == "/" {
 			site.Seed.Path = seed.Path // a farm's wikis are laid out alike
@@ -108,7 +111,7 @@ func (c *Client) Sites(ctx context.Context, seed scope.Seed, opts Options) ([]Si
 		if origin(resolved) == origin(a.url) {
 			site.Seed.Credentials = seed.Credentials
 		}
-		site.hearsay = site.Seed.Host != seed.Host && !polite.IsLoopback(a.url)
+		site.listedByFarm = site.Seed.Host != seed.Host && !polite.IsLoopback(a.url)
 		sites = append(sites, site)
 	}
 	return sites, nil

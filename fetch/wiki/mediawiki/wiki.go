@@ -2,7 +2,7 @@
 //
 // [Client.Open] finds a wiki's API and returns a [Wiki], which lists its pages,
 // looks them up and gets their HTML. [Client.Sites] lists the wikis of a farm.
-// Errors are of the kinds that package fetch knows.
+// Errors are of the kinds that package polite defines.
 package mediawiki
 
 import (
@@ -34,7 +34,7 @@ type Options struct {
 	// Notice, if set, is told what the user should know.
 	Notice func(string)
 
-	hearsay bool // the seed is not the operator's, and so must be public too
+	listedByFarm bool // the seed is not the operator's, and so must be public too
 }
 
 // Wiki is one MediaWiki site. It is safe for concurrent use.
@@ -47,7 +47,7 @@ type Wiki struct {
 	beforeTitle, afterTitle string         // in an article's URL
 	namespaces              map[int]string // the name of each, with its colon
 	prefixes                map[string]int // those names and their aliases, with no colon
-	choice                  choice
+	choice                  endpointChoice
 }
 
 // Open returns the wiki whose api.php is at the seed, or which the seed is a page of.
@@ -71,11 +71,17 @@ func (c *Client) Open(ctx context.Context, seed scope.Seed, opts Options) (*Wiki
 
 func isAPI(seed scope.Seed) bool { return strings.HasSuffix(seed.Path, "/api.php") }
 
+// WrongURLError says that no API answers at the URL which was given for it.
+type WrongURLError struct{ Err error }
+
+func (e *WrongURLError) Error() string { return e.Err.Error() }
+func (e *WrongURLError) Unwrap() error { return e.Err }
+
 // OpenAPI returns the wiki whose API is at the seed, whatever its file name.
 func (c *Client) OpenAPI(ctx context.Context, seed scope.Seed, opts Options) (*Wiki, error) {
 	w, err := c.open(ctx, withoutQuery(seed.String()), seed, opts)
 	if isRefusal(err, http.StatusOK, http.StatusNotFound) {
-		err = fmt.Errorf("%w; check the URL, or give any page of the wiki with --seed", err)
+		err = &WrongURLError{err}
 	}
 	return w, err
 }
@@ -89,7 +95,7 @@ func (c *Client) open(ctx context.Context, apiURL string, seed scope.Seed, opts 
 	if err := w.retry(ctx, func() error { return w.readSiteInfo(ctx) }); err != nil {
 		return nil, fmt.Errorf("%s: %w", apiURL, err)
 	}
-	w.choice.turn = make(chan struct{}, 1)
+	w.choice.lock = make(chan struct{}, 1)
 	w.choice.endpoints, w.choice.made = w.knownEndpoints()
 	return w, nil
 }
@@ -107,7 +113,8 @@ func (w *Wiki) readSiteInfo(ctx context.Context) error {
 			NamespaceAliases []namespaceName
 		}
 	}
-	e, err := w.call(ctx, url.Values{"action": {"query"}, "meta": {"siteinfo"}, "siprop": {"general|namespaces|namespacealiases"}}, &result)
+	params := url.Values{"action": {"query"}, "meta": {"siteinfo"}, "siprop": {"general|namespaces|namespacealiases"}}
+	e, err := w.call(ctx, params, &result)
 	if errors.Is(err, errNoAPI) || err == nil && len(result.Query.Namespaces) == 0 {
 		return refuse(http.StatusOK, "%v", cmp.Or(err, errNoAPI)) // here it is a wrong URL, not bad luck
 	}

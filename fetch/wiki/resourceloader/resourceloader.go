@@ -1,5 +1,9 @@
 // Package resourceloader works out which scripts a MediaWiki page loads, without
 // running its startup script.
+//
+// A page names its modules but has no links to them: the startup script builds their
+// URLs from a registry that it holds. This package does the same, by the rules of
+// MediaWiki 1.35 and later, so that replay has every script that a page asks for.
 package resourceloader
 
 import (
@@ -15,10 +19,6 @@ import (
 
 	"sitewarc/archive/weburl"
 )
-
-// A MediaWiki page names its scripts but links to none. Its startup script works out
-// their URLs, from a registry that it holds. The same is done here, as that script
-// does it since MediaWiki 1.35, or no wiki would replay whole.
 
 // HeadSize is how much of a page is searched for its modules.
 const HeadSize = 64 << 10
@@ -47,6 +47,7 @@ func literalAfter(script []byte, marker string, into any) bool {
 	return found && json.NewDecoder(bytes.NewReader(rest)).Decode(into) == nil
 }
 
+// IsStartupScript reports whether u names the script that loads all the others.
 func IsStartupScript(u weburl.URL) bool {
 	return strings.HasSuffix(u.Path, "/load.php") && strings.Contains(u.Query, "modules=startup")
 }
@@ -79,7 +80,8 @@ func ScriptURLs(startup []byte, m *Modules) (urls []string) {
 	startup = bytes.ReplaceAll(startup, []byte("\n"), nil) // the minifier breaks lines anywhere
 	var l loader
 	for marker, into := range map[string]any{
-		"});mw.loader.register(": &l.registry, "baseModules=": &l.base, "mw.loader.addSource(": &l.sources, "reqBase=": &l.params, "maxQueryLength:": &l.maxQuery,
+		"});mw.loader.register(": &l.registry, "baseModules=": &l.base, "mw.loader.addSource(": &l.sources,
+		"reqBase=": &l.params, "maxQueryLength:": &l.maxQuery,
 	} {
 		if !literalAfter(startup, marker, into) {
 			return nil
@@ -99,7 +101,8 @@ func (l *loader) needed(m *Modules) (needed []module) {
 		if i < 0 || i >= len(l.registry) || seen[i] || l.registry[i].polyfill != "" {
 			return
 		}
-		if seen[i] = true; !slices.Contains(m.Present, l.registry[i].name) {
+		seen[i] = true
+		if !slices.Contains(m.Present, l.registry[i].name) {
 			needed = append(needed, l.registry[i])
 		}
 		for _, other := range l.registry[i].needs {

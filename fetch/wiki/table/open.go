@@ -22,8 +22,8 @@ var schema string
 type Table struct {
 	path string
 	db   *sql.DB
-	// standing is the one query that is made for every page of every run.
-	standing *sql.Stmt
+	// status is the one query that is made for every page of every run.
+	status *sql.Stmt
 }
 
 // Open opens the database at path, and makes it if need be. It refuses one that holds
@@ -56,7 +56,7 @@ func (t *Table) prepare(wikiID string) error {
 	}
 	// With a write-ahead log, the user's queries do not hold up a run.
 	if _, err = t.db.Exec(`PRAGMA journal_mode = WAL`); err == nil {
-		t.standing, err = t.db.Prepare(selectStanding)
+		t.status, err = t.db.Prepare(selectStatus)
 	}
 	return t.located(err)
 }
@@ -65,7 +65,8 @@ func (t *Table) prepare(wikiID string) error {
 func (tx Tx) migrate() error {
 	var tables int
 	var names string
-	err := tx.tx.QueryRow(`SELECT (SELECT count(*) FROM sqlite_schema), coalesce(group_concat(lower(name)), '') FROM pragma_table_info('data')`).Scan(&tables, &names)
+	err := tx.tx.QueryRow(`SELECT (SELECT count(*) FROM sqlite_schema),
+		coalesce(group_concat(lower(name)), '') FROM pragma_table_info('data')`).Scan(&tables, &names)
 	if err != nil {
 		return err
 	}
@@ -75,7 +76,9 @@ func (tx Tx) migrate() error {
 		return errors.New("it is a database, but not one of a wiki's pages; name another file")
 	}
 	statements := []string{schema}
-	for _, column := range []string{"tid TEXT", "page_id INTEGER", "namespace INTEGER", "timestamp TEXT", "comment TEXT", "user_name TEXT", "user_id INTEGER"} {
+	for _, column := range []string{
+		"tid TEXT", "page_id INTEGER", "namespace INTEGER", "timestamp TEXT", "comment TEXT", "user_name TEXT", "user_id INTEGER",
+	} {
 		if tables > 0 && lacks(column) {
 			statements = append(statements, `ALTER TABLE data ADD COLUMN `+column+`;`)
 		}
@@ -91,14 +94,15 @@ func (tx Tx) claimFor(wikiID string) error {
 		return tx.exec(`INSERT INTO sitewarc_wiki VALUES (?)`, wikiID)
 	}
 	if err == nil && owner != wikiID {
-		err = fmt.Errorf("it holds the wiki %q, not %q; name another file or, if the wiki has only moved, empty its table sitewarc_wiki", owner, wikiID)
+		err = fmt.Errorf("it holds the wiki %q, not %q; "+
+			"name another file or, if the wiki has only moved, empty its table sitewarc_wiki", owner, wikiID)
 	}
 	return err
 }
 
 // Close leaves the database as one plain file, unless someone else is reading it.
 func (t *Table) Close() error {
-	_ = t.standing.Close()
+	_ = t.status.Close()
 	t.db.SetMaxIdleConns(0)
 	_, _ = t.db.Exec(`PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE`)
 	return t.located(t.db.Close())

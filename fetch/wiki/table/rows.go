@@ -12,27 +12,29 @@ import (
 	"sitewarc/fetch/wiki/mediawiki"
 )
 
-// Standing is what the table has of a page.
-type Standing int
+// Status is what the table has of a page.
+type Status int
 
-// The standings.
+// The statuses.
 const (
-	Outdated Standing = iota // another revision or rendering, or nothing
-	Bare                     // its revision as htmldumper left it; see [Tx.Adopt]
+	Outdated Status = iota // another revision or rendering, or nothing
+	BodyOnly               // its revision as htmldumper left it; see [Tx.Adopt]
 	Current
 )
 
 const (
-	// selectStanding reads no row of data itself, only its index.
-	selectStanding = `SELECT touched FROM data LEFT JOIN sitewarc_touched USING (title, revision) WHERE title = ? AND revision = ?`
-	selectEdges    = `SELECT substr(CAST(body AS BLOB), 1, ?3), substr(CAST(body AS BLOB), -?3) FROM data WHERE title = ?1 AND revision = ?2`
+	// selectStatus reads no row of data itself, only its index.
+	selectStatus = `SELECT touched FROM data LEFT JOIN sitewarc_touched USING (title, revision)
+		WHERE title = ? AND revision = ?`
+	selectEdges = `SELECT substr(CAST(body AS BLOB), 1, ?3), substr(CAST(body AS BLOB), -?3)
+		FROM data WHERE title = ?1 AND revision = ?2`
 )
 
-// Standing returns what the table has of p.
-func (t *Table) Standing(p mediawiki.Page) (Standing, error) {
+// Status returns what the table has of p.
+func (t *Table) Status(p mediawiki.Page) (Status, error) {
 	var touched sql.NullInt64
 	var first, last []byte
-	err := t.standing.QueryRow(p.Title, p.Revision).Scan(&touched)
+	err := t.status.QueryRow(p.Title, p.Revision).Scan(&touched)
 	if err == nil && !touched.Valid {
 		err = t.db.QueryRow(selectEdges, p.Title, p.Revision, mediawiki.EdgeSize).Scan(&first, &last)
 	}
@@ -44,7 +46,7 @@ func (t *Table) Standing(p mediawiki.Page) (Standing, error) {
 	case touched.Valid && touched.Int64 >= p.Touched.Unix():
 		return Current, nil
 	case !touched.Valid && p.FitsEdges(first, last):
-		return Bare, nil
+		return BodyOnly, nil
 	}
 	return Outdated, nil
 }
@@ -58,10 +60,11 @@ func (tx Tx) Save(p mediawiki.Page, tid string, html io.Reader) error {
 	return tx.replace(p, tid, body.String())
 }
 
-// Adopt takes a [Bare] row for p's present rendering, and fills in its other columns.
+// Adopt takes a [BodyOnly] row for p's present rendering, and fills in its other columns.
 func (tx Tx) Adopt(p mediawiki.Page) error {
 	var tid, body string
-	err := tx.tx.QueryRow(`SELECT coalesce(tid, ''), body FROM data WHERE title = ? AND revision = ?`, p.Title, p.Revision).Scan(&tid, &body)
+	err := tx.tx.QueryRow(`SELECT coalesce(tid, ''), body FROM data WHERE title = ? AND revision = ?`,
+		p.Title, p.Revision).Scan(&tid, &body)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil // a later revision has just replaced it
 	}
@@ -79,7 +82,8 @@ func (tx Tx) replace(p mediawiki.Page, tid, body string) error {
 		return err
 	}
 	err := tx.exec(`INSERT INTO data (title, revision, tid, body, page_id, namespace, timestamp, comment, user_name, user_id)
-		VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, ?)`, p.Title, p.Revision, tid, body, p.ID, p.Namespace, p.Timestamp, p.Comment, p.User, p.UserID)
+		VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, ?)`,
+		p.Title, p.Revision, tid, body, p.ID, p.Namespace, p.Timestamp, p.Comment, p.User, p.UserID)
 	if err != nil {
 		return err
 	}
