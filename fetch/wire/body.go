@@ -5,28 +5,36 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
 	"sitewarc/archive/record"
 )
 
-// maxDrain is how much of an unwanted body is read to keep its connection.
-const maxDrain = 512 << 10
+// This much of an unwanted body is read, for this long, to keep its connection.
+const (
+	maxDrain     = 512 << 10
+	maxDrainTime = 2 * time.Second
+)
+
+// maxShortfall is the most by which a server is taken to have miscounted a body.
+const maxShortfall = 1 << 10
 
 // body reads one payload off a connection, and hands the connection on at its end.
 type body struct {
-	conn      *conn
-	r         io.Reader
-	length    int64
-	read      int64
-	keepAlive bool
-	err       error // how it ended
-	release   func(reusable bool)
+	conn        *conn
+	r           io.Reader
+	length      int64
+	read        int64
+	keepAlive   bool
+	acceptShort bool
+	err         error // how it ended
+	release     func(reusable bool)
 }
 
-func newBody(c *conn, head *record.HTTPHead, release func(reusable bool)) *body {
-	b := &body{conn: c, r: c.r, length: framing(head), release: release}
+func newBody(c *conn, out outgoing, head *record.HTTPHead, release func(reusable bool)) *body {
+	b := &body{conn: c, r: c.r, length: framing(out.Method, head), acceptShort: out.AcceptShort, release: release}
 	connection := head.Fields.Values("Connection")
 	b.keepAlive = b.length != UntilClose && !httpguts.HeaderValuesContainsToken(connection, "close") &&
 		(head.Proto != "HTTP/1.0" || httpguts.HeaderValuesContainsToken(connection, "keep-alive"))
@@ -40,8 +48,8 @@ func newBody(c *conn, head *record.HTTPHead, release func(reusable bool)) *body 
 }
 
 // framing says where a reply's payload ends (RFC 9112, section 6.3).
-func framing(head *record.HTTPHead) int64 {
-	if head.Status == http.StatusNoContent || head.Status == http.StatusNotModified {
+func framing(method string, head *record.HTTPHead) int64 {
+	if method == http.MethodHead || head.Status == http.StatusNoContent || head.Status == http.StatusNotModified {
 		return 0
 	}
 	if httpguts.HeaderValuesContainsToken(head.Fields.Values("Transfer-Encoding"), "chunked") {
@@ -66,6 +74,9 @@ func (b *body) Read(p []byte) (int, error) {
 	b.read += int64(n)
 	if err == io.EOF && b.read < b.length {
 		err = io.ErrUnexpectedEOF
+	}
+	if missing := b.length - b.read; err != nil && b.acceptShort && missing > 0 && missing <= min(maxShortfall, b.read/2) {
+		err, b.keepAlive = io.EOF, false
 	}
 	if err != nil {
 		b.end(err)
@@ -92,6 +103,7 @@ func (b *body) skipTrailer() bool {
 // Close reads on to the end of a short body, since archives ration connections.
 func (b *body) Close() error {
 	if b.err == nil && b.keepAlive && b.length-b.read <= maxDrain {
+		b.conn.deadline = time.Now().Add(maxDrainTime)
 		_, _ = io.CopyN(io.Discard, b, maxDrain+1)
 	}
 	if b.err == nil {

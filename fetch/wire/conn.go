@@ -17,9 +17,10 @@ import (
 type conn struct {
 	net.Conn
 	r         *bufio.Reader
-	origin    string
-	silence   time.Duration
-	idleSince time.Time // zero until it has served a request
+	key       string        // in the pool
+	silence   time.Duration // 0 for no limit
+	deadline  time.Time     // for all reads together, unless zero
+	idleSince time.Time     // zero until it has served a request
 
 	relay       bool          // it leads to a proxy that takes whole URLs
 	relayHeader record.Fields // for that proxy alone
@@ -31,18 +32,46 @@ func newConn(c net.Conn, silence time.Duration) *conn {
 	return wrapped
 }
 
+func (c *conn) reused() bool { return !c.idleSince.IsZero() }
+
 func (c *conn) Read(p []byte) (int, error) {
-	_ = c.SetReadDeadline(time.Now().Add(c.silence)) // a closed connection fails the read itself
+	deadline := c.silenceDeadline()
+	slow := !c.deadline.IsZero() && c.deadline.Before(deadline)
+	if slow {
+		deadline = c.deadline
+	}
+	_ = c.SetReadDeadline(deadline) // a closed connection fails the read itself
 	n, err := c.Conn.Read(p)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		err = fmt.Errorf("no data for %v: %w", c.silence, os.ErrDeadlineExceeded)
+	switch {
+	case !errors.Is(err, os.ErrDeadlineExceeded):
+	case slow:
+		err = fmt.Errorf("the reply comes too slowly: %w", os.ErrDeadlineExceeded)
+	default:
+		err = silenceError(c.silence)
 	}
 	return n, err
 }
 
-func (c *conn) Write(p []byte) (int, error) {
-	_ = c.SetWriteDeadline(time.Now().Add(c.silence))
-	return c.Conn.Write(p)
+func (c *conn) Write(p []byte) (written int, _ error) {
+	for part := range slices.Chunk(p, 64<<10) {
+		_ = c.SetWriteDeadline(c.silenceDeadline())
+		n, err := c.Conn.Write(part)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
+
+func (c *conn) silenceDeadline() time.Time {
+	if c.silence == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(c.silence)
+}
+
+func silenceError(d time.Duration) error {
+	return fmt.Errorf("no data for %v: %w", d, os.ErrDeadlineExceeded)
 }
 
 const (
@@ -59,18 +88,18 @@ type pool struct {
 func (p *pool) put(c *conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c.idleSince = time.Now()
+	c.idleSince, c.deadline = time.Now(), time.Time{}
 	p.conns = append(p.conns, c)
 	p.trim(maxIdle)
 }
 
-// take returns the connection to origin that was used last, or nil.
-func (p *pool) take(origin string) *conn {
+// take returns the connection with a key that was used last, or nil.
+func (p *pool) take(key string) *conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.trim(maxIdle)
 	for i, c := range slices.Backward(p.conns) {
-		if c.origin == origin {
+		if c.key == key {
 			p.conns = slices.Delete(p.conns, i, i+1)
 			return c
 		}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"path"
 	"slices"
+	"strings"
 )
 
 // ErrNotPublic is the cause when a request that is PublicOnly is refused.
@@ -43,6 +45,17 @@ func isPublic(ip netip.Addr) bool {
 		ip = netip.AddrFrom4([4]byte(b[2:]))
 	}
 	return ip.IsGlobalUnicast() && !ip.IsPrivate() && !slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(ip) })
+}
+
+// checkPublicName judges a host without looking it up: an address by its range, and
+// a name by whether it has a meaning outside a local network.
+func checkPublicName(host string) error {
+	ip, err := netip.ParseAddr(host)
+	domain := path.Ext(strings.TrimSuffix(host, "."))
+	if err == nil && !isPublic(ip) || err != nil && slices.Contains([]string{"", ".localhost", ".local", ".internal", ".arpa"}, domain) {
+		return fmt.Errorf("%w: %s", ErrNotPublic, host)
+	}
+	return nil
 }
 
 // publicAddresses returns a host's addresses if all of them are public. Dialling

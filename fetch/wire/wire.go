@@ -1,9 +1,11 @@
-// Package wire makes HTTP/1.1 GET requests and shows them as they crossed the
-// wire. net/http cannot serve an archive: it loses the order and case of header
-// fields, re-escapes paths, and opens connections whenever it sees fit.
+// Package wire makes HTTP requests and shows them as they crossed the wire. It speaks
+// HTTP/1.1 itself, because net/http loses the order and case of header fields,
+// re-escapes paths, and opens connections whenever it sees fit. HTTP/2 is used only
+// for a host that takes nothing else.
 package wire
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -12,7 +14,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
+	"slices"
+	"strconv"
+	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -21,7 +25,7 @@ import (
 	"sitewarc/archive/weburl"
 )
 
-// Errors of Get that say nothing about the server's health.
+// Errors of [Transport.Do] that say nothing about the server's health.
 var (
 	ErrBadRequest   = errors.New("cannot be requested")
 	ErrNoConnection = errors.New("no connection is free, and no new one is allowed yet")
@@ -35,23 +39,30 @@ type DialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 // directly and verifies TLS. It is safe for concurrent use.
 type Transport struct {
 	Dial    DialFunc
-	Resolve ResolveFunc // asked only for requests that are PublicOnly
-	TLS     *tls.Config
-	Proxy   func(*url.URL) (*url.URL, error)
+	Resolve ResolveFunc // asked only for requests that are PublicOnly and use no proxy
+	// TLS with InsecureSkipVerify also permits TLS 1.0 and 1.1, and their ciphers.
+	TLS   *tls.Config
+	Proxy func(*url.URL) (*url.URL, error)
 
-	idle pool
+	idle      pool
+	protocols sync.Map // by pool key: the *http.Transport for HTTP/2, or nil if HTTP/1.1 works
 }
 
-// Request is a GET.
+// Request is an HTTP request.
 type Request struct {
+	Method  string // GET if empty
 	URL     string // ASCII; its path and query are sent byte for byte
 	Header  record.Fields
+	Body    []byte
 	Timeout time.Duration // the longest silence
 	MayDial func() bool   // asked before each new connection; nil allows all
 	Fresh   bool          // prefer a new connection to a kept one
 	// PublicOnly refuses a host that has a loopback, private or link-local address.
-	// The name is looked up here, even if a proxy makes the connection.
+	// Behind a proxy no name is looked up, so the host is judged by its spelling.
 	PublicOnly bool
+	// AcceptShort lets a body end a few bytes before its announced length, as those of
+	// servers that miscount do. Reading it then ends in io.EOF.
+	AcceptShort bool
 }
 
 // Response is a reply whose head has arrived.
@@ -59,9 +70,10 @@ type Response struct {
 	Head *record.HTTPHead
 	// Body is the payload with only its chunk framing removed. If it ends early,
 	// Read returns an error other than io.EOF, unless Length is [UntilClose].
+	// After a 101 it is the connection itself, and an [io.Writer] too.
 	Body    io.ReadCloser
 	Length  int64  // as announced, or [Chunked] or [UntilClose]
-	Request []byte // as sent, but for what was addressed to a proxy
+	Request []byte // head and body as sent, but for what was addressed to a proxy
 }
 
 // Values of Response.Length.
@@ -70,117 +82,90 @@ const (
 	UntilClose = -2
 )
 
-// Get sends one request and follows no redirect. The caller closes the body.
-func (t *Transport) Get(ctx context.Context, req Request) (*Response, error) {
-	target, err := check(req)
+// IsSafe reports whether a method only reads, so that a request may be repeated.
+func IsSafe(method string) bool {
+	return slices.Contains([]string{"", http.MethodGet, http.MethodHead, http.MethodOptions}, method)
+}
+
+// outgoing is a request that has been checked and completed.
+type outgoing struct {
+	Request
+	target weburl.URL
+}
+
+// Get is [Transport.Do].
+func (t *Transport) Get(ctx context.Context, req Request) (*Response, error) { return t.Do(ctx, req) }
+
+// Do sends one request and follows no redirect. The caller closes the body.
+func (t *Transport) Do(ctx context.Context, req Request) (*Response, error) {
+	out, err := prepare(req)
 	if err != nil {
 		return nil, err
 	}
-	c, err := t.connect(ctx, target, req)
-	if err != nil {
-		return nil, err
+	protocol, known := t.protocols.Load(out.poolKey())
+	if http2, ok := protocol.(*http.Transport); ok && !out.upgrades() {
+		return doHTTP2(ctx, http2, out)
 	}
-	c.silence = req.Timeout
-	stop := context.AfterFunc(ctx, func() { _ = c.Close() })
-	head, err := c.exchange(target, req.Header)
-	if err != nil {
-		stop()
-		_ = c.Close()
-		return nil, err
-	}
-	b := newBody(c, head, func(reusable bool) {
-		if stop() && reusable {
-			t.idle.put(c)
-		} else {
-			_ = c.Close()
+	resp, err := t.doHTTP1(ctx, out)
+	if !known && out.mayNeedHTTP2(resp, err) {
+		if better := t.tryHTTP2(ctx, out, resp); better != nil {
+			return better, nil
 		}
-	})
-	return &Response{Head: head, Body: b, Length: b.length, Request: requestHead("GET", target.Path+target.Query, target.Authority(), req.Header)}, nil
+	}
+	if !known && err == nil {
+		t.protocols.LoadOrStore(out.poolKey(), nil)
+	}
+	return resp, err
 }
 
 // CloseIdle closes the connections that are being kept alive.
-func (t *Transport) CloseIdle() { t.idle.clear() }
+func (t *Transport) CloseIdle() {
+	t.idle.clear()
+	for _, protocol := range t.protocols.Range {
+		if http2, ok := protocol.(*http.Transport); ok {
+			http2.CloseIdleConnections()
+		}
+	}
+}
 
-func check(req Request) (weburl.URL, error) {
+func prepare(req Request) (outgoing, error) {
 	if len(req.URL) > weburl.MaxSize {
-		return weburl.URL{}, fmt.Errorf("%w: the URL is over the limit of 64 KiB", ErrBadRequest)
+		return outgoing{}, fmt.Errorf("%w: the URL is over the limit of 64 KiB", ErrBadRequest)
 	}
 	target, ok := weburl.Split(weburl.TargetURI(req.URL))
 	if !ok || !target.IsHTTP() || !httpguts.ValidHostHeader(target.Authority()) {
-		return target, fmt.Errorf("%w: not an http or https URL", ErrBadRequest)
+		return outgoing{}, fmt.Errorf("%w: not an http or https URL", ErrBadRequest)
 	}
 	target.User = "" // credentials travel only in a header
+	req.Method = cmp.Or(req.Method, http.MethodGet)
+	if !httpguts.ValidHeaderFieldName(req.Method) {
+		return outgoing{}, fmt.Errorf("%w: %.40q is no method", ErrBadRequest, req.Method)
+	}
 	for _, field := range req.Header {
 		if !httpguts.ValidHeaderFieldName(field.Name) || !httpguts.ValidHeaderFieldValue(field.Value) {
-			return target, fmt.Errorf("%w: the header %q holds a character that HTTP forbids", ErrBadRequest, field.Name)
+			return outgoing{}, fmt.Errorf("%w: the header %q holds a character that HTTP forbids", ErrBadRequest, field.Name)
 		}
 	}
-	return target, nil
+	if len(req.Body) > 0 || !IsSafe(req.Method) {
+		req.Header = slices.Clone(req.Header)
+		req.Header.Set("Content-Length", strconv.Itoa(len(req.Body)))
+	}
+	// A kept connection may turn out to be closed, and then nobody knows whether the request arrived.
+	req.Fresh = req.Fresh || !IsSafe(req.Method)
+	return outgoing{req, target}, nil
 }
 
-func (t *Transport) connect(ctx context.Context, target weburl.URL, req Request) (*conn, error) {
-	origin := target.Origin()
-	if req.PublicOnly {
-		origin += " public" // a connection that was never judged will not do
+// poolKey names the connections that may carry the request.
+func (o outgoing) poolKey() string {
+	if o.PublicOnly {
+		return o.target.Origin() + " public"
 	}
-	if !req.Fresh {
-		if c := t.idle.take(origin); c != nil {
-			return c, nil
-		}
-	}
-	if req.MayDial != nil && !req.MayDial() {
-		if c := t.idle.take(origin); c != nil {
-			return c, nil
-		}
-		return nil, ErrNoConnection
-	}
-	c, err := t.dial(ctx, target, req)
-	if errors.Is(err, ErrNotPublic) {
-		return nil, err
-	}
-	if err != nil {
-		return nil, &DialError{err}
-	}
-	c.origin = origin
-	return c, nil
+	return o.target.Origin()
 }
 
-// exchange sends a request and reads the head of its final reply.
-func (c *conn) exchange(target weburl.URL, header record.Fields) (*record.HTTPHead, error) {
-	requestURI := target.Path + target.Query
-	if c.relay {
-		requestURI, header = target.String(), append(header[:len(header):len(header)], c.relayHeader...)
-	}
-	_, err := c.Write(requestHead("GET", requestURI, target.Authority(), header))
-	if err == nil {
-		_, err = c.r.Peek(1)
-	}
-	if err != nil && !c.idleSince.IsZero() && !errors.Is(err, os.ErrDeadlineExceeded) {
-		return nil, ErrStale
-	}
-	if errors.Is(err, io.EOF) {
-		return nil, errors.New("the server closed the connection without a reply")
-	}
-	if err != nil {
-		return nil, err
-	}
-	const maxInterim = 8
-	for range maxInterim {
-		head, err := record.ReadHTTPHead(c.r)
-		if err != nil || head.Status >= http.StatusOK {
-			return head, err
-		}
-	}
-	return nil, errors.New("the server sent only interim replies")
-}
+func (o outgoing) upgrades() bool { return o.Header.Get("Upgrade") != "" }
 
-func requestHead(method, requestURI, host string, header record.Fields) []byte {
-	b := append(make([]byte, 0, 512), method+" "+requestURI+" HTTP/1.1\r\n"...)
-	if header.Get("Host") == "" {
-		b = append(b, "Host: "+host+"\r\n"...)
-	}
-	for _, field := range header {
-		b = append(b, field.Name+": "+field.Value+"\r\n"...)
-	}
-	return append(b, "\r\n"...)
+// bytes returns the request as HTTP/1.1 sends it to an origin server.
+func (o outgoing) bytes() []byte {
+	return append(requestHead(o.Method, o.target.Path+o.target.Query, o.target.Authority(), o.Header), o.Body...)
 }

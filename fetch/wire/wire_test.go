@@ -51,7 +51,7 @@ func readHead(r *bufio.Reader) (head string) {
 }
 
 func get(t *testing.T, transport *wire.Transport, url string) (*wire.Response, string, error) {
-	resp, err := transport.Get(t.Context(), wire.Request{URL: url, Header: record.Fields{{Name: "x-b", Value: "1"}}, Timeout: time.Minute})
+	resp, err := transport.Do(t.Context(), wire.Request{URL: url, Header: record.Fields{{Name: "x-b", Value: "1"}}, Timeout: time.Minute})
 	if err != nil {
 		return nil, "", err
 	}
@@ -91,7 +91,8 @@ func TestFraming(t *testing.T) {
 		"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nbody\r\n":    io.ErrUnexpectedEOF,
 		"HTTP/1.1 200 OK\r\nContent-Le":                                         io.ErrUnexpectedEOF,
 		"HTTP/1.1 200 OK\r\nX: " + strings.Repeat("x", 1<<20):                   record.ErrHeaderTooLarge,
-		"SSH-2.0\r\n": record.ErrNotHTTP,
+		"HTTP/1.1 OK\r\n": record.ErrNotHTTP,
+		"body":            nil,
 	} {
 		address, _ := serve(t, func(c net.Conn, r *bufio.Reader) { readHead(r); fmt.Fprint(c, reply) })
 		if _, body, err := get(t, &wire.Transport{}, "http://"+address); !errors.Is(err, want) || (want == nil && body != "body") {
