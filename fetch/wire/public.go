@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"code.dny.dev/ssrf"
 )
 
 // ErrNotPublic is the cause when a request that is PublicOnly is refused.
@@ -17,34 +19,16 @@ var ErrNotPublic = errors.New("not a public address")
 // ResolveFunc returns a host name's addresses.
 type ResolveFunc func(ctx context.Context, host string) ([]netip.Addr, error)
 
-// reserved is what the IANA special-purpose registries keep off the internet,
-// beyond what netip knows. The ranges for documentation are harmless.
-var reserved = []netip.Prefix{
-	netip.MustParsePrefix("0.0.0.0/8"),
-	netip.MustParsePrefix("100.64.0.0/10"),
-	netip.MustParsePrefix("192.0.0.0/24"),
-	netip.MustParsePrefix("198.18.0.0/15"),
-	netip.MustParsePrefix("240.0.0.0/4"),
-	netip.MustParsePrefix("::/96"),
-	netip.MustParsePrefix("64:ff9b:1::/48"),
-	netip.MustParsePrefix("fec0::/10"),
-}
-
-// The IPv6 ranges whose addresses lead to an IPv4 address that they hold.
-var (
-	nat64     = netip.MustParsePrefix("64:ff9b::/96")
-	sixToFour = netip.MustParsePrefix("2002::/16")
-)
+// guardian knows the ranges that IANA keeps off the internet. Those for documentation are harmless.
+var guardian = ssrf.New(ssrf.WithAllowedV4Prefixes(
+	netip.MustParsePrefix("192.0.2.0/24"), netip.MustParsePrefix("198.51.100.0/24"), netip.MustParsePrefix("203.0.113.0/24"),
+), ssrf.WithAllowedV6Prefixes(netip.MustParsePrefix("2001:db8::/32")))
 
 func isPublic(ip netip.Addr) bool {
-	ip = ip.Unmap().WithZone("")
-	switch b := ip.As16(); {
-	case nat64.Contains(ip):
-		ip = netip.AddrFrom4([4]byte(b[12:]))
-	case sixToFour.Contains(ip):
-		ip = netip.AddrFrom4([4]byte(b[2:]))
+	if ssrf.IPv6NAT64Prefix.Contains(ip) { // it leads to the IPv4 address that it holds
+		ip, _ = netip.AddrFromSlice(ip.AsSlice()[12:])
 	}
-	return ip.IsGlobalUnicast() && !ip.IsPrivate() && !slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(ip) })
+	return guardian.SafeAddr(ip.Unmap()) == nil
 }
 
 // checkPublicName judges a host without looking it up: an address by its range, and
