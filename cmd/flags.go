@@ -59,6 +59,7 @@ func (f *fetchFlags) client(a *app) *polite.Client {
 		Transport: &wire.Transport{Dial: a.Dial, Resolve: a.Resolve, Proxy: wire.ProxyFromEnv(os.Getenv)},
 		UserAgent: cmp.Or(f.UserAgent, agent),
 		Timeout:   time.Duration(f.Timeout), Retries: int(f.Retries), Backoff: f.RetryBackoff,
+		OnPause: a.notice,
 	}
 }
 

@@ -27,6 +27,8 @@ type Client struct {
 	Timeout   time.Duration // the longest silence
 	Retries   int           // attempts after the first
 	Backoff   float64       // the base, in seconds, of the waits between attempts
+	// OnPause, if set, is told when requests begin to wait for a host. It must not use the client.
+	OnPause func(description string)
 
 	mu    sync.Mutex
 	hosts map[string]*host
@@ -67,6 +69,11 @@ type Request struct {
 	probeSize int64 // how much of the body must arrive for a probe to pass
 }
 
+func (r Request) scheme() string {
+	scheme, _, _ := strings.Cut(r.URL, ":")
+	return scheme
+}
+
 // serverError returns an error if the reply reports a problem of the server itself.
 func (r Request) serverError(resp *Response) error {
 	switch status := resp.Head.Status; {
@@ -84,8 +91,9 @@ func (r Request) serverError(resp *Response) error {
 type Response = wire.Response
 
 // Get makes one attempt at a request, when the host's limits and pauses allow.
-// It waits out a 429, and returns the server's own 5xx as a [Transient], as it
-// does network errors, in the body too. The caller closes the body.
+// It waits out a 429, and a refused connection to a host that has answered before.
+// It returns the server's own 5xx as a [Transient], as it does network errors, in
+// the body too. The caller closes the body.
 func (c *Client) Get(ctx context.Context, req Request) (*Response, error) {
 	h := c.host(req.URL)
 	for {
@@ -94,8 +102,8 @@ func (c *Client) Get(ctx context.Context, req Request) (*Response, error) {
 		}
 		resp, err := c.send(ctx, h, req)
 		_, down := errors.AsType[*HostDown](err) // its cause may be a 429 too
-		status, ok := errors.AsType[*StatusError](err)
-		throttled := ok && !down && status.Status == http.StatusTooManyRequests
+		t, transient := errors.AsType[*Transient](err)
+		throttled := transient && !down && t.throttled
 		if !throttled && !errors.Is(err, errProbing) {
 			return resp, err
 		}
@@ -209,7 +217,7 @@ func (c *Client) host(url string) *host {
 		if c.hosts == nil {
 			c.hosts = map[string]*host{}
 		}
-		h = newHost(name)
+		h = newHost(name, c.OnPause)
 		c.hosts[name] = h
 	}
 	return h
@@ -229,9 +237,11 @@ func (c *Client) Pauses() []string {
 	defer c.mu.Unlock()
 	var pauses []string
 	for _, h := range c.hosts {
+		h.mu.Lock()
 		if text := h.describePause(); text != "" {
 			pauses = append(pauses, text)
 		}
+		h.mu.Unlock()
 	}
 	slices.Sort(pauses)
 	return pauses

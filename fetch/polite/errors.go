@@ -27,6 +27,9 @@ type Transient struct {
 	request Request
 	sent    time.Time
 	outages int // how many the host had had when it was sent
+
+	throttled   bool // by a 429 or a refused connection, which the host's pause answers
+	unavailable bool // by a 503
 }
 
 // Retryf returns a [Transient].

@@ -21,7 +21,6 @@ const (
 	longestPause    = time.Hour
 	defaultPatience = 6 * time.Hour
 	maxSlowdown     = 64
-	unavailableURLs = 1024
 	// Each success multiplies the slowdown by this, so that some 700 of them undo
 	// one halving of the rate.
 	slowdownDecay = 0.999
@@ -29,13 +28,14 @@ const (
 
 // host paces the requests to one server, and remembers how they fared.
 type host struct {
-	name string
+	name    string
+	onPause func(description string) // may be nil
 
 	mu       sync.Mutex
 	services map[string]*service
-	dials    []time.Time // those of the last minute
-	answered bool        // it has sent a reply of any kind
-	slowdown float64     // divides every rate limit
+	dials    []time.Time     // those of the last minute
+	answered map[string]bool // the schemes by which it has sent a reply of any kind
+	slowdown float64         // divides every rate limit
 
 	pausedAt, pausedUntil time.Time
 	nextPause             time.Duration
@@ -53,18 +53,19 @@ type service struct {
 	worked   *Request  // the last one that succeeded
 	workedAt time.Time
 	failing  []string // different URLs that have failed since, up to outageURLs
-	// unavailable holds URLs whose last reply was a 503, up to unavailableURLs.
-	unavailable map[string]bool
 }
 
-func newHost(name string) *host {
-	return &host{name: name, services: map[string]*service{}, slowdown: 1, nextPause: firstPause}
+func newHost(name string, onPause func(string)) *host {
+	return &host{
+		name: name, onPause: onPause,
+		services: map[string]*service{}, answered: map[string]bool{}, slowdown: 1, nextPause: firstPause,
+	}
 }
 
 func (h *host) service(name string) *service {
 	s := h.services[name]
 	if s == nil {
-		s = &service{unavailable: map[string]bool{}}
+		s = &service{}
 		h.services[name] = s
 	}
 	return s
@@ -139,8 +140,7 @@ func (h *host) succeeded(req Request, sent time.Time) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s := h.service(req.Service.Name)
-	h.answered, s.worked, s.workedAt, s.failing = true, &req, sent, nil
-	delete(s.unavailable, req.URL)
+	h.answered[req.scheme()], s.worked, s.workedAt, s.failing = true, &req, sent, nil
 	if sent.After(h.pausedAt) {
 		h.failingSince, h.nextPause = time.Time{}, firstPause
 		h.slowdown = max(1, h.slowdown*slowdownDecay)
@@ -156,23 +156,22 @@ func (h *host) failed(t *Transient, head *record.HTTPHead) {
 	s, url := h.service(t.request.Service.Name), t.request.URL
 	h.lastError = t.Err
 	if head != nil {
-		h.answered = true
+		h.answered[t.request.scheme()] = true
 	}
 	switch {
-	case head == nil && h.answered && isRefusal(t.Err):
+	case head == nil && h.answered[t.request.scheme()] && isRefusal(t.Err):
+		t.throttled = true
 		h.pause(t.sent, 0)
 	case head != nil && head.Status == http.StatusTooManyRequests:
+		t.throttled = true
 		h.pause(t.sent, RetryAfter(head))
 		return // a limit is no sign of an outage
 	case head != nil && head.Status == http.StatusServiceUnavailable:
-		// One that a URL gets again, when others have worked since, is about that URL.
-		if asked := RetryAfter(head); asked > 0 || !s.unavailable[url] || !h.failingSince.IsZero() {
+		// It is also the answer for one URL that cannot be loaded. A probe tells which.
+		t.unavailable = true
+		if asked := RetryAfter(head); asked > 0 || t.request.probe {
 			h.pause(t.sent, asked)
 		}
-		if len(s.unavailable) == unavailableURLs {
-			clear(s.unavailable)
-		}
-		s.unavailable[url] = true
 	}
 	if len(s.failing) < outageURLs && !slices.Contains(s.failing, url) {
 		s.failing = append(s.failing, url)
@@ -184,7 +183,7 @@ func (h *host) failed(t *Transient, head *record.HTTPHead) {
 // began do not deepen it. The rates halve, unless nothing has worked since they
 // last did: then they are not the cause.
 func (h *host) pause(sent time.Time, asked time.Duration) {
-	now := time.Now()
+	now, before := time.Now(), h.pausedUntil
 	if sent.After(h.pausedAt) {
 		h.pausedAt, h.pausedUntil = now, now.Add(cmp.Or(asked, h.nextPause))
 		h.nextPause = min(2*h.nextPause, longestPause)
@@ -196,6 +195,9 @@ func (h *host) pause(sent time.Time, asked time.Duration) {
 		h.pausedUntil = until
 	}
 	h.failingSince = cmp.Or(h.failingSince, now)
+	if h.pausedAt.Equal(now) && !h.pausedUntil.Equal(before) {
+		h.announcePause()
+	}
 }
 
 // hold is a pause that says nothing about our rate, and so leaves it alone.
@@ -203,13 +205,22 @@ func (h *host) hold(until time.Time, why error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if until.After(h.pausedUntil) {
+		paused := time.Now().Before(h.pausedUntil)
 		h.pausedUntil, h.lastError = until, why
+		if !paused {
+			h.announcePause()
+		}
 	}
 }
 
+func (h *host) announcePause() {
+	if text := h.describePause(); text != "" && h.onPause != nil {
+		h.onPause(text)
+	}
+}
+
+// describePause returns "" if requests are not waiting. The caller holds the lock.
 func (h *host) describePause() string {
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	if left := time.Until(h.pausedUntil); left > 0 {
 		left = max(left.Round(time.Second), time.Second)
 		return fmt.Sprintf("paused for %v, as %s asks us to slow down (%v)", left, h.name, h.lastError)

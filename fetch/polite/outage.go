@@ -47,7 +47,7 @@ func (c *Client) waitOutOutage(ctx context.Context, t *Transient, last bool) (ou
 func (h *host) knownGoodRequests(t *Transient, last bool) []Request {
 	own := h.service(t.request.Service.Name)
 	// Between pauses that double, waiting for more URLs to fail would take hours.
-	likely := last || len(own.failing) >= outageURLs || h.nextPause > 2*firstPause
+	likely := last || t.unavailable || len(own.failing) >= outageURLs || h.nextPause > 2*firstPause
 	if !likely || own.workedAt.After(t.sent) {
 		return nil
 	}
@@ -117,6 +117,9 @@ func (h *host) beginOutage() {
 	defer h.mu.Unlock()
 	h.outages++
 	h.failingSince = cmp.Or(h.failingSince, time.Now())
+	if !time.Now().Before(h.pausedUntil) { // or the pause has been announced
+		h.announcePause()
+	}
 }
 
 func (h *host) endOutage() {
@@ -152,7 +155,7 @@ func (h *host) checkEverWorked(t *Transient) error {
 			return nil
 		}
 	}
-	if _, unconnected := errors.AsType[*wire.DialError](t.Err); unconnected && !h.answered {
+	if _, unconnected := errors.AsType[*wire.DialError](t.Err); unconnected && len(h.answered) == 0 {
 		h.dead = t.Err
 	}
 	return &HostDown{h.name, t.Err}

@@ -111,7 +111,7 @@ func TestPausesDoubleOrFollowRetryAfter(t *testing.T) {
 		want  string
 	}{
 		"429":         {standin.Status(429), 8, "[60 120 240 480 960 1920 3600 3600]"},
-		"503":         {standin.Status(503), 3, "[60 120 240]"},
+		"503":         {standin.Status(503), 4, "[60 120 240]"}, // the first only prompts a probe,
 		"Retry-After": {standin.RetryAfter(429, 90*time.Second), 2, "[90 90]"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -243,13 +243,21 @@ func TestAHostThatNeverAnsweredIsAQuickError(t *testing.T) {
 }
 
 // Otherwise a few such URLs would hold a long run at a fraction of its rate.
-func TestAURLThatAlwaysGets503CostsOnePause(t *testing.T) {
+func TestAURLThatAlwaysGets503CostsNoPause(t *testing.T) {
 	t.Parallel()
 	captures := pages(30)
 	inWorld(t, captures, func(w *world) {
 		w.archive.Inject(standin.URL(captures[10].URL), standin.Status(503))
 		w.dump(2, "--seed", siteURL, "--no-tree")
-		w.expect("pauses", pauses(w.archive.Requests()), "[60]")
+		w.expect("pauses", pauses(w.archive.Requests()), "[]")
+	})
+}
+
+func TestARefusedConnectionCostsNoAttempt(t *testing.T) {
+	t.Parallel()
+	inWorld(t, pages(30), func(w *world) {
+		time.AfterFunc(1010*time.Millisecond, func() { w.network.Fail(20*time.Second, standin.Refused()) })
+		w.expectText(w.dumpAll(30, "--retries", "0").stderr, "note: paused for 1m0s")
 	})
 }
 
