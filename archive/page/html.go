@@ -2,198 +2,201 @@ package page
 
 import (
 	"bytes"
-	"regexp"
+	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
 	"sitewarc/archive/media"
+	"sitewarc/archive/weburl"
 )
 
-// syntax says how an attribute's value holds its links.
-type syntax uint8
+// An htmlFinder walks a page's tokens, and adds what they refer to to the page.
+type htmlFinder struct {
+	*Page
+	rawText    func(span) // takes the content of the style or script element just opened
+	formMethod string
+	pictures   int // how many img and picture elements have begun
+	inPicture  bool
+	imports    importMap
+}
 
-const (
-	asURL syntax = iota
-	asSrcset
-	asCSS
-	asRefresh
-)
-
-// findInHTML returns a page's references, unresolved and in order.
-func findInHTML(page []byte, charset Charset, see func(*token, Charset)) []ref {
-	var refs []ref
-	inStyle := false
-	for t := range tokens(page) {
-		see(t, charset)
+// findInHTML finds a page's references, unresolved and in order. It shows each token to see.
+func (p *Page) findInHTML(see func(*token, Charset)) {
+	f := htmlFinder{Page: p, formMethod: "GET"}
+	for t := range tokens(p.body) {
+		if see != nil {
+			see(t, p.stored)
+		}
+		rawText := f.rawText
+		f.rawText = nil
 		switch {
 		case t.kind == html.StartTagToken:
-			refs = appendTagRefs(refs, t, charset)
-		case t.kind == html.TextToken && inStyle:
-			findInCSS(t.at.of(page), charset, func(at span, use media.Use) {
-				refs = append(refs, ref{Link: Link{Kind: Requisite}, use: use, at: at.shift(t.at.start), inCSS: true})
-			})
+			f.element(t)
+			f.attributes(t)
+		case t.kind == html.TextToken && rawText != nil:
+			rawText(t.at)
+		case t.kind == html.EndTagToken && t.element == atom.Picture:
+			f.inPicture = false
 		}
-		inStyle = t.kind == html.StartTagToken && t.element == atom.Style
 	}
-	return refs
 }
 
-func appendTagRefs(refs []ref, t *token, charset Charset) []ref {
-	first := len(refs)
-	var guards []span
+// element notes what a start tag means for the links in it and after it.
+func (f *htmlFinder) element(t *token) {
+	switch t.element {
+	case atom.Style:
+		f.rawText = f.findInSheet
+	case atom.Script:
+		if equalFold(t.value("type"), "importmap") {
+			f.rawText = func(at span) { f.imports = findInImportMap(f.stored.decode(at.of(f.body)), f.addScripted) }
+		} else if isScript(t) {
+			f.rawText = f.inlineScript
+		}
+	case atom.Form:
+		f.formMethod = methodOf(t.value("method"))
+	case atom.Picture:
+		f.pictures++
+		f.inPicture = true
+	case atom.Img:
+		if !f.inPicture {
+			f.pictures++
+		}
+	case atom.Meta:
+		f.meta(t)
+	}
+}
+
+// isScript reports whether a token opens a script that a browser runs, unlike JSON or a template.
+func isScript(t *token) bool {
+	if t.kind != html.StartTagToken || t.element != atom.Script {
+		return false
+	}
+	scriptType, _, _ := strings.Cut(strings.ToLower(string(t.value("type"))), ";")
+	return scriptType == "" || scriptType == "module" || media.IsScript(scriptType)
+}
+
+func methodOf(value []byte) string {
+	if equalFold(value, "post") {
+		return "POST"
+	}
+	return "GET"
+}
+
+func (f *htmlFinder) inlineScript(at span) {
+	findInScript(f.stored.decode(at.of(f.body)), func(url string, as scriptUse) {
+		if as == asModule {
+			url = f.imports.resolve(url)
+		}
+		f.addScripted(Link{URL: url, Kind: Requisite, From: FromScript})
+	})
+}
+
+func (f *htmlFinder) meta(t *token) {
+	content := t.value("content")
+	switch name := t.value("name"); {
+	case equalFold(name, "robots"):
+		f.Meta.NoIndex = f.Meta.NoIndex || hasWord(content, "noindex") || hasWord(content, "none")
+		f.Meta.NoFollow = f.Meta.NoFollow || hasWord(content, "nofollow") || hasWord(content, "none")
+	case equalFold(name, "generator") && len(f.Meta.Generators) < maxGenerators:
+		f.Meta.Generators = append(f.Meta.Generators, string(unescapeAttribute(f.stored.decode(content)).text))
+	case equalFold(t.value("http-equiv"), "content-security-policy") && f.budget.takeLink():
+		a, _ := t.attribute("http-equiv")
+		f.restrictions = append(f.restrictions, a.whole)
+	}
+}
+
+func (f *htmlFinder) attributes(t *token) {
+	before := len(f.refs)
 	var buf [24]byte
+	var restrictions []span
 	for _, a := range t.attributes {
 		name := lower(buf[:], a.name.of(t.page))
-		if string(name) == "integrity" || string(name) == "crossorigin" {
-			guards = append(guards, a.whole)
-		}
 		kind, how := classify(t, name)
-		if kind == 0 {
-			continue
+		switch value := a.value.trim(t.page).of(t.page); {
+		case kind != 0 && how == asURL && hasPrefixFold(value, "javascript:"):
+			findInHandler([]byte(weburl.Unescape(f.attributeText(a))), f.addScripted)
+		case kind != 0:
+			f.attribute(t, a, how, f.refFor(t, name, kind))
+		case string(name) == "integrity", string(name) == "crossorigin":
+			restrictions = append(restrictions, a.whole)
+		case string(name) == "srcdoc":
+			if t.element == atom.Iframe && f.budget.takeLink() {
+				f.srcdocs = append(f.srcdocs, srcdoc{attribute: a})
+			}
+		case bytes.HasPrefix(name, []byte("on")):
+			findInHandler([]byte(f.attributeText(a)), f.addScripted)
+		default:
+			if how, ok := holdsPicture(t, name, value); ok {
+				f.attribute(t, a, how, ref{Mention: Mention{Link: Link{Kind: Requisite, From: FromData}}, optional: true})
+			}
 		}
-		value := unescapeAttribute(a.value.of(t.page))
-		findInValue(value.text, how, charset, func(at span) {
-			at = value.source(at).shift(a.value.start)
-			refs = append(refs, ref{Link: Link{Kind: kind}, use: useOf(t), at: at, inAttribute: true, inCSS: how == asCSS})
-		})
 	}
-	if len(refs) > first {
-		refs[first].guards = guards
+	if len(f.refs) > before {
+		f.restrictions = append(f.restrictions, restrictions[:min(len(restrictions), 2)]...)
 	}
-	return refs
 }
 
-// classify says what kind of link an attribute holds, or 0 for none.
-func classify(t *token, name []byte) (Kind, syntax) {
-	switch string(name) {
-	case "href", "xlink:href":
-		return hrefKind(t), asURL
-	case "src", "data-src":
-		if t.element == atom.Iframe || t.element == atom.Frame {
-			return Frame, asURL
-		}
-		return Requisite, asURL
-	case "background", "poster", "lowsrc":
-		return Requisite, asURL
-	case "srcset", "data-srcset", "imagesrcset":
-		return Requisite, asSrcset
-	case "style":
-		return Requisite, asCSS
-	case "action", "formaction":
-		return Other, asURL
-	case "data-original", "data-lazy-src":
-		if t.element == atom.Img {
-			return Requisite, asURL
-		}
-	case "data":
-		if t.element == atom.Object {
-			return Requisite, asURL
-		}
-	case "code", "archive":
-		if t.element == atom.Applet && len(t.value("codebase")) == 0 {
-			return Requisite, asURL
-		}
-	case "value":
-		if t.element == atom.Param && (equalFold(t.value("name"), "movie") || equalFold(t.value("name"), "src")) {
-			return Requisite, asURL
-		}
-	case "content":
-		if t.element == atom.Meta && equalFold(t.value("http-equiv"), "refresh") {
-			return Refresh, asRefresh
-		}
-	}
-	return 0, asURL
-}
-
-func useOf(t *token) media.Use {
+// refFor returns what the links in one attribute have in common.
+func (f *htmlFinder) refFor(t *token, name []byte, kind Kind) ref {
+	r := ref{Mention: Mention{Link: Link{Kind: kind}, Use: useOf(t)}}
 	switch {
-	case t.element == atom.Script:
-		return media.AsScript
-	case t.element == atom.Link && bytes.Contains(bytes.ToLower(t.value("rel")), []byte("stylesheet")):
-		return media.AsStyle
+	case kind == Navigation:
+		r.NoFollow, r.Action = hasWord(t.value("rel"), "nofollow"), isAction(t)
+	case string(name) == "formaction" && len(t.value("formmethod")) > 0:
+		r.Method = methodOf(t.value("formmethod"))
+	case string(name) == "formaction", string(name) == "action":
+		r.Method = f.formMethod
+	case bytes.HasPrefix(name, []byte("data-")):
+		r.From = FromData
+	case t.element == atom.Img && string(name) == "src",
+		string(name) == "srcset" && (t.element == atom.Img || f.inPicture):
+		r.picture = f.pictures
 	}
-	return 0
+	return r
 }
 
-func hrefKind(t *token) Kind {
-	switch t.element {
-	case atom.A, atom.Area:
-		return Navigation
-	case atom.Base:
-		return Base
-	case atom.Link:
-		return relKind(t.value("rel"))
-	case atom.Image, atom.Script:
-		return Requisite
+// attribute adds a reference like r for each link in an attribute.
+func (f *htmlFinder) attribute(t *token, a attribute, how syntax, r ref) {
+	value := unescapeAttribute(a.value.of(t.page))
+	inPage := func(at span) span { return value.source(at).shift(a.value.start) }
+	r.inAttribute, r.inCSS = true, how == asCSS
+	if how != asSrcset {
+		findInValue(value.text, how, f.stored, func(at span) { f.addRef(r, inPage(at)) })
+		return
 	}
-	if name := t.at.of(t.page)[1:]; equalFold(name[:skip(name, 0, inName)], "use") { // SVG, unknown to atom
-		return Requisite
-	}
-	return 0
-}
-
-func relKind(rel []byte) Kind {
-	kind := Navigation
-	for word := range bytes.FieldsSeq(bytes.ToLower(rel)) {
-		switch string(word) {
-		case "stylesheet", "icon", "apple-touch-icon", "apple-touch-icon-precomposed", "mask-icon",
-			"manifest", "preload", "modulepreload":
-			return Requisite
-		case "preconnect", "dns-prefetch", "pingback", "webmention", "edituri", "shortlink", "https://api.w.org/":
-			kind = Other // a service, or the same page again
+	findInSrcset(value.text, func(url, candidate span) {
+		r.candidate = inPage(candidate)
+		if r.candidate == a.value {
+			r.candidate = a.whole // a value without quotes cannot be empty
 		}
-	}
-	return kind
+		f.addRef(r, inPage(url))
+	})
 }
 
-// findInValue calls found with the place of each link in an attribute's value.
-func findInValue(value []byte, how syntax, charset Charset, found func(span)) {
-	report := func(at span) {
-		if at, ok := at.target(value); ok {
-			found(at)
-		}
-	}
-	switch how {
-	case asURL:
-		report(span{0, len(value)})
-	case asSrcset:
-		findInSrcset(value, report)
-	case asCSS:
-		findInCSS(value, charset, func(at span, _ media.Use) { found(at) })
-	case asRefresh:
-		if m := refreshDelay.FindIndex(value); m != nil {
-			report(unquote(value, span{m[1], len(value)}))
-		}
-	}
+// attributeText returns an attribute's value in UTF-8, with its character references undone.
+func (p *Page) attributeText(a attribute) string {
+	return string(unescapeAttribute(p.stored.decode(a.value.of(p.body))).text)
 }
 
-// refreshDelay matches what stands before the URL in a meta refresh.
-var refreshDelay = regexp.MustCompile(`(?i)^\s*[\d.]+(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?`)
-
-// unquote narrows s to what stands within the quotes that it starts with, if any.
-func unquote(b []byte, s span) span {
-	if s.start == s.end || b[s.start] != '"' && b[s.start] != '\'' {
-		return s
-	}
-	quote := b[s.start]
-	s.start++
-	if i := bytes.LastIndexByte(s.of(b), quote); i >= 0 {
-		s.end = s.start + i
-	}
-	return s
+// A srcdoc is a page that an iframe holds in an attribute.
+type srcdoc struct {
+	attribute attribute
+	page      *Page
 }
 
-// findInSrcset finds the URLs in a list such as "a.png, b,c.png 2x". A comma
-// ends a URL only where white space follows.
-func findInSrcset(b []byte, found func(span)) {
-	for i := 0; i < len(b); {
-		start := skip(b, i, func(c byte) bool { return isSpace(c) || c == ',' })
-		i = skip(b, start, func(c byte) bool { return !isSpace(c) })
-		end := start + len(bytes.TrimRight(b[start:i], ","))
-		found(span{start, end})
-		if end == i {
-			i = skip(b, i, func(c byte) bool { return c != ',' })
+// readSrcdocs finds the links of the page's srcdoc attributes, which share its base URL.
+func (p *Page) readSrcdocs(base *weburl.Resolver) {
+	if p.depth == maxSrcdocDepth && len(p.srcdocs) > 0 {
+		p.srcdocs, p.budget.cut = nil, ErrTooDeep
+	}
+	for i, d := range p.srcdocs {
+		inner := &Page{
+			format: media.HTML, body: []byte(p.attributeText(d.attribute)), stored: utf8Charset(), charset: utf8Charset(),
+			budget: p.budget, depth: p.depth + 1,
 		}
+		inner.findInHTML(nil)
+		inner.resolve(base)
+		p.srcdocs[i].page = inner
 	}
 }

@@ -82,7 +82,7 @@ func TestLinks(t *testing.T) {
 
 func TestStyleSheetSentAsPlainText(t *testing.T) {
 	links, err := Links(strings.NewReader("p{x:url(a)}"), "http://example.com/s.css?v=1", "text/plain")
-	if want := []Link{{"http://example.com/a", Requisite}}; err != nil || !slices.Equal(links, want) {
+	if want := []Link{{URL: "http://example.com/a", Kind: Requisite}}; err != nil || !slices.Equal(links, want) {
 		t.Errorf("got %v, %v; want %v", links, err, want)
 	}
 }

@@ -1,8 +1,8 @@
 // Package page understands the text of a captured page: its charset, the links
 // it holds, and what a reader sees of it.
 //
-// [Links] lists what an HTML page or a style sheet refers to. [Read] and
-// [Page.Rewrite] use the same finder to point those links elsewhere.
+// [Links] lists what an HTML page, a style sheet, a script or a manifest refers to.
+// [Read] and [Page.Rewrite] use the same finder to point those links elsewhere.
 // [NewDecoder] turns text of any charset into UTF-8, and [Text] reduces a page
 // to its title and visible text. Bodies are given with their content coding
 // already undone.
@@ -10,61 +10,74 @@ package page
 
 import (
 	"bufio"
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"sitewarc/archive/media"
 	"sitewarc/archive/weburl"
 )
 
-// MaxSize is the largest page, in bytes, that is parsed for links or text.
-const MaxSize = 64 << 20
-
-// ErrTooLarge reports a page of more than [MaxSize] bytes.
-var ErrTooLarge = errors.New("page is larger than the 64 MiB that are parsed for links or text")
-
-// A Page is an HTML document or a style sheet, held in memory with its links.
+// A Page is a body held in memory with its links.
 type Page struct {
+	Meta Meta
+
 	format  media.Format
 	body    []byte  // in stored
 	stored  Charset // always a superset of ASCII
 	charset Charset // as served; it decides how queries are escaped
-	refs    []ref
-	// legacyBase is what references resolve against when paths are escaped in charset.
-	legacyBase *weburl.Resolver
+
+	refs         []ref
+	scripted     []Link   // named in handlers and scripts
+	workers      []string // as [Summary] has them
+	srcdocs      []srcdoc
+	restrictions []span // attributes that would make a browser refuse a rewritten target
+
+	budget *budget
+	depth  int // how many srcdoc attributes the page stands in
 }
 
-// Links returns the requisites, frames, navigation links and meta refreshes of
-// an HTML page or a style sheet, in order of appearance and without repeats.
-// A body of any other format has none, and only its start is read.
+// Meta is what an HTML page says of itself in meta elements.
+type Meta struct {
+	NoIndex, NoFollow bool     // from name=robots
+	Generators        []string // from name=generator, such as "WordPress 6.4"
+}
+
+// HasLinks reports whether a body that starts so can have links: it is HTML, CSS,
+// a script or a web app manifest.
+func HasLinks(url, contentType string, start []byte) bool {
+	format := media.FormatOf(url, contentType, start)
+	return format.HasLinks() || format == media.Plain && (isScriptFile(url, contentType) || isManifest(url, contentType))
+}
+
+// Links returns the requisites, frames, navigation links and meta refreshes of a
+// body, without repeats. Those in its markup come first, in order of appearance.
+// Of a body that cannot have links, only the start is read.
+//
+// A page past a limit gives the links before that, and the error of [Page.Cut].
 func Links(body io.Reader, pageURL, contentType string) ([]Link, error) {
 	br := bufio.NewReaderSize(body, media.SniffSize)
 	start, err := br.Peek(media.SniffSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if !media.FormatOf(pageURL, contentType, start).HasLinks() {
+	if !HasLinks(pageURL, contentType, start) {
 		return nil, nil
 	}
 	p, err := Read(br, pageURL, contentType)
 	if err != nil {
 		return nil, err
 	}
-	return p.Links(), nil
+	return p.Links(), p.Cut()
 }
 
-// Read reads a page and finds its links. A body that is neither HTML nor CSS
-// has no links, and [Page.Rewrite] copies it.
+// Read reads a body and finds its links. [Page.Rewrite] copies a body that is
+// neither HTML nor CSS.
 func Read(body io.Reader, pageURL, contentType string) (*Page, error) {
-	return read(body, pageURL, contentType, func(*token, Charset) {})
+	return read(body, pageURL, contentType, nil)
 }
 
-// read also shows each token of an HTML page to see.
+// read also shows each token of an HTML page to see, if that is set.
 func read(body io.Reader, pageURL, contentType string, see func(*token, Charset)) (*Page, error) {
 	base, err := weburl.NewResolver(pageURL)
 	if err != nil {
@@ -74,107 +87,90 @@ func read(body io.Reader, pageURL, contentType string, see func(*token, Charset)
 	if err != nil {
 		return nil, err
 	}
-	p := &Page{format: media.FormatOf(pageURL, contentType, b), body: b}
-	if !p.format.HasLinks() {
-		return p, nil
+	p := &Page{format: media.FormatOf(pageURL, contentType, b), body: b, charset: utf8Charset(), budget: &budget{}}
+	if p.format.HasLinks() {
+		p.charset = chooseCharset(b, contentType, p.format)
 	}
-	p.charset = chooseCharset(b, contentType, p.format)
 	p.stored = p.charset
 	if !p.charset.extendsASCII() {
 		p.body, p.stored = p.charset.decode(b), utf8Charset()
 	}
-	if p.format == media.HTML {
-		p.refs = findInHTML(p.body, p.stored, see)
-	} else {
-		findInCSS(p.body, p.stored, func(at span, use media.Use) {
-			p.refs = append(p.refs, ref{Link: Link{Kind: Requisite}, use: use, at: at, inCSS: true})
-		})
+	switch {
+	case p.format == media.HTML:
+		p.findInHTML(see)
+	case p.format == media.CSS:
+		p.findInSheet(span{0, len(p.body)})
+	case p.format == media.Plain && isScriptFile(pageURL, contentType):
+		p.findInScriptFile()
+	case p.format == media.Plain && isManifest(pageURL, contentType):
+		findInManifest(p.body, p.addScripted)
 	}
 	p.resolve(base)
 	return p, nil
+}
+
+// Cut returns nil, or why some of the page's links are neither listed nor rewritten.
+func (p *Page) Cut() error { return p.budget.cut }
+
+// IsCut reports whether err is one that [Page.Cut] gives.
+func IsCut(err error) bool {
+	return errors.Is(err, ErrTooManyLinks) || errors.Is(err, ErrLinksTooLong) || errors.Is(err, ErrTooDeep)
 }
 
 // Links returns what [Links] does.
 func (p *Page) Links() []Link {
 	var links []Link
 	seen := make(map[Link]bool, len(p.refs))
-	for _, r := range p.refs {
-		if r.Kind != Other && r.Kind != Base && !seen[r.Link] {
-			seen[r.Link] = true
-			links = append(links, r.Link)
+	add := func(l Link) {
+		if l.Kind != Other && l.Kind != Base && !seen[l] {
+			seen[l] = true
+			links = append(links, l)
 		}
+	}
+	for _, r := range p.refs {
+		add(r.Link)
+	}
+	for _, d := range p.srcdocs {
+		for _, l := range d.page.Links() {
+			add(l)
+		}
+	}
+	for _, l := range p.scripted {
+		add(l)
 	}
 	return links
 }
 
-// resolve gives each reference its URL, and drops those that have none.
-func (p *Page) resolve(own *weburl.Resolver) {
-	base := p.baseOf(own, p.text)
-	if !p.charset.isUTF8() && !p.charset.isUTF16() {
-		p.legacyBase = p.baseOf(own, p.legacyText)
-	}
-	kept := p.refs[:0]
-	for _, r := range p.refs {
-		from := base
-		if r.Kind == Base {
-			from = own
-		}
-		var err error
-		if r.URL, err = from.Resolve(encodeQuery(p.text(r), p.charset)); err == nil {
-			kept = append(kept, r)
-		}
-	}
-	p.refs = kept
-}
-
-// baseOf returns the resolver for the page's base element, or else its own.
-func (p *Page) baseOf(own *weburl.Resolver, text func(ref) string) *weburl.Resolver {
-	// Only the first counts, but it counts everywhere.
-	if i := slices.IndexFunc(p.refs, func(r ref) bool { return r.Kind == Base }); i >= 0 {
-		if url, err := own.Resolve(encodeQuery(text(p.refs[i]), p.charset)); err == nil {
-			base, _ := weburl.NewResolver(url)
-			return cmp.Or(base, own)
-		}
-	}
-	return own
-}
-
-// Mentions returns what [Page.Rewrite] reports.
+// Mentions returns the links that [Page.Rewrite] can change, repeats included.
 func (p *Page) Mentions() []Mention {
 	mentions := make([]Mention, len(p.refs))
 	for i, r := range p.refs {
-		mentions[i] = Mention{Link: r.Link, Use: r.use}
-		if p.legacyBase != nil && r.Kind != Base && strings.Contains(r.URL, "%") {
-			if url, _ := p.legacyBase.Resolve(encodeQuery(p.legacyText(r), p.charset)); url != r.URL {
-				mentions[i].Legacy = url
-			}
-		}
+		mentions[i] = r.Mention
+	}
+	for _, d := range p.srcdocs {
+		mentions = append(mentions, d.page.Mentions()...)
 	}
 	return mentions
 }
 
-// legacyText returns a reference with all of it escaped in the page's charset. A
-// backslash that is half of a character must not become a slash.
-func (p *Page) legacyText(r ref) string { return escapeIn(p.charset, p.text(r), `\`) }
-
-// text returns a reference in UTF-8, with its markup's escapes undone.
-func (p *Page) text(r ref) string {
-	b := p.stored.decode(r.at.of(p.body))
-	if r.inAttribute {
-		b = unescapeAttribute(b).text
+// addRef adds a reference like r, which is spelled at a place in the page.
+func (p *Page) addRef(r ref, at span) {
+	if p.budget.takeLink() {
+		r.at = at
+		p.refs = append(p.refs, r)
 	}
-	if r.inCSS {
-		b = unescapeCSS(b)
-	}
-	return string(b)
 }
 
-func readPage(r io.Reader) ([]byte, error) {
-	var b bytes.Buffer
-	b.Grow(32 << 10)
-	n, err := b.ReadFrom(io.LimitReader(r, MaxSize+1))
-	if n > MaxSize {
-		return nil, ErrTooLarge
+// addScripted adds a link whose URL is as a script spells it. One without a URL is none.
+func (p *Page) addScripted(l Link) {
+	if l.URL != "" && p.budget.takeLink() {
+		p.scripted = append(p.scripted, l)
 	}
-	return b.Bytes(), err
+}
+
+// findInSheet finds the references in a style sheet, which is all or part of the page.
+func (p *Page) findInSheet(sheet span) {
+	findInCSS(sheet.of(p.body), p.stored, func(at span, use media.Use) {
+		p.addRef(ref{Mention: Mention{Link: Link{Kind: Requisite}, Use: use}, inCSS: true}, at.shift(sheet.start))
+	})
 }

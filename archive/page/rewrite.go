@@ -2,8 +2,10 @@ package page
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -14,11 +16,19 @@ import (
 
 // RewriteOptions say how [Page.Rewrite] changes a page.
 type RewriteOptions struct {
-	// Link returns what to put in a link's place: an ASCII URL without a
-	// fragment, which may be relative and must not be empty. It is called for
-	// every http and https link, in order and repeats included. If it returns
+	// Link returns what to put in a link's place: an ASCII URL without a fragment,
+	// which may be relative, or "" to leave the link as it is. It is called for every
+	// http and https link that stays in the page, repeats included. If it returns
 	// relative URLs, it should answer the link of kind Base with the page's own.
 	Link func(Mention) string
+	// Stored, if set, reports whether the copy has a picture. Candidates of srcset and
+	// picture elements that it lacks are cut out, and a src that it lacks is replaced
+	// by a candidate that it has. An og:image, or what only looks like a picture in a
+	// data-* attribute, is left as it is unless it is stored.
+	Stored func(Mention) bool
+	// Head is ASCII markup to insert at the start of an HTML page's head, before its
+	// scripts, and of each page in a srcdoc attribute.
+	Head string
 	// Banner is ASCII markup to insert at the start of an HTML page's body.
 	// A frameset has no body and gets none.
 	Banner string
@@ -38,29 +48,86 @@ func (p *Page) ContentType() string {
 	return ""
 }
 
-// Rewrite returns the page with other links. Their fragments stay, and their
-// elements lose the integrity and crossorigin attributes, which a rewritten
-// target would fail. The page's charset declaration is made true, or added
-// where it is needed, so that the result reads the same without HTTP headers.
-// No other byte changes, except that UTF-16 and ISO-2022-JP become UTF-8.
+// Rewrite returns the page with other links, in its srcdoc attributes too. Their
+// fragments stay. The page loses what would make a browser refuse the new targets:
+// integrity and crossorigin attributes, and a Content-Security-Policy in a meta element.
+// Its charset declaration is made true, or added where it is needed, so that the result
+// reads the same without HTTP headers. No other byte changes, except that UTF-16 and
+// ISO-2022-JP become UTF-8.
 func (p *Page) Rewrite(o RewriteOptions) []byte {
 	if !p.format.HasLinks() {
 		return p.body
 	}
 	edits := p.charsetEdits()
-	for i, mention := range p.Mentions() {
-		r := p.refs[i]
-		edits = append(edits, edit{r.at, r.escape(o.Link(mention))})
-		for _, guard := range r.guards {
-			edits = append(edits, edit{guard, ""})
-		}
-	}
+	edits = append(edits, p.headEdits(o)...)
 	if o.Banner != "" && p.format == media.HTML {
 		if at, ok := bodyStart(p.body); ok {
 			edits = append(edits, edit{span{at, at}, o.Banner})
 		}
 	}
-	return applyEdits(p.body, edits)
+	return applyEdits(p.body, p.appendLinkEdits(edits, o))
+}
+
+func (p *Page) headEdits(o RewriteOptions) []edit {
+	if o.Head == "" || p.format != media.HTML {
+		return nil
+	}
+	at := headStart(p.body)
+	return []edit{{span{at, at}, o.Head}}
+}
+
+func (p *Page) appendLinkEdits(edits []edit, o RewriteOptions) []edit {
+	edits = slices.Grow(edits, len(p.refs)+len(p.restrictions))
+	lacks := func(r ref) bool { return o.Stored != nil && !o.Stored(r.Mention) }
+	var sources []ref
+	replace := func(r ref, target Mention) {
+		if url := o.Link(target); url != "" {
+			edits = append(edits, edit{r.at, r.escape(url)})
+		}
+	}
+	fallbacks := map[int]Mention{} // by picture, a candidate that is stored
+	for _, r := range p.refs {
+		switch {
+		case r.candidate != span{} && lacks(r):
+			edits = append(edits, edit{r.candidate, ""})
+		case r.candidate != span{}:
+			fallbacks[r.picture] = r.Mention
+			replace(r, r.Mention)
+		case r.picture != 0:
+			sources = append(sources, r) // its candidates may follow
+		case !r.optional || !lacks(r):
+			replace(r, r.Mention)
+		}
+	}
+	for _, r := range sources {
+		if fallback, ok := fallbacks[r.picture]; ok && lacks(r) {
+			replace(r, fallback)
+		} else {
+			replace(r, r.Mention)
+		}
+	}
+	for _, at := range p.restrictions {
+		edits = append(edits, edit{at, ""})
+	}
+	for _, d := range p.srcdocs {
+		if inner := d.page.appendLinkEdits(d.page.headEdits(o), o); len(inner) > 0 {
+			edits = append(edits, edit{d.attribute.whole, `srcdoc="` + escapeAttribute(applyEdits(d.page.body, inner)) + `"`})
+		}
+	}
+	return edits
+}
+
+// escapeAttribute writes UTF-8 text as ASCII that may stand between double quotes.
+func escapeAttribute(text []byte) string {
+	var b []byte
+	for _, r := range html.EscapeString(string(text)) {
+		if r < utf8.RuneSelf {
+			b = append(b, byte(r))
+		} else {
+			b = fmt.Appendf(b, "&#%d;", r)
+		}
+	}
+	return string(b)
 }
 
 func (p *Page) charsetEdits() []edit {

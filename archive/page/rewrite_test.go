@@ -92,8 +92,56 @@ func TestRewrittenLinksReadBack(t *testing.T) {
 		}
 		rewritten := p.Rewrite(RewriteOptions{Link: func(Mention) string { return url }})
 		links, err := Links(bytes.NewReader(rewritten), testURL, "text/html")
-		if want := []Link{{url, Navigation}, {url, Requisite}}; err != nil || !slices.Equal(links, want) {
+		if want := []Link{{URL: url, Kind: Navigation}, {URL: url, Kind: Requisite}}; err != nil || !slices.Equal(links, want) {
 			t.Fatalf("%s has links %v, %v", rewritten, links, err)
 		}
 	})
+}
+
+func TestRewriteOffersWhatIsStored(t *testing.T) {
+	for _, test := range []struct{ name, body, want string }{
+		{"candidates", `<img src=a srcset="no 1x, b 2x, no2 3x">`, `<img src=/w/a srcset="/w/b 2x, ">`},
+		{"no candidate", `<img srcset=no src=a><img src=no srcset="no, no2 2x">`, `<img  src=/w/a><img src=/w/no srcset="">`},
+		{"picture", `<picture><source srcset="no" type=image/avif><source srcset="b"><img src=a></picture>`,
+			`<picture><source  type=image/avif><source srcset="/w/b"><img src=/w/a></picture>`},
+		{"only a candidate", `<img src=no srcset="b 2x"><picture><source srcset=c media=print><img src=no></picture><img src=no>`,
+			`<img src=/w/b srcset="/w/b 2x"><picture><source srcset=/w/c media=print><img src=/w/c></picture><img src=/w/no>`},
+		{"data", `<p data-a=a.png data-b=no.png data-src=no onclick="f('a.png')">`,
+			`<p data-a=/w/a.png data-b=no.png data-src=/w/no onclick="f('a.png')">`},
+		{"policy", `<meta content="default-src a.test" HTTP-EQUIV="Content-Security-Policy">`, `<meta content="default-src a.test" >`},
+		{"srcdoc", `<iframe srcdoc='<img src="a?b&amp;amp;c">&eacute;' id=x></iframe><iframe srcdoc="<p>">`,
+			`<iframe srcdoc="&lt;img src=&#34;/w/a?b&amp;amp;c&#34;&gt;&#233;" id=x></iframe><iframe srcdoc="<p>">`},
+		{"forms", `<form action=a><button formaction=b formmethod=POST></form><form method=post action=c><button formaction=d>`,
+			`<form action=/w/a><button formaction=b formmethod=POST></form><form method=post action=c><button formaction=d>`},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			p, err := Read(strings.NewReader(test.body), "http://example.com/", "text/html")
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := p.Rewrite(RewriteOptions{
+				Stored: func(m Mention) bool { return !strings.Contains(m.URL, "/no") },
+				Link: func(m Mention) string {
+					if m.Method == "POST" {
+						return ""
+					}
+					return "/w" + strings.TrimPrefix(m.URL, "http://example.com")
+				},
+			})
+			if string(got) != test.want {
+				t.Errorf("got  %s\nwant %s", got, test.want)
+			}
+		})
+	}
+}
+
+func TestHeadComesBeforeScripts(t *testing.T) {
+	p, err := Read(strings.NewReader(`<!doctype html><head><script src=a></script><p>`), testURL, "text/html")
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := p.Rewrite(RewriteOptions{Head: "HEAD", Banner: "BAR", Link: func(Mention) string { return "" }})
+	if want := `<!doctype html><head>HEAD<script src=a></script>BAR<p>`; string(got) != want {
+		t.Errorf("got %s", got)
+	}
 }

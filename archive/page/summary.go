@@ -1,17 +1,30 @@
 package page
 
 import (
+	"bytes"
 	"io"
+	"unicode/utf8"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
 
 	"sitewarc/archive/media"
 )
 
 // A Summary is what a crawler needs of a page.
 type Summary struct {
+	Meta
 	Format media.Format
 	Source []byte // the page, in a charset that extends ASCII
 	Links  []Link // as [Links] gives them
+	Cut    error  // as [Page.Cut] gives it
+	Title  string // as [Title] gives it
 	Text   []byte // as [Text] gives it, for an HTML page
+	// NeedsScripts is what [Page.NeedsScripts] reports.
+	NeedsScripts bool
+	// Workers are the URLs of the workers that a script file starts, as it spells them.
+	// They are not among Links, since they are relative to the page that runs the script.
+	Workers []string
 	// Fragments counts the navigation links that differ from an earlier one only in
 	// their fragment, and so are not among Links.
 	Fragments int
@@ -25,7 +38,15 @@ func Summarize(body io.Reader, pageURL, contentType string) (Summary, error) {
 		return Summary{}, err
 	}
 	w.endLine()
-	return Summary{p.format, p.body, p.Links(), w.text, p.fragments()}, nil
+	text := w.text
+	if !utf8.Valid(text) {
+		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
+	}
+	return Summary{
+		Meta: p.Meta, Format: p.format, Source: p.body, Links: p.Links(), Cut: p.Cut(),
+		Title: p.Title(), Text: text,
+		NeedsScripts: p.NeedsScripts(), Workers: p.workers, Fragments: p.fragments(),
+	}, nil
 }
 
 func (p *Page) fragments() int {
@@ -39,4 +60,40 @@ func (p *Page) fragments() int {
 		}
 	}
 	return n
+}
+
+// NeedsScripts reports whether an HTML page has scripts, and shows almost no text
+// without them: less than a line, not counting what it says in noscript. A frameset and
+// a page that redirects do not need them, since they lead to other pages.
+func (p *Page) NeedsScripts() bool {
+	const line = 80 // bytes
+	if p.format != media.HTML {
+		return false
+	}
+	w := textWriter{text: make([]byte, 0, line)}
+	hasScripts, inNoscript := false, false
+	for t := range tokens(p.body) {
+		switch {
+		case t.element == atom.Noscript:
+			inNoscript = t.kind == html.StartTagToken
+		case inNoscript:
+		case t.element == atom.Frameset, t.element == atom.Meta && redirects(t):
+			return false
+		default:
+			hasScripts = hasScripts || isScript(t)
+			w.add(t, p.stored)
+		}
+		if len(w.text) >= line {
+			return false
+		}
+	}
+	return hasScripts
+}
+
+// redirects reports whether a meta element is a refresh that names a URL.
+func redirects(t *token) (found bool) {
+	if equalFold(t.value("http-equiv"), "refresh") {
+		findInValue(t.value("content"), asRefresh, utf8Charset(), func(span) { found = true })
+	}
+	return found
 }

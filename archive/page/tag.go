@@ -54,7 +54,7 @@ func inName(c byte) bool { return !isSpace(c) && c != '/' && c != '>' }
 // readName reads the tag name at start and returns where it ends.
 func (t *token) readName(start int) int {
 	end := skip(t.page, start, inName)
-	var buf [16]byte
+	var buf [32]byte
 	t.element = atom.Lookup(lower(buf[:], t.page[start:end]))
 	return end
 }
@@ -102,12 +102,10 @@ func (t *token) value(name string) []byte {
 	return a.value.trim(t.page).of(t.page)
 }
 
-// lower writes name to buf in lower case. A name too long for buf is none that
-// we know, and comes back empty.
+// lower writes name to buf in lower case, or as much of it as fits. buf must be
+// longer than any name that the result is compared with.
 func lower(buf, name []byte) []byte {
-	if len(name) > len(buf) {
-		return nil
-	}
+	name = name[:min(len(name), len(buf))]
 	for i, c := range name {
 		if 'A' <= c && c <= 'Z' {
 			c += 'a' - 'A'

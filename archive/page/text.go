@@ -108,6 +108,9 @@ func (w *textWriter) add(t *token, charset Charset) {
 // text returns a text token in UTF-8, with its character references undone.
 func (t *token) text(charset Charset) []byte {
 	text := charset.decode(t.at.of(t.page))
+	if t.at.start == 0 {
+		text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	}
 	if bytes.IndexByte(text, '&') < 0 {
 		return text
 	}
