@@ -4,18 +4,20 @@ import (
 	"crypto/sha1"
 	"encoding/hex"
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"sitewarc/archive/disk"
 	"sitewarc/archive/weburl"
 )
 
 const maxSiteID = 80
 
-// reservedID matches what Windows takes for a device, and pywb for one of its own routes.
-var reservedID = regexp.MustCompile(`^((con|prn|aux|nul|com\d|lpt\d)(\.|$)|(all|static|config\.yaml)$)`)
+// isReserved reports whether Windows takes a name for a device, or pywb for one of its own routes.
+func isReserved(id string) bool {
+	return disk.IsDeviceName(id) || id == "all" || id == "static" || id == "config.yaml"
+}
 
 // SiteID names a seed's site directory: its host, port and path segments in
 // lower case, joined by "_". The name is safe on Linux, macOS and Windows, and
@@ -36,7 +38,7 @@ func SiteID(seed weburl.URL) string {
 		sum := sha1.Sum([]byte(seed.Authority() + strings.TrimRight(path, "/")))
 		id = strings.TrimRight(id[:min(len(id), maxSiteID-11)], "-_") + "_" + hex.EncodeToString(sum[:5])
 	}
-	if id = strings.Trim(id, ".-"); id == "" || reservedID.MatchString(id) {
+	if id = strings.Trim(id, ".-"); id == "" || isReserved(id) {
 		return "_" + id
 	}
 	return id
