@@ -22,7 +22,7 @@ const RevisitMIME = "warc/revisit"
 // Line describes one record. An empty MIME, Digest or Filename and a zero
 // Status are unknown, and left out when the line is written.
 type Line struct {
-	Key       string // the Key of URL
+	Key       string // the Key of URL, with the Request if there is one
 	Timestamp string // 14 digits, UTC
 	URL       string
 	MIME      string // without parameters
@@ -31,6 +31,7 @@ type Line struct {
 	Length    int64  // of the record as stored in the file
 	Offset    int64
 	Filename  string
+	Request   Request // what the record answers, if that is no GET
 }
 
 // IsRevisit reports whether the line describes a revisit record.
@@ -56,6 +57,10 @@ func (l Line) Append(dst []byte) []byte {
 	dst = appendNumber(append(dst, `, "offset": `...), l.Offset)
 	if l.Filename != "" {
 		dst = appendString(append(dst, `, "filename": `...), l.Filename)
+	}
+	if l.Request.Method != "" {
+		dst = appendString(append(dst, `, "requestBody": `...), l.Request.Body)
+		dst = appendString(append(dst, `, "method": `...), l.Request.Method)
 	}
 	return append(dst, '}')
 }
@@ -167,6 +172,10 @@ func (l *Line) set(name, value string) (err error) {
 		l.Offset, err = strconv.ParseInt(value, 10, 64)
 	case "filename":
 		l.Filename = value
+	case "method":
+		l.Request.Method = value
+	case "requestBody":
+		l.Request.Body = value
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 const exampleText = `com,example)/a 20200101000000 {"url": "http://example.com/a", "mime": "text/html", "status": "200", "digest": "sha1:AB", "length": "351", "offset": "2476", "filename": "c.warc.gz"}`
 
 func TestLineDialects(t *testing.T) {
-	want := Line{"com,example)/a", "20200101000000", "http://example.com/a", "text/html", 200, "sha1:AB", 351, 2476, "c.warc.gz"}
+	want := Line{"com,example)/a", "20200101000000", "http://example.com/a", "text/html", 200, "sha1:AB", 351, 2476, "c.warc.gz", Request{}}
 	if got := string(want.Append(nil)); got != exampleText {
 		t.Errorf("Append gives\n%s, want\n%s", got, exampleText)
 	}
@@ -60,7 +60,7 @@ func TestLineRoundTrip(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 5000 {
 		url := randomText(r)
-		checkRoundTrip(t, Line{Key(url), "20200101000000", url, randomText(r), r.IntN(600), randomText(r), r.Int64(), r.Int64(), randomText(r)})
+		checkRoundTrip(t, Line{Key(url), "20200101000000", url, randomText(r), r.IntN(600), randomText(r), r.Int64(), r.Int64(), randomText(r), Request{}})
 	}
 }
 

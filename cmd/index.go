@@ -6,9 +6,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/reader"
-	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 )
 
@@ -90,7 +90,7 @@ func (ix *indexer) add(ctx context.Context, path string, done, total int64) erro
 		line.Filename = filepath.Base(f.Path())
 		text = line.Append(text[:0])
 		return ix.sorter.Add(text)
-	}, func(span record.Span, damage error) error {
+	}, func(span container.Span, damage error) error {
 		ix.damaged = true
 		ix.problem("damage", struct {
 			Path   string `json:"path"`

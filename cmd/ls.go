@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/parallel"
 	"sitewarc/archive/reader"
-	"sitewarc/archive/record"
 )
 
 type lsCmd struct {
@@ -44,7 +44,7 @@ func (c *lsCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(c.Prefix); err == nil && record.IsFileName(c.Prefix) { // from a shell's *.warc.gz
+	if _, err := os.Stat(c.Prefix); err == nil && container.IsFileName(c.Prefix) { // from a shell's *.warc.gz
 		return fmt.Errorf("%s is a file, not a URL prefix; ls takes one path, so name the folder that holds the files", c.Prefix)
 	}
 	r, err := a.read(ctx, nil, c.Path)

@@ -28,6 +28,8 @@ type Record struct {
 	ListedMIME   string // the type that the source announced
 	Revision     string // the source's name for this version of the URL
 
+	Request Request // AddRecord stores it, and only [Queries.RequestOf] reads it
+
 	// The name and collection of its WARC, which AddRecord ignores.
 	Filename, Collection string
 }
@@ -59,7 +61,19 @@ func (tx *Tx) AddRecord(r *Record) (err error) {
 		status, mime, digest, source, listed_digest, listed_mime, revision) VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		r.ID, r.WARC, r.Offset, r.Length, r.RecordID, r.Type, r.SURT, r.URLKey, r.URL, r.Timestamp, r.Serial,
 		r.Status, r.MIME, r.Digest, r.Source, r.ListedDigest, r.ListedMIME, r.Revision)
+	if err == nil && r.Request.Method != "" {
+		err = tx.exec(`INSERT OR REPLACE INTO requests VALUES (?, ?, ?)`, r.ID, r.Request.Method, r.Request.Body)
+	}
 	return err
+}
+
+// Request is a request other than GET, as an index line describes it.
+type Request struct{ Method, Body string }
+
+// RequestOf returns the request that a capture answers, or the zero value for a GET.
+func (q Queries) RequestOf(id int64) (r Request, err error) {
+	err = q.each(`SELECT method, body FROM requests WHERE record = ?`, []any{id}, []any{&r.Method, &r.Body}, func() bool { return false })
+	return r, err
 }
 
 // RecordByID returns the record with a WARC-Record-ID, or nil.

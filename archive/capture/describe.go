@@ -62,6 +62,6 @@ func IsVersion(rec *resume.Record) bool { return rec.SURT != "" && rec.Type != "
 func LineOf(rec resume.Record) cdxj.Line {
 	return cdxj.Line{
 		Key: rec.SURT, Timestamp: rec.Timestamp, URL: rec.URL, MIME: rec.MIME, Status: rec.Status,
-		Digest: rec.Digest, Length: rec.Length, Offset: rec.Offset, Filename: rec.Filename,
+		Digest: rec.Digest, Length: rec.Length, Offset: rec.Offset, Filename: rec.Filename, Request: cdxj.Request(rec.Request),
 	}
 }

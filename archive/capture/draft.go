@@ -35,7 +35,7 @@ type Draft struct {
 	ListedMIME   string
 	Revision     string // the source's name for this version of the URL
 	Truncated    string // the value of WARC-Truncated
-	Request      []byte // the HTTP request, if it was really made to URL
+	Request      []byte // the HTTP request with any body, if it was really made to URL
 }
 
 // Builder makes payloads and entries. It needs no open site, and is safe for
@@ -52,10 +52,7 @@ func (b Builder) Response(d Draft, head *record.HTTPHead, payload *Payload) (*En
 	header.Add("Content-Type", "application/http;msgtype=response")
 	header.Add("WARC-Payload-Digest", payload.Digest())
 	e := b.NewEntry(Route(d.URL, head.Status, head.Fields.Get("Content-Type"), payload.firstBytes(codings)))
-	if err := e.addRequest(d, header); err != nil {
-		return e.unlessError(err)
-	}
-	return e.unlessError(e.marshal(header, head, head.Bytes(), payload))
+	return e.unlessError(e.addReply(d, header, head, payload))
 }
 
 // Resource makes the entry for content that did not come from its own URL.
@@ -81,10 +78,7 @@ func (b Builder) Revisit(d Draft, profile string, original *resume.Record) (*Ent
 	header.Add("WARC-Refers-To-Date", warcDate(date))
 	header.Add("WARC-Payload-Digest", original.Digest)
 	e := b.NewEntry(layout.Collection(original.Collection))
-	if err := e.addRequest(d, header); err != nil {
-		return e.unlessError(err)
-	}
-	return e.unlessError(e.marshal(header, nil, nil, nil))
+	return e.unlessError(e.addReply(d, header, nil, nil))
 }
 
 func (d Draft) header(kind string) record.Fields {
@@ -107,16 +101,29 @@ func (d Draft) header(kind string) record.Fields {
 	return header
 }
 
-// addRequest puts the request first, so that a torn write never keeps a capture without it.
-func (e *Entry) addRequest(d Draft, capture record.Fields) error {
-	if d.Request == nil {
-		return nil
+// addReply adds a response or a revisit. Its request goes first, so that a torn write
+// never keeps a capture without it.
+func (e *Entry) addReply(d Draft, header record.Fields, head *record.HTTPHead, payload *Payload) error {
+	if d.Request != nil {
+		request := newHeader("request", d.Date)
+		request.Add("WARC-Target-URI", weburl.TargetURI(d.URL))
+		request.Add("WARC-Concurrent-To", header.Get("WARC-Record-ID"))
+		request.Add("Content-Type", "application/http;msgtype=request")
+		if err := e.marshal(request, nil, d.Request, nil); err != nil {
+			return err
+		}
 	}
-	header := newHeader("request", d.Date)
-	header.Add("WARC-Target-URI", weburl.TargetURI(d.URL))
-	header.Add("WARC-Concurrent-To", capture.Get("WARC-Record-ID"))
-	header.Add("Content-Type", "application/http;msgtype=request")
-	return e.marshal(header, nil, d.Request, nil)
+	var start []byte
+	if head != nil {
+		start = head.Bytes()
+	}
+	if err := e.marshal(header, head, start, payload); err != nil || d.Request == nil {
+		return err
+	}
+	if request := ParseRequest(d.Request); request.Method != "" {
+		KeyRecord(&e.records[len(e.records)-1], request)
+	}
+	return nil
 }
 
 // storedHead returns a head that is true of the payload as it is stored, and the

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 	"sitewarc/resume"
@@ -102,5 +103,5 @@ func (e *Entry) marshal(header record.Fields, head *record.HTTPHead, start []byt
 	header.Add("WARC-Block-Digest", digester.Digest())
 	header.Add("Content-Length", strconv.FormatInt(size, 10))
 	line, _ := IndexLine(header, head)
-	return e.Add(describe(header, line), func(w io.Writer) error { return record.Write(w, header, block()) })
+	return e.Add(describe(header, line), func(w io.Writer) error { return container.Write(w, header, block()) })
 }

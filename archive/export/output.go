@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
-	"sitewarc/archive/record"
 )
 
 // The reasons for refusing an output. Each reads as the end of a sentence about it.
@@ -51,7 +51,7 @@ func checkFolder(dir string, force bool) error {
 func checkFile(name string, force bool) error {
 	info, err := os.Stat(name)
 	switch {
-	case record.IsFileName(name):
+	case container.IsFileName(name):
 		return fmt.Errorf("%s %w", name, ErrWrongExtension)
 	case os.IsPathSeparator(name[len(name)-1]), err == nil && !info.Mode().IsRegular():
 		return fmt.Errorf("%s %w", name, ErrNotFile)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/media"
 	"sitewarc/archive/page"
 	"sitewarc/archive/parallel"
@@ -157,16 +158,16 @@ func copyRecord(w io.Writer, rec *record.Record, original reader.Capture) error 
 	case rec.Version == record.ARC:
 		header.Set("WARC-Record-ID", "<"+uuid.New().URN()+">")
 		header.Set("Content-Length", fmt.Sprint(rec.Length))
-		return record.Write(w, header, rec.Block())
+		return container.Write(w, header, rec.Block())
 	case notModified:
 		header.Set("Content-Length", "0")
 		header.Del("Content-Type")
 		header.Del("WARC-Block-Digest")
-		return record.Write(w, header, strings.NewReader(""))
+		return container.Write(w, header, strings.NewReader(""))
 	case !slices.Equal(header, rec.Header):
-		return record.Write(w, header, rec.Block())
+		return container.Write(w, header, rec.Block())
 	}
-	return record.Compress(w, rec)
+	return container.Compress(w, rec)
 }
 
 // A outputWriter remembers that an error was the output's, and stops when its context does.

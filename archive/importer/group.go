@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"sitewarc/archive/capture"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/reader"
 	"sitewarc/archive/site"
@@ -40,6 +41,20 @@ func (g group) admits(next *member) bool {
 		return m.URL != next.URL || m.Type == next.Type || !m.isCapture() && len(m.links()) > 0 && next.isCapture()
 	}
 	return len(links) == 0 && !slices.ContainsFunc(g, unlike)
+}
+
+// keyCapture gives the capture the key that a scan of the site's WARC will give it.
+func (g group) keyCapture() {
+	for i := 1; i < len(g); i++ {
+		request, reply := g[i-1], g[i]
+		if request.isCapture() {
+			request, reply = reply, request
+		}
+		if request.asks.Method != "" && request.side.Pairs(reply.side) {
+			capture.KeyRecord(&reply.Record, request.asks)
+			return
+		}
+	}
 }
 
 func (g group) close() {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
-	"sitewarc/archive/record"
 )
 
 // loss is a line of the log of what could not be imported.
@@ -26,7 +26,7 @@ type lossLog struct {
 }
 
 // lose reports a range of a source that holds no sound record.
-func (im *importer) lose(path string, span record.Span, damage error) error {
+func (im *importer) lose(path string, span container.Span, damage error) error {
 	im.summary.Damaged++
 	im.summary.BytesLost += span.Length
 	im.observer.Failed(path, fmt.Errorf("%w; bytes %d to %d were left out", damage, span.Offset, span.End()))

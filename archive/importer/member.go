@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sitewarc/archive/capture"
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
@@ -20,13 +21,16 @@ type facts struct {
 	arc    bool
 	length int64             // of the block
 	own    layout.Collection // where its own content would put it
+	side   capture.Side
+	asks   cdxj.Request // if it is a request
 }
 
 // held is a record out of its file.
-type held = record.Copy[facts]
+type held = container.Copy[facts]
 
 func look(r *record.Record) (f facts, err error) {
-	f = facts{header: r.Header, arc: r.Version == record.ARC, length: r.Length}
+	request := capture.WatchRequest(r)
+	f = facts{header: r.Header, side: capture.SideOf(r), arc: r.Version == record.ARC, length: r.Length}
 	if f.own, err = capture.RouteRecord(r); err != nil {
 		return f, err
 	}
@@ -34,6 +38,7 @@ func look(r *record.Record) (f facts, err error) {
 		return f, err
 	}
 	f.Record, err = capture.DescribeRecord(r)
+	f.asks = request()
 	return f, err
 }
 
@@ -72,7 +77,7 @@ func newMember(rec *held, tempDir string) *member {
 	if m.made = record.NewSpool(tempDir); m.arc {
 		m.err = m.convertARC()
 	} else {
-		m.err = record.Compress(m.made, rec.Bytes)
+		m.err = container.Compress(m.made, rec.Bytes)
 	}
 	return m
 }
@@ -101,7 +106,7 @@ func (m *member) convertARC() error {
 		header.Set("WARC-Target-URI", m.URL)
 		header.Add("WARC-Payload-Digest", m.Digest)
 	}
-	return record.Write(m.made, header, block())
+	return container.Write(m.made, header, block())
 }
 
 func (m *member) writeTo(w io.Writer) (err error) {
@@ -110,7 +115,7 @@ func (m *member) writeTo(w io.Writer) (err error) {
 	} else if stored := m.source.Member(); stored != nil {
 		_, err = io.Copy(w, stored)
 	} else { // the source could be read a moment ago
-		err = record.Compress(w, m.source.Bytes)
+		err = container.Compress(w, m.source.Bytes)
 	}
 	return err
 }

@@ -8,10 +8,10 @@ import (
 	"os"
 	"slices"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/parallel"
-	"sitewarc/archive/record"
 	"sitewarc/archive/site"
 )
 
@@ -73,9 +73,9 @@ func measure(paths []string) ([]int64, error) {
 	starts := []int64{0}
 	for i, path := range paths {
 		f, err := layout.OpenWARC(path)
-		if errors.Is(err, record.ErrNotArchive) && layout.IsWrapped(path) {
+		if errors.Is(err, container.ErrNotArchive) && layout.IsWrapped(path) {
 			err = fmt.Errorf("%w; unpack it first", err)
-		} else if errors.Is(err, record.ErrNotArchive) {
+		} else if errors.Is(err, container.ErrNotArchive) {
 			err = fmt.Errorf("%w; for a plain file, give its address with --as URL", err)
 		}
 		if err != nil {
@@ -160,7 +160,7 @@ func (im *importer) read(ctx context.Context, path string, use func(group) error
 			return errors.Join(err, m.err)
 		},
 		Discard: (*member).close,
-	}.Run(ctx, record.Copies(ctx, f, im.site.Temp(), look))
+	}.Run(ctx, container.Copies(ctx, f, im.site.Temp(), look))
 	if err != nil {
 		return err
 	}
@@ -169,6 +169,7 @@ func (im *importer) read(ctx context.Context, path string, use func(group) error
 
 // store makes one entry of a group, so that it is written side by side.
 func (im *importer) store(g group) error {
+	g.keyCapture()
 	c, orphan, err := im.route(g)
 	if err != nil {
 		return err

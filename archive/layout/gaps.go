@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
@@ -24,7 +25,7 @@ func (l Dir) Gaps() ([]*record.DamageError, error) {
 	if !disk.Exists(l.lock()) { // a copy that has become a working site has outgrown its list
 		sums, _ := ReadSums(string(l)) // the lines that can be read will do
 		for name := range sums {
-			if record.IsFileName(name) {
+			if container.IsFileName(name) {
 				sizes[l.join(filepath.FromSlash(name))] += 0
 			}
 		}

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
-	"sitewarc/archive/record"
 )
 
 // ErrNoInputs is the cause when a path leads to nothing that can be read.
@@ -114,7 +114,7 @@ func (f *inputFinder) addFolder(dir string) (found bool, err error) {
 		if isHidden(entry.Name()) || entry.Name() == "lost+found" {
 			continue
 		}
-		if !isDir && !record.IsFileName(path) {
+		if !isDir && !container.IsFileName(path) {
 			if IsWrapped(path) {
 				f.passOver(path, "unpack it first")
 			} else if renamed.MatchString(path) {
@@ -167,7 +167,7 @@ func (l Dir) otherCollections() (dirs []string) {
 // CollectionFiles returns the paths of the WARCs and of the sidecars that one
 // collection of a site has now, each sorted.
 func CollectionFiles(site string, c Collection) (warcs, sidecars []string, err error) {
-	if warcs, err = FilesIn(Dir(site).Archive(c), record.IsFileName); err != nil {
+	if warcs, err = FilesIn(Dir(site).Archive(c), container.IsFileName); err != nil {
 		return nil, nil, err
 	}
 	sidecars, err = FilesIn(Dir(site).Indexes(c), func(name string) bool { return strings.HasSuffix(name, ".cdxj") })
@@ -189,12 +189,12 @@ func FilesIn(dir string, wanted func(name string) bool) (paths []string, err err
 
 // OpenWARC opens a file under its present name, which has or lacks ".open"
 // according to whether a run has sealed it since path was learned.
-func OpenWARC(path string) (*record.File, error) {
+func OpenWARC(path string) (*container.File, error) {
 	sealed := strings.TrimSuffix(path, OpenSuffix)
-	f, err := record.Open(path)
+	f, err := container.Open(path)
 	for _, name := range []string{sealed + OpenSuffix, sealed} {
 		if errors.Is(err, fs.ErrNotExist) {
-			f, err = record.Open(name)
+			f, err = container.Open(name)
 		}
 	}
 	return f, err

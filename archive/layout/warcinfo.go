@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"sitewarc/archive/record"
+	"sitewarc/archive/container"
 )
 
 // Lines of our warcinfo records, from which a site's state is rebuilt.
@@ -33,7 +33,7 @@ func IsImported(path string) bool { return ReadWarcinfo(path).Imported }
 // another tool's; whoever reads on will meet the error.
 func ReadWarcinfo(path string) Warcinfo {
 	foreign := Warcinfo{Imported: true}
-	f, err := record.Open(path)
+	f, err := container.Open(path)
 	if err != nil {
 		return foreign
 	}

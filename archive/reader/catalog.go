@@ -73,6 +73,9 @@ func newTempIndex(sorter *cdxj.Sorter) (*tempIndex, error) {
 }
 
 func (t *tempIndex) close() error {
+	if t == nil {
+		return nil
+	}
 	err := t.Close()
 	_ = os.Remove(t.Path()) // it is gone already, except on Windows
 	return err

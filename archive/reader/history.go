@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"sitewarc/archive/record"
-	"sitewarc/archive/weburl"
 )
 
 // A Version is a capture in the history of its page.
@@ -21,12 +20,12 @@ func (c Capture) HasContent() bool {
 	return record.Successful(c.Status) || c.IsRevisit() && c.Status == http.StatusNotModified
 }
 
-// History returns the captures of url's page, oldest first. See [weburl.PageOf].
+// History returns the captures of url's page, oldest first. See [Capture.Page].
 func (r *Reader) History(url string) iter.Seq2[Version, error] {
 	return func(yield func(Version, error) bool) {
-		page, content := weburl.PageOf(url), ""
+		page, content := PageOf(url), ""
 		for c, err := range r.Versions(url) {
-			if err == nil && c.URL != url && weburl.PageOf(c.URL) != page {
+			if err == nil && c.Page() != page {
 				continue
 			}
 			v := Version{Capture: c}
@@ -55,7 +54,7 @@ type Neighbours struct {
 func (r *Reader) Neighbours(c Capture) (Neighbours, error) {
 	var n Neighbours
 	var change Capture // the latest up to c
-	for v, err := range r.History(c.URL) {
+	for v, err := range r.History(c.Request.URL(c.URL)) {
 		if err != nil {
 			return Neighbours{}, err
 		}

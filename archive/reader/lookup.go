@@ -2,7 +2,6 @@ package reader
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"iter"
 	"net/http"
@@ -13,9 +12,6 @@ import (
 	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
-
-// ErrNoCapture is the cause when a [Reader] holds no capture of a URL.
-var ErrNoCapture = errors.New("no capture")
 
 // Capture is a URL at one moment, as an index describes it. A revisit has no
 // type of its own and often no status; [Reader.Describe] finds them.
@@ -39,6 +35,23 @@ func (c Capture) Is(url string) bool {
 	return c.URL == url || weburl.Normal(weburl.TargetURI(c.URL)) == weburl.Normal(weburl.TargetURI(weburl.WithScheme(url)))
 }
 
+// Page returns the identity of c's page, as [weburl.Page] gives it. The replies to
+// each different POST make a page of their own.
+func (c Capture) Page() string {
+	if cdxj.HasMethod(c.Key) {
+		return c.Key
+	}
+	return weburl.Page(c.URL)
+}
+
+// PageOf returns the [Capture.Page] of the captures that url asks for.
+func PageOf(url string) string {
+	if cdxj.HasMethod(url) {
+		return KeyOf(url)
+	}
+	return weburl.Page(url)
+}
+
 // PayloadKey spells a digest so that equal payloads have equal keys, whichever
 // tool wrote it.
 func PayloadKey(digest string) string {
@@ -58,21 +71,16 @@ func (c Capture) PayloadID() string {
 // All returns every capture.
 func (r *Reader) All() Captures { return r.Keys("", "") }
 
-// Versions returns the captures of url and of the URLs that share its key,
-// oldest first. [Capture.Is] tells them apart.
-func (r *Reader) Versions(url string) Captures {
-	return r.Keys(cdxj.Key(weburl.WithScheme(url))+" ", "")
-}
+// Versions returns the captures of url's page and of the other pages that share its
+// key, oldest first. [Capture.Page] tells them apart. The replies to a POST are found
+// by [cdxj.Request.URL].
+func (r *Reader) Versions(url string) Captures { return r.Keys(KeyOf(url)+" ", "") }
 
 // Keys returns the captures whose index line starts with prefix, from the
 // first whose line does not sort before start. A capture that is stored more
-// than once is returned once.
+// than once is returned once. The keys are those of [KeyOf].
 func (r *Reader) Keys(prefix, start string) Captures {
-	streams := make([]cdxj.Lines, len(r.indexes))
-	for i := range streams {
-		streams[i] = r.lines(i, prefix, start)
-	}
-	return r.distinctCaptures(r.parseCaptures(cdxj.Merge(streams...)))
+	return r.distinctCaptures(r.parseCaptures(r.pageLines(prefix, start)))
 }
 
 func (r *Reader) parseCaptures(lines cdxj.Lines) Captures {
@@ -103,9 +111,7 @@ func (r *Reader) Identity(c Capture) string {
 		status = http.StatusOK // a revisit need not say
 	}
 	if record.IsRedirect(status) {
-		if _, head, _ := r.Headers(c); head != nil { // opening it reports any damage
-			location = head.Fields.Get("Location")
-		}
+		location = r.location(c)
 	}
 	return fmt.Sprint(weburl.Normal(c.URL), " ", PayloadKey(c.Digest), " ", status, " ", location)
 }
@@ -143,7 +149,7 @@ func (r *Reader) Prefix(prefix string) Captures {
 		return r.All()
 	}
 	base, query, hasQuery := strings.Cut(weburl.TargetURI(weburl.WithScheme(prefix)), "?")
-	key := cdxj.Key(base)
+	key := KeyOf(base)
 	// A key loses its trailing slash and sorts its query, so these need a second look.
 	folder := strings.HasSuffix(base, "/") && !strings.HasSuffix(key, "/")
 	matches := func(c Capture) bool {
@@ -151,7 +157,9 @@ func (r *Reader) Prefix(prefix string) Captures {
 		path, itsQuery, _ := strings.Cut(c.URL, "?")
 		samePath := rest == "" || rest[0] == '?'
 		if hasQuery {
-			return samePath && strings.HasPrefix(strings.ToLower(itsQuery), strings.ToLower(query))
+			_, pageQuery, _ := strings.Cut(c.Page(), "?")
+			starts := func(s string) bool { return strings.HasPrefix(strings.ToLower(s), strings.ToLower(query)) }
+			return samePath && (starts(itsQuery) || starts(pageQuery))
 		}
 		return !folder || samePath && strings.HasSuffix(path, "/") || strings.HasPrefix(rest, "/")
 	}
@@ -162,34 +170,4 @@ func (r *Reader) Prefix(prefix string) Captures {
 			}
 		}
 	}
-}
-
-// Nearest returns the capture of url that is closest to timestamp, the earlier
-// of two as close; the latest if timestamp is empty. Any capture of url itself
-// is preferred to one that only shares its key. If accept is not nil, only
-// captures that it accepts count. Without any, the cause is [ErrNoCapture].
-func (r *Reader) Nearest(url, timestamp string, accept func(Capture) bool) (Capture, error) {
-	when, err := cdxj.ParseTimestamp(cmp.Or(timestamp, "99991231235959"))
-	if err != nil {
-		return Capture{}, err
-	}
-	distance := func(c Capture) int64 { return max(c.Time().Unix()-when.Unix(), when.Unix()-c.Time().Unix()) }
-	var best Capture
-	found, bestExact := false, false
-	for c, err := range r.Versions(url) {
-		if err != nil {
-			return Capture{}, err
-		}
-		exact := c.Is(url)
-		better := !found || exact && !bestExact || exact == bestExact && distance(c) < distance(best)
-		if better && (accept == nil || accept(c)) {
-			best, found, bestExact = c, true, exact
-		} else if bestExact && c.Time().After(when) && distance(c) >= distance(best) {
-			break
-		}
-	}
-	if !found {
-		return Capture{}, fmt.Errorf("%w of %q", ErrNoCapture, url)
-	}
-	return best, nil
 }

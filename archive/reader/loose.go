@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sitewarc/archive/capture"
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
@@ -17,20 +18,20 @@ import (
 // maxDamaged bounds [Reader.Damaged].
 const maxDamaged = 100
 
-// IndexFile passes the line that cdxj-indexer gives each record of f, from offset
+// IndexFile passes the line that `cdxj-indexer --post-append` gives each record of f, from offset
 // from on, to add: in file order and without a file name. It passes each damaged
-// range to damaged; if that is nil, damage is an error. So is [record.ErrSolid].
-func IndexFile(ctx context.Context, f *record.File, from int64, add func(cdxj.Line) error, damaged func(record.Span, error) error) error {
-	return indexScanner(capture.CommonRecordLine, add, damaged).Scan(ctx, f, from)
+// range to damaged; if that is nil, damage is an error. So is [container.ErrOneStream].
+func IndexFile(ctx context.Context, f *container.File, from int64, add func(cdxj.Line) error, damaged func(container.Span, error) error) error {
+	return capture.Scan(ctx, f, from, indexScanner(capture.CommonRecordLine, add, damaged), capture.KeyLine)
 }
 
-func indexScanner(lineOf func(*record.Record) (cdxj.Line, bool, error), add func(cdxj.Line) error, damaged func(record.Span, error) error) record.Scanner[cdxj.Line] {
-	return record.Scanner[cdxj.Line]{
+func indexScanner(lineOf func(*record.Record) (cdxj.Line, bool, error), add func(cdxj.Line) error, damaged func(container.Span, error) error) container.Scanner[cdxj.Line] {
+	return container.Scanner[cdxj.Line]{
 		Visit: func(r *record.Record) (cdxj.Line, error) {
 			line, _, err := lineOf(r)
 			return line, err
 		},
-		Emit: func(line cdxj.Line, span record.Span) error {
+		Emit: func(line cdxj.Line, span container.Span) error {
 			if line.Key == "" {
 				return nil
 			}
@@ -91,7 +92,7 @@ func lastIndexed(sidecar *cdxj.File, filename string) (last cdxj.Line, ok bool) 
 
 // endsWith reports whether last describes a record of the file that no capture follows.
 func endsWith(ctx context.Context, path string, last cdxj.Line) bool {
-	f, err := record.Open(path)
+	f, err := container.Open(path)
 	if err != nil {
 		return false
 	}
@@ -162,11 +163,12 @@ func (r *Reader) indexFile(ctx context.Context, place Place, catalog *Catalog) e
 		}
 		return line, indexed, err
 	}
-	return indexScanner(lineOf, add, func(_ record.Span, damage error) error {
+	scanner := indexScanner(lineOf, add, func(_ container.Span, damage error) error {
 		beingWritten := strings.HasSuffix(place.Path, layout.OpenSuffix) && errors.Is(damage, record.ErrCutShort)
 		if !beingWritten && len(r.Damaged) < maxDamaged {
 			r.Damaged = append(r.Damaged, damage)
 		}
 		return nil
-	}).Scan(ctx, f, 0)
+	})
+	return capture.Scan(ctx, f, 0, scanner, capture.KeyLine)
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"sitewarc/archive/layout"
 	"sitewarc/cdxj"
@@ -34,6 +35,8 @@ type Reader struct {
 	preview  func(*Response)
 
 	byDigest, byID sideIndex
+	sessions       sessionIndex
+	requests       sync.Map // requestOffsets, by path
 }
 
 // An index is sorted lines, and the way to the files that they name.
@@ -169,7 +172,7 @@ func (r *Reader) Close() error {
 	for _, ix := range r.indexes {
 		errs = append(errs, ix.close())
 	}
-	return errors.Join(append(errs, r.byDigest.close(), r.byID.close())...)
+	return errors.Join(append(errs, r.byDigest.close(), r.byID.close(), r.sessions.file.close())...)
 }
 
 // lines returns the lines of index i that start with prefix and do not sort
@@ -177,10 +180,7 @@ func (r *Reader) Close() error {
 func (r *Reader) lines(i int, prefix, start string) cdxj.Lines {
 	return func(yield func([]byte, error) bool) {
 		var tagged []byte
-		for line, err := range r.indexes[i].From(max(prefix, start)) {
-			if err == nil && (len(line) < len(prefix) || string(line[:len(prefix)]) != prefix) {
-				return
-			}
+		for line, err := range withPrefix(r.indexes[i].From(max(prefix, start)), prefix) {
 			tagged = strconv.AppendInt(append(append(tagged[:0], line...), '\t'), int64(i), 10)
 			if !yield(tagged, err) {
 				return

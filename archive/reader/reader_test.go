@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
@@ -47,7 +48,7 @@ func (f foreign) member(t *testing.T) []byte {
 	header.Add("WARC-Payload-Digest", digester.Digest())
 	header.Add("Content-Length", strconv.Itoa(len(block)))
 	var out bytes.Buffer
-	must(t, record.Write(&out, header, strings.NewReader(block)))
+	must(t, container.Write(&out, header, strings.NewReader(block)))
 	return out.Bytes()
 }
 
@@ -72,13 +73,14 @@ func saveWARC(t *testing.T, path string, records ...foreign) string {
 	return saveFile(t, path, data)
 }
 
-// indexText returns a file's index lines in file order.
+// indexText returns a file's index lines in file order, as cdxj-indexer gives them by default.
 func indexText(t *testing.T, path string) (lines []string) {
-	f, err := record.Open(path)
+	f, err := container.Open(path)
 	must(t, err)
 	defer f.Close()
 	must(t, reader.IndexFile(t.Context(), f, 0, func(line cdxj.Line) error {
 		line.Filename = filepath.Base(path)
+		line.Key, line.Request = cdxj.Key(line.URL), cdxj.Request{} // as without --post-append
 		lines = append(lines, string(line.Append(nil))+"\n")
 		return nil
 	}, nil))

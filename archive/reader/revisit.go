@@ -86,7 +86,7 @@ func (r *Reader) Resolve(c Capture, ref Reference) (Capture, error) {
 	if ref.Empty {
 		return c, nil
 	}
-	key := cdxj.Key(ref.URL) + " "
+	key := cdxj.Key(c.Request.URL(ref.URL)) + " "
 	var searches []Captures
 	if ref.Timestamp != "" {
 		searches = append(searches,
@@ -218,7 +218,7 @@ func (ref Reference) fits(c Capture) bool {
 // payload of the URL's latest earlier success that names one.
 func (r *Reader) unmodified(revisit Capture, ref Reference) (Capture, error) {
 	var last Capture
-	for c, err := range r.Versions(ref.URL) {
+	for c, err := range r.Versions(revisit.Request.URL(ref.URL)) {
 		if err != nil {
 			return Capture{}, err
 		}

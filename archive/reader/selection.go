@@ -11,7 +11,7 @@ import (
 	"sitewarc/archive/weburl"
 )
 
-// Selection chooses captures. The zero value chooses each URL's latest
+// Selection chooses captures. The zero value chooses each page's latest
 // successful one, passing over any that is [Response.Partial] for one that is
 // not. Dates are 14-digit timestamps, inclusive, or empty; see
 // [sitewarc/cdxj.Period].
@@ -63,39 +63,42 @@ func (r *Reader) inCollections(c Capture, collections []layout.Collection) bool 
 	return slices.Contains(collections, c.Collection)
 }
 
-// maxUndecided bounds the captures that wait, for one URL, to be looked into.
+// maxUndecided bounds the captures that wait, for one page, to be looked into.
 const maxUndecided = 64
 
-// latestSuccessful keeps one capture of each URL. Looking into one costs a read,
+// latestSuccessful keeps one capture of each page. Looking into one costs a read,
 // so it starts with the latest and stops at a whole success.
 func (r *Reader) latestSuccessful(captures Captures) Captures {
 	return func(yield func(Capture, error) bool) {
-		key, byURL := "", map[string][]Capture{}
+		key, byPage := "", map[string][]Capture{}
 		for c, err := range captures {
 			if err != nil {
 				yield(c, err)
 				return
 			}
 			if c.Key != key {
-				if !r.yieldLatest(byURL, yield) {
+				if !r.yieldLatest(byPage, yield) {
 					return
 				}
-				key, byURL = c.Key, map[string][]Capture{}
+				key, byPage = c.Key, map[string][]Capture{}
 			}
-			if url := weburl.Normal(c.URL); c.HasContent() {
-				if byURL[url] = append(byURL[url], c); len(byURL[url]) > maxUndecided {
-					byURL[url] = r.lastSuccess(byURL[url])
-				}
+			if !c.HasContent() {
+				continue
+			}
+			page := c.Page()
+			byPage[page] = append(byPage[page], c)
+			if len(byPage[page]) > maxUndecided {
+				byPage[page] = r.lastSuccess(byPage[page])
 			}
 		}
-		r.yieldLatest(byURL, yield)
+		r.yieldLatest(byPage, yield)
 	}
 }
 
 // yieldLatest chooses among the candidates that share one key.
-func (r *Reader) yieldLatest(byURL map[string][]Capture, yield func(Capture, error) bool) bool {
+func (r *Reader) yieldLatest(byPage map[string][]Capture, yield func(Capture, error) bool) bool {
 	var chosen []Capture
-	for _, candidates := range byURL {
+	for _, candidates := range byPage {
 		chosen = append(chosen, r.lastSuccess(candidates)...)
 	}
 	slices.SortFunc(chosen, func(a, b Capture) int {
@@ -109,7 +112,7 @@ func (r *Reader) yieldLatest(byURL map[string][]Capture, yield func(Capture, err
 	return true
 }
 
-// A completeness is how well a capture stands for its URL.
+// A completeness is how well a capture stands for its page.
 type completeness int
 
 const (
@@ -119,7 +122,7 @@ const (
 	whole
 )
 
-// lastSuccess reduces a URL's candidates to the latest of the worthiest, if any
+// lastSuccess reduces a page's candidates to the latest of the most complete, if any
 // is a success.
 func (r *Reader) lastSuccess(candidates []Capture) []Capture {
 	last := candidates[len(candidates)-1]

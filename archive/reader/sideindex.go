@@ -34,12 +34,7 @@ func (s *sideIndex) find(r *Reader, keyOf func(Capture) string, key string) Capt
 	})
 }
 
-func (s *sideIndex) close() error {
-	if s.file == nil {
-		return nil
-	}
-	return s.file.close()
-}
+func (s *sideIndex) close() error { return s.file.close() }
 
 func (r *Reader) sortBy(keyOf func(Capture) string) (*tempIndex, error) {
 	sorter := cdxj.NewSorter("")

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"sitewarc/archive/capture"
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 )
@@ -68,11 +69,11 @@ type fileCache struct {
 }
 
 type cachedFile struct {
-	*record.File
+	*container.File
 	users, lastUsed int
 }
 
-func (c *fileCache) open(path string) (f *record.File, release func(), err error) {
+func (c *fileCache) open(path string) (f *container.File, release func(), err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	cached := c.files[path]

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"io"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/parallel"
 	"sitewarc/archive/record"
 )
 
 // held is a record out of its file.
-type held = record.Copy[struct{}]
+type held = container.Copy[struct{}]
 
 // An encoder writes records in one form.
 type encoder interface {
@@ -25,7 +26,7 @@ type encoder interface {
 // convert writes src's records to out in the form that was asked for. The sizes
 // lack only that of the result.
 func (r *run) convert(ctx context.Context, src *source, out io.Writer, tempDir string) (all record.Fingerprint, sizes Sizes, err error) {
-	f, err := record.Open(src.path)
+	f, err := container.Open(src.path)
 	if err != nil {
 		return all, sizes, refusal{err}
 	}
@@ -53,7 +54,7 @@ func (r *run) convert(ctx context.Context, src *source, out io.Writer, tempDir s
 			return enc.write(rec, p.compressed)
 		},
 		Discard: prepared.free,
-	}.Run(ctx, record.Copies(ctx, f, tempDir, checkDigests))
+	}.Run(ctx, container.Copies(ctx, f, tempDir, checkDigests))
 	if err == nil && sizes.Uncompressed == 0 {
 		err = refuse("%s holds no records", src.path)
 	}
@@ -63,7 +64,7 @@ func (r *run) convert(ctx context.Context, src *source, out io.Writer, tempDir s
 	return all, sizes, enc.finish()
 }
 
-func (r *run) newEncoder(ctx context.Context, f *record.File, out io.Writer, tempDir string) (encoder, error) {
+func (r *run) newEncoder(ctx context.Context, f *container.File, out io.Writer, tempDir string) (encoder, error) {
 	switch r.To {
 	case Zstd:
 		return newFrames(ctx, f, out, tempDir)

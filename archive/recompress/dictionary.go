@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/record"
 )
 
@@ -31,7 +32,7 @@ const (
 )
 
 // makeDictionary returns nil if f's records have too little in common.
-func makeDictionary(ctx context.Context, f *record.File) ([]byte, error) {
+func makeDictionary(ctx context.Context, f *container.File) ([]byte, error) {
 	excerpts, share, err := sample(ctx, f)
 	if err != nil {
 		return nil, err
@@ -61,16 +62,16 @@ func (e *excerpt) Write(p []byte) (int, error) {
 
 // sample returns the starts of records drawn evenly from all of f, in random order,
 // and what share of the records they are. The same file gives the same sample.
-func sample(ctx context.Context, f *record.File) (texts [][]byte, share float64, err error) {
+func sample(ctx context.Context, f *container.File) (texts [][]byte, share float64, err error) {
 	var drawn []*excerpt
 	lots, size, limit := rand.NewPCG(0, 0), 0, uint64(math.MaxUint64)
-	err = record.Scanner[*excerpt]{
-		Solid: true,
+	err = container.Scanner[*excerpt]{
+		Shared: true,
 		Visit: func(r *record.Record) (*excerpt, error) {
 			e := &excerpt{text: make([]byte, 0, min(r.Length, maxExcerpt-512)+512)}
 			return e, r.Tee(e)
 		},
-		Emit: func(e *excerpt, _ record.Span) error {
+		Emit: func(e *excerpt, _ container.Span) error {
 			if e.lot = lots.Uint64(); e.lot <= limit {
 				drawn, size = append(drawn, e), size+len(e.text)
 			}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
@@ -66,7 +67,7 @@ func (c *copier) confirm(ctx context.Context, src *source) error {
 	}
 	return c.withSidecar(src, func(index func(cdxj.Line) error) error {
 		found, err := site.ReadBack(ctx, src.target, index)
-		if errors.Is(err, record.ErrSolid) {
+		if errors.Is(err, container.ErrOneStream) {
 			return otherForm(src.target, c.To)
 		}
 		if _, damaged := errors.AsType[*record.DamageError](err); damaged {

@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/record"
 )
 
@@ -69,7 +70,7 @@ const (
 	wholeRecord = 256 << 10
 )
 
-func newFrames(ctx context.Context, f *record.File, out io.Writer, tempDir string) (*frames, error) {
+func newFrames(ctx context.Context, f *container.File, out io.Writer, tempDir string) (*frames, error) {
 	z := &frames{out: out, tempDir: tempDir, options: []zstd.EOption{
 		zstd.WithEncoderLevel(frameLevel), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(frameWindow),
 		zstd.WithSingleSegment(true), // or a small frame would not state its size

@@ -2,9 +2,7 @@ package record
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -42,7 +40,7 @@ func (r *Record) readARCHeader(line string) error {
 
 func (r *Record) setARCType() {
 	switch {
-	case strings.HasPrefix(r.TargetURI(), arcMagic):
+	case strings.HasPrefix(r.TargetURI(), ARCMagic):
 		r.Header.Set("WARC-Type", "warcinfo")
 	case r.startsWithHTTP():
 		r.Header.Set("WARC-Type", "response")
@@ -52,26 +50,15 @@ func (r *Record) setARCType() {
 
 // allowForLostCRs shortens the last record of an ARC that was once copied as
 // text: its length still counts a CR on each line of the HTTP head. Any other
-// shortfall is damage. Once compressed, the record must fit the stream's buffer.
+// shortfall is damage.
 func (r *Record) allowForLostCRs() {
-	s := r.block.stream
-	start, err := s.text.Peek(int(min(r.Length, streamBuffer)))
-	left := int64(len(start))
-	switch {
-	case s.file.container == Plain:
-		left, err = s.file.Size()
-		left -= s.offset()
-	case errors.Is(err, io.EOF):
-		err = nil
-	default:
-		return
-	}
-	if err != nil || r.Length <= left {
+	left, start, short := r.block.parser.in.Shortfall(r.Length)
+	if !short {
 		return
 	}
 	head, _, found := bytes.Cut(start, []byte("\n\n"))
 	lines := int64(bytes.Count(head, []byte("\n")) + 2)
-	if found && !bytes.Contains(head, []byte("\r")) && r.Length-lines == left-int64(r.block.standardEnding()) {
+	if found && !bytes.Contains(head, []byte("\r")) && r.Length-lines == left-int64(len("\n")) {
 		r.Length, r.block.left = left, left
 		r.Header.Set("Content-Length", strconv.FormatInt(left, 10))
 	}

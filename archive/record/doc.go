@@ -1,7 +1,7 @@
-// Package record is WARC at the level of bytes: headers, HTTP heads, content
-// codings, digests, and the containers that records are stored in.
+// Package record is WARC and ARC at the level of uncompressed bytes: headers, HTTP
+// heads, content codings and digests.
 //
-// [Write] stores a record. [Open] reads the WARC and ARC files of any tool,
-// strict about framing and lenient about dialect: [File.At] gives one [Record]
-// by its offset, and a [Scanner] gives them all, going on after damage.
+// [Marshal] writes a record, and a [Parser] reads those of any tool, strict about
+// framing and lenient about dialect. How files store records is the business of
+// package container, which is where to start for reading a file.
 package record

@@ -1,34 +1,62 @@
 package record
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 )
 
 var errNoRecord = errors.New("no WARC or ARC record starts here")
 
-// recordAt reads the header of the record at offset. It returns io.EOF if the
-// file holds nothing more.
-func (s *stream) recordAt(offset int64) (*Record, error) {
-	s.seek(offset)
-	if _, err := s.window(); errors.Is(err, io.EOF) {
-		return nil, io.EOF
-	}
-	return s.nextRecord(s.start)
+// How a WARC record and an ARC file start.
+const (
+	WARCMagic = "WARC/"
+	ARCMagic  = "filedesc:"
+)
+
+// Input is the uncompressed bytes that a [Parser] reads. A container provides it,
+// since only that knows where a record must end, and whether its checksum held.
+type Input interface {
+	// Window returns the next bytes without consuming them, or io.EOF at the end.
+	Window() ([]byte, error)
+	// Consume passes over n bytes of the window.
+	Consume(n int)
+	// Shortfall returns how many bytes are left and the first of them, if it can
+	// tell that fewer than want are.
+	Shortfall(want int64) (left int64, start []byte, short bool)
+	// EndRecord consumes the newlines after a block, shows them to see, and fails
+	// unless the record ends there.
+	EndRecord(arc bool, see func([]byte)) error
+	// Blame turns a failure to read the present record into the error for callers.
+	Blame(cause error) error
+	// Release is called when a record is closed.
+	Release()
 }
 
-// nextRecord reads the header that comes next, of a record stored at offset.
-func (s *stream) nextRecord(offset int64) (*Record, error) {
-	s.kept = s.kept[:0]
-	r := &Record{block: block{stream: s, span: Span{Offset: offset}, keeping: true}}
-	line, err := s.line()
+// Parser reads records from an [Input], one at a time.
+type Parser struct {
+	in Input
+
+	// Buffers lent to the present record.
+	body *bufio.Reader
+	kept []byte
+}
+
+// NewParser returns a Parser of in.
+func NewParser(in Input) *Parser { return &Parser{in: in, body: bufio.NewReader(nil)} }
+
+// Next reads the header that comes next in the input. The record before it can no
+// longer be used.
+func (p *Parser) Next() (*Record, error) {
+	p.kept = p.kept[:0]
+	r := &Record{block: block{parser: p, keeping: true}}
+	line, err := p.line()
 	switch {
 	case err != nil:
-	case bytes.HasPrefix(line, []byte(warcMagic)):
+	case bytes.HasPrefix(line, []byte(WARCMagic)):
 		err = r.readWARCHeader(string(line))
 	default:
 		err = r.readARCHeader(string(line))
@@ -37,24 +65,15 @@ func (s *stream) nextRecord(offset int64) (*Record, error) {
 		err = r.startBlock()
 	}
 	if err != nil {
-		return nil, s.blame(offset, s.rootCause(err))
+		return nil, p.in.Blame(err)
 	}
 	return r, nil
 }
 
-// rootCause prefers the decompressor's complaint, if it has made one, to err,
-// which is then only a symptom.
-func (s *stream) rootCause(err error) error {
-	if s.member.err != nil && !errors.Is(s.member.err, io.EOF) {
-		return s.member.err
-	}
-	return err
-}
-
-// line adds the next line to s.kept, and returns it without its ending.
-func (s *stream) line() ([]byte, error) {
-	for start := len(s.kept); len(s.kept) <= MaxHeaderSize; {
-		window, err := s.window()
+// line adds the next line to p.kept, and returns it without its ending.
+func (p *Parser) line() ([]byte, error) {
+	for start := len(p.kept); len(p.kept) <= MaxHeaderSize; {
+		window, err := p.in.Window()
 		if err != nil {
 			return nil, err
 		}
@@ -62,10 +81,10 @@ func (s *stream) line() ([]byte, error) {
 		if end > 0 {
 			window = window[:end]
 		}
-		s.kept = append(s.kept, window...)
-		s.consume(len(window))
+		p.kept = append(p.kept, window...)
+		p.in.Consume(len(window))
 		if end > 0 {
-			return bytes.TrimRight(s.kept[start:], "\r\n"), nil
+			return bytes.TrimRight(p.kept[start:], "\r\n"), nil
 		}
 	}
 	return nil, ErrHeaderTooLarge
@@ -75,23 +94,23 @@ func (s *stream) line() ([]byte, error) {
 // UTF-8, but no line that is not a field.
 func (r *Record) readWARCHeader(version string) error {
 	r.Version = strings.TrimSpace(version)
-	if number := r.Version[len(warcMagic):]; len(number) < len("1.0") || strings.Trim(number, "0123456789.") != "" {
+	if number := r.Version[len(WARCMagic):]; len(number) < len("1.0") || strings.Trim(number, "0123456789.") != "" {
 		return errNoRecord
 	}
-	s := r.block.stream
-	start, end, count := len(s.kept), len(s.kept), 0
+	p := r.block.parser
+	start, end, count := len(p.kept), len(p.kept), 0
 	for ; ; count++ {
-		line, err := s.line()
+		line, err := p.line()
 		if err != nil {
 			return err
 		}
 		if len(line) == 0 {
 			break
 		}
-		end = len(s.kept)
+		end = len(p.kept)
 	}
 	r.Header = make(Fields, 0, count)
-	for line := range strings.Lines(string(s.kept[start:end])) {
+	for line := range strings.Lines(string(p.kept[start:end])) {
 		name, value, found := strings.Cut(line, ":")
 		switch last := len(r.Header) - 1; {
 		case (line[0] == ' ' || line[0] == '\t') && last >= 0:
@@ -113,7 +132,7 @@ func (r *Record) startBlock() error {
 		return errors.New("the record has no valid Content-Length")
 	}
 	r.Length, r.block.left = int64(length), int64(length)
-	r.blockStart = len(r.block.stream.kept)
+	r.blockStart = len(r.block.parser.kept)
 	r.body().Reset(&r.block)
 	if r.Version == ARC {
 		r.allowForLostCRs()

@@ -17,7 +17,7 @@ import (
 
 var errAlreadyRead = errors.New("the record's content has already been read")
 
-// Record is one record being read from a [File]. Its content streams by once.
+// Record is one record being read by a [Parser]. Its content streams by once.
 // HTTP, Peek and Tee may be called first, in any order; then at most one of
 // Block, Payload, Entity, Check, PayloadDigest and WriteTo. A reader that they
 // return gives io.EOF only when the record has proved whole, and a
@@ -31,8 +31,8 @@ type Record struct {
 	FirstHead bool
 
 	block      block
-	blockStart int // in stream.kept
-	ownsStream bool
+	blockStart int // in parser.kept
+	closed     bool
 
 	headRead   bool
 	head       *HTTPHead
@@ -80,8 +80,11 @@ func (f Fields) Time(name string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
+// Size returns the length of the record's header and block together.
+func (r *Record) Size() int64 { return int64(r.blockStart) + r.Length }
+
 // body is the unread rest of the block.
-func (r *Record) body() *bufio.Reader { return r.block.stream.body }
+func (r *Record) body() *bufio.Reader { return r.block.parser.body }
 
 func (r *Record) startsWithHTTP() bool {
 	const name = "HTTP/"
@@ -123,7 +126,7 @@ func (r *Record) HTTP() (*HTTPHead, error) {
 
 // keptBlock returns as much of the block as has been looked at.
 func (r *Record) keptBlock() []byte {
-	return r.block.stream.kept[r.blockStart:][:r.Length-r.block.left]
+	return r.block.parser.kept[r.blockStart:][:r.Length-r.block.left]
 }
 
 // PayloadLength returns the size of the payload as stored.
@@ -151,7 +154,7 @@ func (r *Record) Payload() io.Reader {
 // Block returns the whole block, HTTP head included.
 func (r *Record) Block() io.Reader {
 	payload := r.Payload()
-	return io.MultiReader(bytes.NewReader(r.block.stream.kept[r.blockStart:][:r.headLength]), payload)
+	return io.MultiReader(bytes.NewReader(r.block.parser.kept[r.blockStart:][:r.headLength]), payload)
 }
 
 // Tee copies the record's exact uncompressed bytes to w, from its first line
@@ -162,7 +165,7 @@ func (r *Record) Tee(w io.Writer) error {
 		return errAlreadyRead
 	}
 	r.block.copies = append(r.block.copies, w)
-	_, err := w.Write(r.block.stream.kept)
+	_, err := w.Write(r.block.parser.kept)
 	return err
 }
 
@@ -199,12 +202,11 @@ func (r *Record) Finish() error {
 	return r.block.err
 }
 
-// Close releases a record from [File.At], after which neither it nor its
-// readers may be used. Records that a [Scanner] passes need no Close.
+// Close releases the record, after which neither it nor its readers may be used.
 func (r *Record) Close() error {
-	if r.ownsStream {
-		r.ownsStream, r.block.err = false, os.ErrClosed
-		r.block.stream.release()
+	if !r.closed {
+		r.closed, r.block.err = true, os.ErrClosed
+		r.block.parser.in.Release()
 	}
 	return nil
 }

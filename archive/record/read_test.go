@@ -1,18 +1,18 @@
-package record
+package record_test
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/sha1"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"sitewarc/archive/container"
+	"sitewarc/archive/record"
 )
 
 const exampleARC = "filedesc://a.arc 0.0.0.0 20010203040506 text/plain 8\n1 0 Test\n\n" +
@@ -23,10 +23,12 @@ func responseBytes(warcFields, httpFields, payload string) string {
 	return fmt.Sprintf("WARC/1.0\r\nWARC-Type: response\r\n%sContent-Length: %d\r\n\r\n%s\r\n\r\n", warcFields, len(block), block)
 }
 
-func recordFrom(t *testing.T, text string, offset int) *Record {
+func recordFrom(t *testing.T, text string, offset int) *record.Record {
 	t.Helper()
-	f := openBytes(t, filepath.Join(t.TempDir(), "a.warc"), []byte(text))
-	t.Cleanup(func() { f.Close() })
+	f, err := container.New("a.warc", strings.NewReader(text), int64(len(text)))
+	if err != nil {
+		t.Fatal(err)
+	}
 	r, err := f.At(int64(offset))
 	if err != nil {
 		t.Fatal(err)
@@ -113,35 +115,18 @@ func TestEntity(t *testing.T) {
 	}
 }
 
-func TestUnchunk(t *testing.T) {
-	for framed, wantErr := range map[string]error{
-		"1 ;x\r\na\r\n01\nb\n0\r\n": nil,
-		"2\r\nab":                   io.ErrUnexpectedEOF,
-		"3\r\nab":                   io.ErrUnexpectedEOF,
-		"2\r\nab\r\n0":              io.ErrUnexpectedEOF,
-		"2\r\nabc\r\n0\r\n":         errChunk,
-		"2\r\nab\r\n-1\r\n":         errChunk,
-		"2\r\nab\r\n\r\n":           errChunk,
-	} {
-		got, err := io.ReadAll(Unchunk(bufio.NewReader(strings.NewReader(framed))))
-		if string(got) != "ab" || !errors.Is(err, wantErr) {
-			t.Errorf("%q gives %q, %v; want ab, %v", framed, got, err, wantErr)
-		}
-	}
-}
-
 func TestCheck(t *testing.T) {
 	const framed = "2\r\nhi\r\n0\r\n\r\n"
 	for digest, sound := range map[string]bool{
-		fmt.Sprintf("sha1:%x", sha1.Sum([]byte(framed))):        true,
-		fmt.Sprintf("SHA-256:%X", sha256.Sum256([]byte("hi"))):  true,
-		NormalDigest(fmt.Sprintf("%x", sha1.Sum([]byte("hi")))): true,
-		"unknown:abc": true,
-		EmptyDigest:   false,
+		fmt.Sprintf("sha1:%x", sha1.Sum([]byte(framed))):               true,
+		fmt.Sprintf("SHA-256:%X", sha256.Sum256([]byte("hi"))):         true,
+		record.NormalDigest(fmt.Sprintf("%x", sha1.Sum([]byte("hi")))): true,
+		"unknown:abc":      true,
+		record.EmptyDigest: false,
 	} {
 		r := recordFrom(t, responseBytes("WARC-Payload-Digest: "+digest+"\r\n", "Transfer-Encoding: chunked\r\n", framed), 0)
 		err := r.Check()
-		if _, failed := errors.AsType[*DigestError](err); failed == sound || sound && err != nil {
+		if _, failed := errors.AsType[*record.DigestError](err); failed == sound || sound && err != nil {
 			t.Errorf("%s: %v", digest, err)
 		}
 	}
@@ -157,47 +142,5 @@ func TestInterimHeadsArePassedOver(t *testing.T) {
 		if head, _ := r.HTTP(); err != nil || head.Status != 200 || r.PayloadLength() != int64(len("body")) {
 			t.Errorf("with the digest of %q: %v, %v", hashed, head, err)
 		}
-	}
-}
-
-func TestDamageReachesTheReader(t *testing.T) {
-	data := gzipMember([]byte(responseBytes("", "", strings.Repeat("x", 100_000))))
-	data[len(data)-6] ^= 1
-	_, err := io.ReadAll(recordFrom(t, string(data), 0).Entity())
-	if _, ok := errors.AsType[*DamageError](err); !ok {
-		t.Errorf("got %v, want damage", err)
-	}
-}
-
-func TestOpenRefusesOtherFiles(t *testing.T) {
-	if _, err := Open("read_test.go"); !errors.Is(err, ErrNotArchive) {
-		t.Errorf("got %v, want ErrNotArchive", err)
-	}
-}
-
-func TestSamplesKeepTheirBytes(t *testing.T) {
-	if os.Getenv("SITEWARC_SAMPLES") == "" {
-		t.Skip("SITEWARC_SAMPLES does not name the folder of other tools' files")
-	}
-	paths, _ := filepath.Glob(filepath.Join(os.Getenv("SITEWARC_SAMPLES"), "warc-samples", "*", "*"))
-	if paths = slices.DeleteFunc(paths, func(path string) bool { return !IsFileName(path) }); len(paths) == 0 {
-		t.Fatal("no samples")
-	}
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		got := scanBytes(t, filepath.Join(t.TempDir(), filepath.Base(path)), data)
-		var codings []string
-		if strings.HasSuffix(path, ".gz") {
-			codings = []string{"gzip"}
-		}
-		want, err := Decode(bytes.NewReader(data), codings, 0)
-		if err != nil || len(got.holes) > 0 {
-			t.Errorf("%s: %v, damage at %v", path, err, got.holes)
-			continue
-		}
-		expectContent(t, want, string(slices.Concat(got.records...)))
 	}
 }

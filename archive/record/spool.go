@@ -29,6 +29,12 @@ func NewSpool(dir string) *Spool {
 	return &Spool{dir: dir, buf: buf}
 }
 
+// NewSpoolOfSize is [NewSpool] for about size bytes. It takes no more memory than they
+// need, which matters to a caller that holds thousands of small records.
+func NewSpoolOfSize(dir string, size int64) *Spool {
+	return &Spool{dir: dir, buf: bytes.NewBuffer(make([]byte, 0, min(size, spoolMemory)))}
+}
+
 func (s *Spool) Write(p []byte) (int, error) {
 	if s.buf.Len()+len(p) <= spoolMemory {
 		s.size += int64(len(p))

@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"slices"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
-	"sitewarc/archive/record"
 	"sitewarc/archive/weburl"
 	"sitewarc/resume"
 )
@@ -43,7 +43,7 @@ func (r *removal) describesSelected(rec resume.Record) (bool, error) {
 	if r.linked[rec.ID] || len(r.urls) == 0 || !slices.Contains([]string{"metadata", "conversion", "continuation"}, rec.Type) {
 		return r.linked[rec.ID], nil
 	}
-	file, err := record.Open(filepath.Join(r.site.Archive(layout.Collection(rec.Collection)), rec.Filename))
+	file, err := container.Open(filepath.Join(r.site.Archive(layout.Collection(rec.Collection)), rec.Filename))
 	if err != nil {
 		return false, err
 	}

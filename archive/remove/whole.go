@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 	"sitewarc/resume"
@@ -24,7 +25,7 @@ func (r *removal) writeWhole(w io.Writer, revisit resume.Record) error {
 	if err != nil {
 		return err
 	}
-	file, err := record.Open(place.Path)
+	file, err := container.Open(place.Path)
 	if err != nil {
 		return err
 	}
@@ -49,7 +50,7 @@ func (r *removal) writeWhole(w io.Writer, revisit resume.Record) error {
 	header.Set("WARC-Payload-Digest", place.Digest)
 	header.Set("WARC-Block-Digest", digester.Digest())
 	header.Set("Content-Length", strconv.FormatInt(block.Size(), 10))
-	return record.Write(w, header, block.Reader())
+	return container.Write(w, header, block.Reader())
 }
 
 // writeBlock writes the original's payload under head, which it makes true of those bytes.

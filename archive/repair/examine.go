@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 	"sitewarc/archive/weburl"
@@ -22,9 +23,9 @@ type warc struct {
 	collection layout.Collection
 	size       int64
 	imported   bool
-	spare      bool          // all of it, since another edition has its records
-	drop       []record.Span // damage, and revisits whose original is lost
-	torn       []record.Span // what a crash left, which opening the site would cut off too
+	spare      bool             // all of it, since another edition has its records
+	drop       []container.Span // damage, and revisits whose original is lost
+	torn       []container.Span // what a crash left, which opening the site would cut off too
 }
 
 // examine reads every record, and changes nothing.
@@ -59,7 +60,7 @@ func (m *mender) examine(ctx context.Context, state *resume.DB) ([]*warc, error)
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(written)) {
-		m.lose(path, record.Span{Length: written[path]}, "the file is missing")
+		m.lose(path, container.Span{Length: written[path]}, "the file is missing")
 	}
 	return files, m.dropOrphans(payloads.All(), files)
 }
@@ -101,7 +102,7 @@ func (f *warc) useOf(r *record.Record) (payloadUse, error) {
 }
 
 func (m *mender) scan(ctx context.Context, f *warc, number int, written int64, payloads *cdxj.Sorter) error {
-	file, err := record.Open(f.path)
+	file, err := container.Open(f.path)
 	if err != nil {
 		return err
 	}
@@ -110,9 +111,9 @@ func (m *mender) scan(ctx context.Context, f *warc, number int, written int64, p
 		return err
 	}
 	open := strings.HasSuffix(f.path, layout.OpenSuffix)
-	err = record.Scanner[payloadUse]{
+	err = container.Scanner[payloadUse]{
 		Visit: f.useOf,
-		Emit: func(use payloadUse, span record.Span) error {
+		Emit: func(use payloadUse, span container.Span) error {
 			m.read(span.Length)
 			switch {
 			case use.key == "" || (use.revisit && f.imported):
@@ -122,7 +123,7 @@ func (m *mender) scan(ctx context.Context, f *warc, number int, written int64, p
 			}
 			return payloads.Add([]byte(use.key))
 		},
-		Damaged: func(span record.Span, err error) error {
+		Damaged: func(span container.Span, err error) error {
 			m.read(span.Length)
 			if open && span.Offset >= written && (written > 0 || span.End() == f.size) {
 				f.torn = append(f.torn, span)
@@ -138,7 +139,7 @@ func (m *mender) scan(ctx context.Context, f *warc, number int, written int64, p
 	}.Scan(ctx, file, 0)
 	endsInDamage := len(f.drop) > 0 && f.drop[len(f.drop)-1].End() == f.size
 	if f.size < written && !endsInDamage {
-		m.lose(f.path, record.Span{Offset: f.size, Length: written - f.size}, "the end of the file is missing")
+		m.lose(f.path, container.Span{Offset: f.size, Length: written - f.size}, "the end of the file is missing")
 	}
 	return err
 }
@@ -156,7 +157,7 @@ func (m *mender) dropOrphans(payloads cdxj.Lines, files []*warc) error {
 			held = append(held[:0], key...)
 		} else if !bytes.Equal(key, held) {
 			var number int
-			var span record.Span
+			var span container.Span
 			if _, err := fmt.Sscan(string(place), &number, &span.Offset, &span.Length); err != nil {
 				return err
 			}
@@ -167,6 +168,6 @@ func (m *mender) dropOrphans(payloads cdxj.Lines, files []*warc) error {
 	return nil
 }
 
-func (m *mender) lose(path string, span record.Span, reason string) {
+func (m *mender) lose(path string, span container.Span, reason string) {
 	m.result.Losses = append(m.result.Losses, Loss{path, span.Offset, span.Length, reason})
 }

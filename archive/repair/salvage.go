@@ -9,15 +9,15 @@ import (
 	"strings"
 
 	"sitewarc/archive/capture"
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
-	"sitewarc/archive/record"
 	"sitewarc/resume"
 )
 
 // salvage puts a copy of f's sound records, byte for byte, in its place. The copy's
 // name follows from the original's, so a repair that is run again makes no second one.
 func (m *mender) salvage(f *warc, state *resume.DB) error {
-	drop := slices.SortedFunc(slices.Values(slices.Concat(f.drop, f.torn)), func(a, b record.Span) int { return cmp.Compare(a.Offset, b.Offset) })
+	drop := slices.SortedFunc(slices.Values(slices.Concat(f.drop, f.torn)), func(a, b container.Span) int { return cmp.Compare(a.Offset, b.Offset) })
 	kept := f.size
 	for _, span := range drop {
 		kept -= span.Length
@@ -59,14 +59,14 @@ func (m *mender) writeWarcinfo(w io.Writer, f *warc, name string, state *resume.
 	})
 }
 
-func copyAround(w io.Writer, f *warc, drop []record.Span) error {
+func copyAround(w io.Writer, f *warc, drop []container.Span) error {
 	file, err := os.Open(f.path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	from := int64(0)
-	for _, span := range append(drop, record.Span{Offset: f.size}) {
+	for _, span := range append(drop, container.Span{Offset: f.size}) {
 		if _, err := io.CopyN(w, io.NewSectionReader(file, from, span.Offset-from), span.Offset-from); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sitewarc/archive/capture"
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 	"sitewarc/resume"
@@ -57,19 +58,19 @@ func (a *adoption) scan(ctx context.Context) error {
 	if a.Size == a.size {
 		return nil
 	}
-	file, err := record.Open(a.path)
+	file, err := container.Open(a.path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	scanner := record.Scanner[resume.Record]{Visit: capture.DescribeRecord, Emit: a.take}
+	scanner := container.Scanner[resume.Record]{Visit: capture.DescribeRecord, Emit: a.take}
 	if a.open {
-		scanner.Damaged = func(record.Span, error) error { a.torn = true; return nil }
+		scanner.Damaged = func(container.Span, error) error { a.torn = true; return nil }
 	}
-	return scanner.Scan(ctx, file, a.Size)
+	return capture.Scan(ctx, file, a.Size, scanner, capture.KeyRecord)
 }
 
-func (a *adoption) take(rec resume.Record, span record.Span) error {
+func (a *adoption) take(rec resume.Record, span container.Span) error {
 	if a.torn {
 		a.stranded = true
 		return nil

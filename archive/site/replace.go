@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"sitewarc/archive/capture"
+	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
@@ -53,7 +54,7 @@ func (s *Site) Replace(ctx context.Context, old resume.WARC, next layout.Edition
 
 // switchTo makes the state describe the file at path in the place of old.
 func (s *Site) switchTo(ctx context.Context, old resume.WARC, path string) (resume.WARC, error) {
-	file, err := record.Open(path)
+	file, err := container.Open(path)
 	if err != nil {
 		return old, err
 	}
@@ -75,7 +76,7 @@ func (s *Site) switchTo(ctx context.Context, old resume.WARC, path string) (resu
 	now, _ := layout.EditionOf(w.Name)
 	return w, s.state.Update(func(tx *resume.Tx) error {
 		m := &move{Site: s, tx: tx, to: &w, rows: rows, cut: now.Cuts > was.Cuts}
-		err := record.Scanner[resume.Record]{Visit: capture.DescribeRecord, Emit: m.take}.Scan(ctx, file, 0)
+		err := capture.Scan(ctx, file, 0, container.Scanner[resume.Record]{Visit: capture.DescribeRecord, Emit: m.take}, capture.KeyRecord)
 		if _, damaged := errors.AsType[*record.DamageError](err); damaged {
 			return s.NeedsRepair(err)
 		} else if err != nil {
@@ -95,15 +96,18 @@ type move struct {
 	cutTree bool
 }
 
-func (m *move) take(rec resume.Record, span record.Span) error {
+func (m *move) take(rec resume.Record, span container.Span) error {
 	row, err := m.dropUntil(func(row resume.Record) bool {
-		return row.RecordID == rec.RecordID && row.URLKey == rec.URLKey && row.Timestamp == rec.Timestamp
+		return row.RecordID == rec.RecordID && row.URL == rec.URL && row.Timestamp == rec.Timestamp
 	})
 	if err != nil {
 		return err
 	}
 	if row == nil {
 		return m.errBadReplacement()
+	}
+	if row.URLKey != rec.URLKey { // an earlier version keyed it as a GET, and named its files in the tree so
+		rec.SURT, rec.URLKey, rec.Request = row.SURT, row.URLKey, resume.Request{}
 	}
 	if row.Type != rec.Type {
 		if err := m.rewindTree(m.tx, row.ID); err != nil {

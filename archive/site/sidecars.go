@@ -78,6 +78,9 @@ func (s *Site) writeSidecar(path string, warcs []resume.WARC) error {
 	for _, w := range warcs {
 		filename := filepath.Base(s.PathOf(w))
 		for rec, err := range s.state.RecordsOf(w.ID) {
+			if err == nil && cdxj.HasMethod(rec.SURT) {
+				rec.Request, err = s.state.RequestOf(rec.ID)
+			}
 			if err == nil && rec.SURT != "" {
 				rec.Filename = filename
 				text = capture.LineOf(rec).Append(text[:0])

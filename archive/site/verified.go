@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"sitewarc/archive/capture"
+	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
@@ -34,7 +35,7 @@ func WriteVerified(ctx context.Context, fsys disk.FS, path string, fill Filler, 
 // ReadBack returns the fingerprint of a file's records. Index, unless nil, gets
 // their index lines without a file name, and a solid file is then an error.
 func ReadBack(ctx context.Context, path string, index func(cdxj.Line) error) (all record.Fingerprint, err error) {
-	f, err := record.Open(path)
+	f, err := container.Open(path)
 	if err != nil {
 		return all, err
 	}
@@ -43,8 +44,8 @@ func ReadBack(ctx context.Context, path string, index func(cdxj.Line) error) (al
 		line        cdxj.Line
 		fingerprint record.Fingerprint
 	}
-	err = record.Scanner[reading]{
-		Solid: index == nil,
+	scanner := container.Scanner[reading]{
+		Shared: index == nil,
 		Visit: func(r *record.Record) (got reading, err error) {
 			fingerprint := r.Fingerprint()
 			if index != nil {
@@ -55,13 +56,14 @@ func ReadBack(ctx context.Context, path string, index func(cdxj.Line) error) (al
 			}
 			return got, err
 		},
-		Emit: func(got reading, span record.Span) error {
+		Emit: func(got reading, span container.Span) error {
 			if all.Add(got.fingerprint); got.line.Key == "" {
 				return nil
 			}
 			got.line.Offset, got.line.Length = span.Offset, span.Length
 			return index(got.line)
 		},
-	}.Scan(ctx, f, 0)
+	}
+	err = capture.Scan(ctx, f, 0, scanner, func(got *reading, request cdxj.Request) { capture.KeyLine(&got.line, request) })
 	return all, err
 }

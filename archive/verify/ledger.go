@@ -8,6 +8,7 @@ import (
 	"hash/fnv"
 
 	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
@@ -111,6 +112,9 @@ func lineSum(l cdxj.Line) uint64 {
 	if l.IsRevisit() {
 		l.Status = 0
 	}
+	if cdxj.HasMethod(l.Key) { // see [siteCheck.noteUnkeyed]
+		l.Key = cdxj.Key(l.URL)
+	}
 	if l.MIME == "unk" {
 		l.MIME = ""
 	}
@@ -121,6 +125,9 @@ func lineSum(l cdxj.Line) uint64 {
 func recordSum(r resume.Record, imported bool) uint64 {
 	if imported {
 		r.Source = ""
+	}
+	if cdxj.HasMethod(r.SURT) {
+		r.SURT, r.URLKey = cdxj.Key(r.URL), weburl.Key(r.URL)
 	}
 	return sumOf(r.Length, r.RecordID, r.Type, r.SURT, r.URLKey, r.URL, r.Timestamp, r.Status, r.MIME, r.Digest,
 		r.Source, r.ListedDigest, r.ListedMIME, r.Revision)

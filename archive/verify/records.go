@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"sitewarc/archive/capture"
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
+	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
 
@@ -20,7 +22,7 @@ type file struct {
 	size   int64
 	state  *resume.WARC // nil unless a site's state knows it
 
-	lost      []record.Span // in order
+	lost      []container.Span // in order
 	solid     bool
 	disagrees bool // with the state
 }
@@ -35,7 +37,7 @@ func (f *file) isLost(offset int64) bool {
 
 // isTail reports whether span is the part of an open file that a run had not
 // committed, where a crash may leave anything.
-func (f *file) isTail(span record.Span) bool {
+func (f *file) isTail(span container.Span) bool {
 	if f.state != nil {
 		return f.open() && span.Offset >= f.state.Size
 	}
@@ -120,23 +122,24 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 	}
 	defer warc.Close()
 	flaws, imported := series{group: g}, g.dir != "" && layout.IsImported(f.Path)
-	err = record.Scanner[sighting]{
-		Solid: true,
-		Visit: func(r *record.Record) (sighting, error) { return sight(r, imported) },
-		Emit: func(s sighting, span record.Span) error {
+	scanner := container.Scanner[sighting]{
+		Shared: true,
+		Visit:  func(r *record.Record) (sighting, error) { return sight(r, imported) },
+		Emit: func(s sighting, span container.Span) error {
 			g.summary.Records++
 			g.observer.Progress(g.summary.Bytes+min(span.Offset, f.size), g.total)
-			s.Offset, s.Length, f.solid = span.Offset, span.Length, f.solid || span.Solid
+			s.Offset, s.Length, f.solid = span.Offset, span.Length, f.solid || span.Shared
 			if s.flaw != "" {
-				flaws.report(flawed(f, warc.Container(), s))
+				flaws.report(flawed(f, warc.Format(), s))
 			}
 			return keep(s)
 		},
-		Damaged: func(span record.Span, damage error) error {
+		Damaged: func(span container.Span, damage error) error {
 			g.reportDamage(f, span, errors.Unwrap(damage))
 			return nil
 		},
-	}.Scan(g.ctx, warc, 0)
+	}
+	err = capture.Scan(g.ctx, warc, 0, scanner, func(s *sighting, request cdxj.Request) { capture.KeyRecord(&s.Record, request) })
 	if err != nil {
 		return err
 	}
@@ -152,16 +155,16 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 
 // flawed takes a missing field for damage only where no checksum shows that
 // the record was written so.
-func flawed(f *file, container record.Container, s sighting) Finding {
+func flawed(f *file, format container.Format, s sighting) Finding {
 	severity := Note
-	if container == record.Plain {
+	if format == container.Plain {
 		severity = Lost
 	}
 	return finding(severity, f.Path, "the record has no valid %s", s.flaw).at(s.Offset, s.Length)
 }
 
-func (g *group) reportDamage(f *file, span record.Span, cause error) {
-	f.lost, f.solid = append(f.lost, span), f.solid || span.Solid
+func (g *group) reportDamage(f *file, span container.Span, cause error) {
+	f.lost, f.solid = append(f.lost, span), f.solid || span.Shared
 	switch {
 	case !f.isTail(span):
 		g.report(finding(Lost, f.Path, "%s", explain(cause)).at(span.Offset, span.Length))

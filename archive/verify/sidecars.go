@@ -76,6 +76,9 @@ func (s *siteCheck) claimLine(c layout.Collection, line cdxj.Line, lost *series)
 	case f.isLost(line.Offset):
 		lost.report(finding(Lost, f.Path, "the capture of %s at %s is lost", line.URL, line.Timestamp).at(line.Offset, line.Length))
 	default:
+		if cdxj.HasMethod(line.Key) {
+			s.unkeyed--
+		}
 		return s.ledger.add(f, line.Offset, inSidecar, claim, lineSum(line))
 	}
 	return nil

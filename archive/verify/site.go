@@ -8,6 +8,7 @@ import (
 	"sitewarc/archive/capture"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/reader"
+	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
 
@@ -20,6 +21,7 @@ type siteCheck struct {
 	state    *resume.DB // nil if there is none to compare
 	ledger   *ledger
 	missing  map[fileName]bool // WARCs that have been reported as gone
+	unkeyed  int               // replies to POST and its like, less the index lines that say so
 }
 
 // A fileName is how sidecars and the state know a WARC.
@@ -77,7 +79,7 @@ func (s *siteCheck) check() error {
 	}
 	defer reader.Close()
 	for _, step := range []func() error{
-		s.readSidecars, s.readState, s.balance,
+		s.readSidecars, s.readState, s.balance, s.noteUnkeyed,
 		func() error { return s.checkTree(reader) },
 		s.checkPackedSums,
 	} {
@@ -104,6 +106,9 @@ func (s *siteCheck) checkLive() error {
 // enter notes what the sidecars and the state should say of a sound record.
 func (s *siteCheck) enter(f *file, rec resume.Record) error {
 	if rec.SURT != "" && !f.solid {
+		if cdxj.HasMethod(rec.SURT) {
+			s.unkeyed++
+		}
 		if err := s.ledger.add(f, rec.Offset, inSidecar, fact, lineSum(capture.LineOf(rec))); err != nil {
 			return err
 		}
@@ -132,6 +137,17 @@ func (s *siteCheck) balance() error {
 		}
 	}
 	return err
+}
+
+// noteUnkeyed tells of replies to POST that an index lists as replies to GET, as other
+// tools and format version 1 do. That is no damage, but a rebuild improves on it.
+func (s *siteCheck) noteUnkeyed() error {
+	if s.unkeyed > 0 && s.repairable {
+		f := finding(Note, s.dir, "the indexes do not tell %s of POST replies from replies to GET", records(s.unkeyed))
+		f.Remedy = Rebuild
+		s.report(f)
+	}
+	return nil
 }
 
 // awaitsSidecar reports whether a run stopped before it had indexed all of f.

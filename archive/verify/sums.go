@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
-	"sitewarc/archive/record"
 )
 
 // checkPackedSums checks a packed copy's list. A working site's, left from
@@ -38,7 +38,7 @@ func (g *group) checkSums(dir string) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(sums)) {
-		if local := filepath.FromSlash(name); filepath.IsLocal(local) && record.IsFileName(local) {
+		if local := filepath.FromSlash(name); filepath.IsLocal(local) && container.IsFileName(local) {
 			if err := g.checkSum(filepath.Join(dir, local), sums[name]); err != nil {
 				return err
 			}

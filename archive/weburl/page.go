@@ -1,7 +1,9 @@
 package weburl
 
 import (
+	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -79,4 +81,14 @@ func WithoutSession(u URL) URL {
 		u.Query = strings.TrimSuffix("?"+strings.Trim(kept, "?&;"), "?")
 	}
 	return u
+}
+
+// MayHoldSession is a quick test of an index key. It is false only if [WithoutSession]
+// would not change the key of its URL. An ID that a key leaves out at the end of a
+// query leaves an empty parameter behind.
+func MayHoldSession(key []byte) bool {
+	start := bytes.IndexAny(key, "?;")
+	return start >= 0 && slices.ContainsFunc([]string{"?&", "&&", "id=", "?s=", "&s=", ";s=", "session"}, func(mark string) bool {
+		return bytes.Contains(key[start:], []byte(mark))
+	}) || bytes.HasSuffix(key, []byte(";"))
 }

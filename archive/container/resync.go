@@ -1,8 +1,10 @@
-package record
+package container
 
 import (
 	"io"
 	"math"
+
+	"sitewarc/archive/record"
 )
 
 // maxVerbatim is the most bytes that a compressor copies in one piece: a
@@ -12,7 +14,7 @@ const maxVerbatim = 128 << 10
 // candidate returns the first offset from start on whose bytes could begin a
 // record, or end if there is none before it.
 func (s *stream) candidate(start, end int64) int64 {
-	marker, lead := [...]string{Plain: warcMagic, Gzip: gzipMagic, Zstd: zstdMagic}[s.file.container], int64(0)
+	marker, lead := [...]string{Plain: record.WARCMagic, Gzip: gzipMagic, Zstd: zstdMagic}[s.file.format], int64(0)
 	if s.file.arc {
 		marker, lead = "\n", 1
 	}
@@ -67,9 +69,9 @@ func (s *stream) nextSound(start int64) int64 {
 
 // reach returns how far the record at offset extends by its own account.
 func (s *stream) reach(offset int64) int64 {
-	if s.file.container == Plain {
+	if s.file.format == Plain {
 		if r, err := s.recordAt(offset); err == nil {
-			return s.offset() + min(r.block.left, s.source.size-s.offset())
+			return offset + min(r.Size(), s.source.size-offset)
 		}
 		return offset
 	}
@@ -77,7 +79,7 @@ func (s *stream) reach(offset int64) int64 {
 	if s.nextMember() == nil {
 		_, _ = io.Copy(io.Discard, s.text)
 	}
-	if s.file.container == Zstd {
+	if s.file.format == Zstd {
 		_, _ = io.Copy(io.Discard, &s.frame)
 	}
 	return s.offset()
@@ -91,10 +93,10 @@ func (s *stream) follow(offset, limit int64) int64 {
 		if err != nil || r.Finish() != nil {
 			break
 		}
-		if r.block.span.Solid {
+		if s.span.Shared {
 			return math.MaxInt64
 		}
-		offset = r.block.next
+		offset = s.next
 	}
 	return offset
 }
@@ -109,7 +111,7 @@ func (s *stream) encloses(damaged, first, end int64) bool {
 		if err != nil {
 			return false
 		}
-		if _, archive := sniff(r.Peek(len(arcMagic))); !archive {
+		if _, archive := sniff(r.Peek(len(record.ARCMagic))); !archive {
 			return false
 		}
 	}
@@ -121,5 +123,5 @@ func (s *stream) encloses(damaged, first, end int64) bool {
 		return false
 	}
 	// The zstd decoder withholds a block that is cut short.
-	return s.file.container == Zstd || skipTo(s.text, needle, math.MaxInt64)
+	return s.file.format == Zstd || skipTo(s.text, needle, math.MaxInt64)
 }

@@ -1,4 +1,4 @@
-package record
+package container
 
 import (
 	"bytes"
@@ -12,15 +12,16 @@ import (
 	"strings"
 	"sync"
 
+	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 )
 
-// Container is how a file's records are compressed.
-type Container int
+// Format is how a file's records are compressed.
+type Format int
 
 // The containers that [Open] reads.
 const (
-	Plain Container = iota
+	Plain Format = iota
 	Gzip
 	Zstd
 )
@@ -28,8 +29,6 @@ const (
 const (
 	gzipMagic = "\x1f\x8b\x08"
 	zstdMagic = "\x28\xb5\x2f\xfd"
-	warcMagic = "WARC/"
-	arcMagic  = "filedesc:"
 )
 
 // ErrNotArchive is the cause when [Open] is given some other kind of file.
@@ -39,38 +38,25 @@ var ErrNotArchive = errors.New("not a WARC or ARC file")
 // leaves out the newlines that follow its block, as indexes do.
 type Span struct {
 	Offset, Length int64
-	// Solid says that the record shares the range with others, so that
+	// Shared says that the record shares the range with others, so that
 	// [File.At] cannot reach it.
-	Solid bool
+	Shared bool
 }
 
 // End returns the offset just past the span.
 func (s Span) End() int64 { return s.Offset + s.Length }
 
-// DamageError says that the bytes at an offset are not a sound record. A
-// failure to read them is never a DamageError.
-type DamageError struct {
-	Path   string
-	Offset int64
-	Cause  error
-}
-
-func (e *DamageError) Error() string {
-	return fmt.Sprintf("%s is damaged at offset %d: %v", e.Path, e.Offset, e.Cause)
-}
-
-func (e *DamageError) Unwrap() error { return e.Cause }
-
 // File is a WARC or ARC file open for reading. It is safe for concurrent use.
 type File struct {
-	path      string
-	file      *os.File
-	data      io.ReaderAt // file, unless a test makes it fail
-	container Container
-	arc       bool // set for an uncompressed file only
-	dict      []byte
-	dictErr   error
-	streams   sync.Pool
+	path    string
+	data    io.ReaderAt
+	size    int64
+	file    *os.File // nil if data came from the caller
+	format  Format
+	arc     bool // set for an uncompressed file only
+	dict    []byte
+	dictErr error
+	streams sync.Pool
 }
 
 // Open opens a WARC or ARC file: uncompressed, gzip or zstd, with or without
@@ -87,6 +73,18 @@ func Open(path string) (*File, error) {
 	return f, nil
 }
 
+// New is [Open] for the first size bytes of data, which stay the caller's to close. They
+// may be any run of whole records from a file, such as one that was fetched by its byte
+// range. The name is for errors; if it ends as a WARC's or an ARC's does, it also says
+// what the bytes are when their start does not.
+func New(name string, data io.ReaderAt, size int64) (*File, error) {
+	f := &File{path: name, data: io.NewSectionReader(data, 0, size), size: size}
+	if err := f.identify(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
 // identify finds the container from the first bytes or, in case those are the
 // damaged ones, from the name.
 func (f *File) identify() error {
@@ -95,21 +93,21 @@ func (f *File) identify() error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	container, known := sniff(head[:n])
+	format, known := sniff(head[:n])
 	if !known {
-		if container, known = containerByName(f.path); !known {
+		if format, known = formatByName(f.path); !known {
 			return fmt.Errorf("%s: %w", f.path, ErrNotArchive)
 		}
 	}
-	f.container = container
-	f.arc = bytes.HasPrefix(head, []byte(arcMagic))
+	f.format = format
+	f.arc = bytes.HasPrefix(head, []byte(record.ARCMagic))
 	if bytes.HasPrefix(head, []byte(dictionaryMagic)) {
 		return f.loadDictionary(head)
 	}
 	return nil
 }
 
-func sniff(head []byte) (c Container, known bool) {
+func sniff(head []byte) (c Format, known bool) {
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
 	switch {
 	case starts(gzipMagic):
@@ -117,10 +115,10 @@ func sniff(head []byte) (c Container, known bool) {
 	case starts(zstdMagic), isSkippableFrame(head):
 		return Zstd, true
 	}
-	return Plain, starts(warcMagic) || starts(arcMagic)
+	return Plain, starts(record.WARCMagic) || starts(record.ARCMagic)
 }
 
-func containerByName(path string) (c Container, known bool) {
+func formatByName(path string) (c Format, known bool) {
 	name := strings.TrimSuffix(strings.ToLower(path), ".open")
 	if stem, found := strings.CutSuffix(name, ".gz"); found {
 		c, name = Gzip, stem
@@ -133,18 +131,21 @@ func containerByName(path string) (c Container, known bool) {
 // IsFileName reports whether name is that of a WARC or ARC file, compressed
 // or not, sealed or still ending in ".open".
 func IsFileName(name string) bool {
-	_, known := containerByName(name)
+	_, known := formatByName(name)
 	return known
 }
 
-// Path returns the path given to [Open].
+// Path returns the path given to [Open], or the name given to [New].
 func (f *File) Path() string { return f.path }
 
-// Container returns how the file is compressed.
-func (f *File) Container() Container { return f.container }
+// Format returns how the file is compressed.
+func (f *File) Format() Format { return f.format }
 
 // Size returns the file's present size.
 func (f *File) Size() (int64, error) {
+	if f.file == nil {
+		return f.size, nil
+	}
 	info, err := f.file.Stat()
 	if err != nil {
 		return 0, err
@@ -153,10 +154,15 @@ func (f *File) Size() (int64, error) {
 }
 
 // Close closes the file; its records can no longer be read.
-func (f *File) Close() error { return f.file.Close() }
+func (f *File) Close() error {
+	if f.file == nil {
+		return nil
+	}
+	return f.file.Close()
+}
 
 // At returns the record that starts at offset. The caller must close it.
-func (f *File) At(offset int64) (*Record, error) {
+func (f *File) At(offset int64) (*record.Record, error) {
 	s := f.stream(context.Background(), math.MaxInt64)
 	r, err := s.recordAt(offset)
 	if errors.Is(err, io.EOF) {
@@ -166,6 +172,6 @@ func (f *File) At(offset int64) (*Record, error) {
 		s.release()
 		return nil, err
 	}
-	r.ownsStream = true
+	s.lent = true
 	return r, nil
 }

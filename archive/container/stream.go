@@ -1,4 +1,4 @@
-package record
+package container
 
 import (
 	"bufio"
@@ -8,19 +8,18 @@ import (
 	"fmt"
 	"io"
 
+	"sitewarc/archive/record"
+
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 )
 
 const streamBuffer = 32 << 10
 
-// ErrCutShort is the cause of damage when a file ends inside a record.
-var ErrCutShort = errors.New("the file ends inside a record")
-
 // cutShort names an end of input that came too soon.
 func cutShort(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return ErrCutShort
+		return record.ErrCutShort
 	}
 	return err
 }
@@ -39,22 +38,23 @@ type stream struct {
 	zstd  *zstd.Decoder
 	frame frameReader
 
-	// Buffers lent to the current record.
-	body *bufio.Reader
-	kept []byte
+	parser *record.Parser
+	span   Span  // of the present record; complete once that has proved whole
+	next   int64 // likewise: where the next record starts, unless span.Shared
+	lent   bool  // to a record from [File.At], whose Close releases the stream
 }
 
 // stream returns a stream over the first size bytes, to be released after use.
 func (f *File) stream(ctx context.Context, size int64) *stream {
 	s, ok := f.streams.Get().(*stream)
 	if !ok {
-		s = &stream{file: f, stored: bufio.NewReaderSize(nil, streamBuffer), body: bufio.NewReader(nil)}
-		s.text = s.stored
-		if f.container != Plain {
+		s = &stream{file: f, stored: bufio.NewReaderSize(nil, streamBuffer)}
+		s.text, s.parser = s.stored, record.NewParser(s)
+		if f.format != Plain {
 			s.text = bufio.NewReaderSize(nil, streamBuffer)
 		}
 	}
-	s.source = source{ctx: ctx, data: f.data, size: size}
+	s.source, s.lent = source{ctx: ctx, data: f.data, size: size}, false
 	s.stored.Reset(&s.source)
 	return s
 }
@@ -106,7 +106,7 @@ func (s *stream) blame(offset int64, cause error) error {
 	if s.source.err != nil {
 		return fmt.Errorf("read the record at offset %d of %s: %w", offset, s.file.path, s.source.err)
 	}
-	return &DamageError{s.file.path, offset, cutShort(cause)}
+	return &record.DamageError{Path: s.file.path, Offset: offset, Cause: cutShort(cause)}
 }
 
 // offset returns how far the stored bytes have been consumed.
@@ -121,7 +121,7 @@ func (s *stream) seek(offset int64) {
 		s.stored.Reset(&s.source)
 	}
 	s.start, s.member = offset, member{err: io.EOF}
-	if s.file.container != Plain {
+	if s.file.format != Plain {
 		s.text.Reset(&s.member)
 	}
 }
@@ -133,7 +133,7 @@ func (s *stream) nextMember() error {
 		return err
 	}
 	s.start = s.offset()
-	switch s.file.container {
+	switch s.file.format {
 	case Plain:
 		return nil
 	case Gzip:
@@ -159,9 +159,9 @@ func (s *stream) nextFrame() (err error) {
 	return s.zstd.Reset(&s.frame)
 }
 
-// window returns the next decompressed bytes without consuming them, from a
+// Window returns the next decompressed bytes without consuming them, from a
 // later member if this one is used up. It returns io.EOF at the end of the file.
-func (s *stream) window() ([]byte, error) {
+func (s *stream) Window() ([]byte, error) {
 	for {
 		_, err := s.text.Peek(1)
 		if err == nil {
@@ -176,8 +176,8 @@ func (s *stream) window() ([]byte, error) {
 	}
 }
 
-// consume passes over n bytes of the window.
-func (s *stream) consume(n int) { _, _ = s.text.Discard(n) }
+// Consume passes over n bytes of the window.
+func (s *stream) Consume(n int) { _, _ = s.text.Discard(n) }
 
 // skipTo discards until r is at needle. It gives up after about limit bytes.
 func skipTo(r *bufio.Reader, needle string, limit int64) bool {

@@ -1,9 +1,11 @@
-package record
+package container
 
 import (
 	"context"
 	"errors"
 	"io"
+
+	"sitewarc/archive/record"
 )
 
 // Scanner reads every record of a file, on all cores and in bounded memory.
@@ -14,21 +16,21 @@ import (
 // when they reach Emit.
 type Scanner[T any] struct {
 	// Visit is called from several goroutines, in no order. It may leave
-	// the record unread, and must not keep it. Its error ends the scan if
-	// the record is real and whole, except that a [*DigestError] from
-	// [Record.Check] makes the record damage.
-	Visit func(*Record) (T, error)
+	// the record unread, and must not keep or close it. Its error ends the scan if
+	// the record is real and whole, except that a [*record.DigestError] from
+	// [record.Record.Check] makes the record damage.
+	Visit func(*record.Record) (T, error)
 	// Emit gets the result for each whole record, in file order, on the
 	// goroutine that called Scan.
 	Emit func(T, Span) error
 	// Damaged gets, in the same order, each range that holds no sound
-	// record, with a [*DamageError]. If it is nil, damage ends the scan.
+	// record, with a [*record.DamageError]. If it is nil, damage ends the scan.
 	Damaged func(Span, error) error
 	// Discard, unless nil, gets each result that Emit will not, to free it.
 	Discard func(T)
-	// Solid allows files whose records are compressed together, which are
-	// read on one core. Otherwise they end the scan with [ErrSolid].
-	Solid bool
+	// Shared allows files whose records are compressed together, which are
+	// read on one core. Otherwise they end the scan with [ErrOneStream].
+	Shared bool
 }
 
 // Scan reads f from the record at offset from, to the size that f has now. It
@@ -45,7 +47,7 @@ func (sc Scanner[T]) Scan(ctx context.Context, f *File, from int64) error {
 		run.abandon()
 		run.stream.release()
 	}()
-	// A solid file shows itself at once, before any work is shared out.
+	// A file of one stream shows itself at once, before any work is shared out.
 	if err := run.readUpTo(from + 1); err != nil {
 		return err
 	}
@@ -78,16 +80,16 @@ type result[T any] struct {
 	size  int64 // of the block
 }
 
-// visit passes r to Visit and reads it to its end. An error is the record's
+// visit passes r, the present record of s, to Visit and reads it to its end. An error is the record's
 // own, and leaves nothing to discard.
-func (sc Scanner[T]) visit(r *Record) (result[T], error) {
+func (sc Scanner[T]) visit(s *stream, r *record.Record) (result[T], error) {
 	value, err := sc.Visit(r)
 	res := result[T]{value: value, err: err, size: r.Length}
 	if err := r.Finish(); err != nil {
 		sc.discard(res)
 		return result[T]{}, err
 	}
-	res.span, res.next = r.block.span, r.block.next
+	res.span, res.next = s.span, s.next
 	return res, nil
 }
 
@@ -96,7 +98,7 @@ func (sc Scanner[T]) visitAt(s *stream, offset int64) (result[T], error) {
 	if err != nil {
 		return result[T]{}, err
 	}
-	return sc.visit(r)
+	return sc.visit(s, r)
 }
 
 func (sc Scanner[T]) discard(res result[T]) {
@@ -107,8 +109,8 @@ func (sc Scanner[T]) discard(res result[T]) {
 
 func (run *scan[T]) emit(res result[T]) error {
 	run.position = res.next
-	if _, ok := errors.AsType[*DigestError](res.err); ok {
-		damage := &DamageError{run.stream.file.path, res.span.Offset, res.err}
+	if _, ok := errors.AsType[*record.DigestError](res.err); ok {
+		damage := &record.DamageError{Path: run.stream.file.path, Offset: res.span.Offset, Cause: res.err}
 		if run.Damaged == nil {
 			return damage
 		}
@@ -129,9 +131,9 @@ func (run *scan[T]) readUpTo(end int64) error {
 			run.position, err = run.size, nil
 		case err != nil:
 			err = run.skipDamage(err)
-		case res.span.Solid:
+		case res.span.Shared:
 			run.discard(res)
-			err = run.readSolid(res.span.Offset)
+			err = run.readShared(res.span.Offset)
 		default:
 			err = run.emit(res)
 		}
@@ -145,7 +147,7 @@ func (run *scan[T]) readUpTo(end int64) error {
 // skipDamage reports the damage that err describes and moves past it. Any
 // other error it returns.
 func (run *scan[T]) skipDamage(err error) error {
-	damage, ok := errors.AsType[*DamageError](err)
+	damage, ok := errors.AsType[*record.DamageError](err)
 	if !ok || run.Damaged == nil {
 		return err
 	}

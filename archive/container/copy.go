@@ -1,34 +1,14 @@
-package record
+package container
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"io"
 	"iter"
+
+	"sitewarc/archive/record"
 )
-
-// Fingerprint stands for the exact uncompressed bytes of a record, or of a
-// series of records, in whatever container.
-type Fingerprint [sha256.Size]byte
-
-// Add extends a series by one record.
-func (f *Fingerprint) Add(record Fingerprint) { *f = sha256.Sum256(append(f[:], record[:]...)) }
-
-// Fingerprint starts to hash the record as [Record.Tee] copies it. The function
-// that it returns reads whatever is left, and gives the result.
-func (r *Record) Fingerprint() func() (Fingerprint, error) {
-	h := sha256.New()
-	err := r.Tee(h)
-	return func() (Fingerprint, error) {
-		if err == nil {
-			err = r.Finish()
-		}
-		return Fingerprint(h.Sum(nil)), err
-	}
-}
 
 // Copy is a whole record taken out of its file, or else a damaged range.
 type Copy[T any] struct {
@@ -36,8 +16,8 @@ type Copy[T any] struct {
 	Damage error // if not nil, the fields below are not set
 
 	Value       T
-	Bytes       *Spool // uncompressed, from the first line to the last newline
-	Fingerprint Fingerprint
+	Bytes       *record.Spool // uncompressed, from the first line to the last newline
+	Fingerprint record.Fingerprint
 
 	file *File
 }
@@ -53,7 +33,7 @@ func (c *Copy[T]) Close() error {
 // Member returns the record's stored bytes if they are one gzip member that
 // holds nothing else, and otherwise nil.
 func (c *Copy[T]) Member() io.Reader {
-	if c.file.container != Gzip || c.Span.Solid {
+	if c.file.format != Gzip || c.Span.Shared {
 		return nil
 	}
 	var size [4]byte // a member ends with the size of its content
@@ -65,10 +45,10 @@ func (c *Copy[T]) Member() io.Reader {
 
 var errStopped = errors.New("the caller wants no more records")
 
-// Copies streams every record of f in order, solid or not, for the caller to
+// Copies streams every record of f in order, compressed together or not, for the caller to
 // close. Large ones spill into tempDir. Each is first shown to look, as to
 // [Scanner.Visit].
-func Copies[T any](ctx context.Context, f *File, tempDir string, look func(*Record) (T, error)) iter.Seq2[*Copy[T], error] {
+func Copies[T any](ctx context.Context, f *File, tempDir string, look func(*record.Record) (T, error)) iter.Seq2[*Copy[T], error] {
 	return func(yield func(*Copy[T], error) bool) {
 		pass := func(c *Copy[T], span Span) error {
 			if c.Span, c.file = span, f; !yield(c, nil) {
@@ -77,8 +57,8 @@ func Copies[T any](ctx context.Context, f *File, tempDir string, look func(*Reco
 			return nil
 		}
 		err := Scanner[*Copy[T]]{
-			Solid:   true,
-			Visit:   func(r *Record) (*Copy[T], error) { return copyOf(r, tempDir, look) },
+			Shared:  true,
+			Visit:   func(r *record.Record) (*Copy[T], error) { return copyOf(r, tempDir, look) },
 			Emit:    pass,
 			Damaged: func(span Span, damage error) error { return pass(&Copy[T]{Damage: damage}, span) },
 			Discard: func(c *Copy[T]) { _ = c.Close() },
@@ -89,10 +69,8 @@ func Copies[T any](ctx context.Context, f *File, tempDir string, look func(*Reco
 	}
 }
 
-func copyOf[T any](r *Record, tempDir string, look func(*Record) (T, error)) (*Copy[T], error) {
-	// A scan holds thousands of small records at once, so none gets a pooled buffer.
-	size := min(int64(len(r.block.stream.kept)+r.block.standardEnding())+min(r.Length, spoolMemory), spoolMemory)
-	c := &Copy[T]{Bytes: &Spool{dir: tempDir, buf: bytes.NewBuffer(make([]byte, 0, size))}}
+func copyOf[T any](r *record.Record, tempDir string, look func(*record.Record) (T, error)) (*Copy[T], error) {
+	c := &Copy[T]{Bytes: record.NewSpoolOfSize(tempDir, r.Size()+int64(len("\r\n\r\n")))}
 	fingerprint := r.Fingerprint()
 	err := r.Tee(c.Bytes)
 	if err == nil {

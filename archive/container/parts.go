@@ -1,4 +1,4 @@
-package record
+package container
 
 import "runtime"
 
@@ -63,7 +63,7 @@ func (run *scan[T]) readAhead(p *part[T]) {
 		switch {
 		case err != nil:
 			offset = s.candidate(offset+1, p.end)
-		case res.span.Solid:
+		case res.span.Shared:
 			run.discard(res)
 			return
 		default:

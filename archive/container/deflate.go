@@ -1,4 +1,4 @@
-package record
+package container
 
 import (
 	"encoding/binary"
@@ -21,7 +21,7 @@ const (
 // the chain of records from first to end in a stored block. It returns where
 // that member ends, or 0 if it finds none.
 func (s *stream) enclosingMemberEnd(damaged, first, end int64) int64 {
-	if s.file.container != Gzip {
+	if s.file.format != Gzip {
 		return 0
 	}
 	for blockEnd := range s.storedBlocks(max(damaged, first-maxStoredBlock), first) {

@@ -1,0 +1,8 @@
+// Package container reads and writes the files that records are stored in. A
+// container is the way in which a file stores them: uncompressed, or compressed in
+// gzip members or zstd frames.
+//
+// Every container reads alike. [Open] takes a path, and [New] any [io.ReaderAt], such
+// as a byte range that was fetched. [File.At] then gives the record at a position,
+// and a [Scanner] gives all of them with their positions, going on after damage.
+package container
