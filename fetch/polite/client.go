@@ -31,7 +31,8 @@ type Client struct {
 	OnPause func(description string)
 
 	mu    sync.Mutex
-	hosts map[string]*host
+	hosts map[string]*host // by origin
+	paces map[string]*pace // by host name and port
 }
 
 // Service is a part of a host that has limits of its own.
@@ -67,11 +68,6 @@ type Request struct {
 
 	probe     bool  // it checks for an outage, and other requests wait
 	probeSize int64 // how much of the body must arrive for a probe to pass
-}
-
-func (r Request) scheme() string {
-	scheme, _, _ := strings.Cut(r.URL, ":")
-	return scheme
 }
 
 // serverError returns an error if the reply reports a problem of the server itself.
@@ -212,13 +208,16 @@ func (c *Client) host(url string) *host {
 	name := u.Authority()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	h := c.hosts[name]
+	h := c.hosts[u.Origin()]
 	if h == nil {
 		if c.hosts == nil {
-			c.hosts = map[string]*host{}
+			c.hosts, c.paces = map[string]*host{}, map[string]*pace{}
 		}
-		h = newHost(name, c.OnPause)
-		c.hosts[name] = h
+		if c.paces[name] == nil {
+			c.paces[name] = &pace{next: map[string]time.Time{}}
+		}
+		h = newHost(name, c.paces[name], c.OnPause)
+		c.hosts[u.Origin()] = h
 	}
 	return h
 }

@@ -26,16 +26,18 @@ const (
 	slowdownDecay = 0.999
 )
 
-// host paces the requests to one server, and remembers how they fared.
+// host paces the requests to one origin, and remembers how they fared. A server may
+// work by http and not by https, so each scheme has its own.
 type host struct {
 	name    string
+	pace    *pace                    // shared with the other scheme
 	onPause func(description string) // may be nil
 
 	mu       sync.Mutex
 	services map[string]*service
-	dials    []time.Time     // those of the last minute
-	answered map[string]bool // the schemes by which it has sent a reply of any kind
-	slowdown float64         // divides every rate limit
+	dials    []time.Time // those of the last minute
+	answered bool        // it has sent a reply of any kind
+	slowdown float64     // divides every rate limit
 
 	pausedAt, pausedUntil time.Time
 	nextPause             time.Duration
@@ -47,18 +49,32 @@ type host struct {
 	dead    error // it never answered, and is not asked again
 }
 
+// pace spaces the requests to one host name and port.
+type pace struct {
+	mu        sync.Mutex
+	next      map[string]time.Time // by service, the earliest that a request may go
+	heldUntil time.Time            // the end of a pause that the server asked for
+}
+
+func (p *pace) hold(until time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if until.After(p.heldUntil) {
+		p.heldUntil = until
+	}
+}
+
 // service is the state of one [Service] of a host.
 type service struct {
-	next     time.Time // the earliest that a request may go
-	worked   *Request  // the last one that succeeded
+	worked   *Request // the last one that succeeded
 	workedAt time.Time
 	failing  []string // different URLs that have failed since, up to outageURLs
 }
 
-func newHost(name string, onPause func(string)) *host {
+func newHost(name string, pace *pace, onPause func(string)) *host {
 	return &host{
-		name: name, onPause: onPause,
-		services: map[string]*service{}, answered: map[string]bool{}, slowdown: 1, nextPause: firstPause,
+		name: name, pace: pace, onPause: onPause,
+		services: map[string]*service{}, slowdown: 1, nextPause: firstPause,
 	}
 }
 
@@ -100,8 +116,10 @@ func (h *host) takeTurn(limits Service, probe bool) (wait time.Duration, outages
 	if h.outage != nil && !probe {
 		return 0, 0, errProbing
 	}
-	s, now := h.service(limits.Name), time.Now()
-	wait = max(s.next.Sub(now), h.pausedUntil.Sub(now))
+	h.pace.mu.Lock()
+	defer h.pace.mu.Unlock()
+	now := time.Now()
+	wait = max(h.pace.next[limits.Name].Sub(now), h.pace.heldUntil.Sub(now), h.pausedUntil.Sub(now))
 	if !h.failingSince.IsZero() {
 		patience := cmp.Or(limits.Patience, defaultPatience)
 		left := patience - now.Sub(h.failingSince)
@@ -111,7 +129,7 @@ func (h *host) takeTurn(limits Service, probe bool) (wait time.Duration, outages
 		wait = min(wait, left)
 	}
 	if wait <= 0 && limits.Rate > 0 {
-		s.next = now.Add(time.Duration(float64(time.Second) * h.slowdown / limits.Rate))
+		h.pace.next[limits.Name] = now.Add(time.Duration(float64(time.Second) * h.slowdown / limits.Rate))
 	}
 	return wait, h.outages, nil
 }
@@ -140,7 +158,7 @@ func (h *host) succeeded(req Request, sent time.Time) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s := h.service(req.Service.Name)
-	h.answered[req.scheme()], s.worked, s.workedAt, s.failing = true, &req, sent, nil
+	h.answered, s.worked, s.workedAt, s.failing = true, &req, sent, nil
 	if sent.After(h.pausedAt) {
 		h.failingSince, h.nextPause = time.Time{}, firstPause
 		h.slowdown = max(1, h.slowdown*slowdownDecay)
@@ -156,15 +174,16 @@ func (h *host) failed(t *Transient, head *record.HTTPHead) {
 	s, url := h.service(t.request.Service.Name), t.request.URL
 	h.lastError = t.Err
 	if head != nil {
-		h.answered[t.request.scheme()] = true
+		h.answered = true
 	}
 	switch {
-	case head == nil && h.answered[t.request.scheme()] && isRefusal(t.Err):
+	case head == nil && h.answered && isRefusal(t.Err):
 		t.throttled = true
 		h.pause(t.sent, 0)
 	case head != nil && head.Status == http.StatusTooManyRequests:
 		t.throttled = true
 		h.pause(t.sent, RetryAfter(head))
+		h.pace.hold(h.pausedUntil)
 		return // a limit is no sign of an outage
 	case head != nil && head.Status == http.StatusServiceUnavailable:
 		// It is also the answer for one URL that cannot be loaded. A probe tells which.

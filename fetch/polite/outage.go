@@ -155,7 +155,7 @@ func (h *host) checkEverWorked(t *Transient) error {
 			return nil
 		}
 	}
-	if _, unconnected := errors.AsType[*wire.DialError](t.Err); unconnected && len(h.answered) == 0 {
+	if _, unconnected := errors.AsType[*wire.DialError](t.Err); unconnected && !h.answered {
 		h.dead = t.Err
 	}
 	return &HostDown{h.name, t.Err}
