@@ -46,7 +46,7 @@ func (f *fetchFlags) check() error {
 	case !httpguts.ValidHeaderFieldValue(f.UserAgent + f.Contact):
 		return errors.New("--user-agent and --contact cannot hold line breaks or control characters")
 	}
-	return nil
+	return wire.CheckProxyEnv(os.Getenv)
 }
 
 // client returns the one client of a run. The caller closes its idle connections.

@@ -51,11 +51,15 @@ type Service struct {
 	Rest func(took time.Duration, bytes int64) time.Duration
 }
 
-// Request is a GET.
+// Request is an HTTP request.
 type Request struct {
+	Method  string // GET if empty
 	URL     string
 	Header  record.Fields
+	Body    []byte
 	Service Service
+	// AcceptShort takes a body that ends a few bytes before its announced length.
+	AcceptShort bool
 	// PublicOnly refuses a host with a private address, as a [Failure].
 	PublicOnly bool
 	// Relayed, if set, reports whether the server only passes a reply on, as an archive
@@ -143,12 +147,15 @@ func (c *Client) send(ctx context.Context, h *host, req Request) (*Response, err
 // exchange sends req in its turn. It also returns the error to fill in should it fail.
 func (c *Client) exchange(ctx context.Context, h *host, req Request) (*Response, *Transient, error) {
 	out := wire.Request{
+		Method:  req.Method,
 		URL:     req.URL,
+		Body:    req.Body,
 		Header:  slices.Concat(record.Fields{{Name: "User-Agent", Value: c.UserAgent}}, req.Header),
 		Timeout: c.Timeout * time.Duration(cmp.Or(req.Service.Slowness, 1)),
 		MayDial: func() bool { return h.mayDial(req.Service.Connections) },
 
-		PublicOnly: req.PublicOnly,
+		PublicOnly:  req.PublicOnly,
+		AcceptShort: req.AcceptShort,
 	}
 	if req.Header.Get("User-Agent") != "" {
 		out.Header = req.Header
@@ -159,7 +166,7 @@ func (c *Client) exchange(ctx context.Context, h *host, req Request) (*Response,
 			return nil, nil, err
 		}
 		failure := &Transient{host: h, request: req, sent: time.Now(), outages: outages}
-		resp, err := c.Transport.Get(ctx, out)
+		resp, err := c.Transport.Do(ctx, out)
 		switch {
 		case errors.Is(err, wire.ErrStale) && !out.Fresh:
 			out.Fresh = true

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"time"
 
 	"sitewarc/archive/parallel"
@@ -90,6 +91,9 @@ func (c *Client) probe(ctx context.Context, t *Transient, knownGood []Request) (
 
 func (c *Client) answers(ctx context.Context, h *host, req Request) (bool, error) {
 	req.probe = true
+	if !wire.IsSafe(req.Method) {
+		req.Method, req.Body = http.MethodHead, nil // repeating it might change the site
+	}
 	resp, err := c.send(ctx, h, req)
 	if err == nil {
 		_, err = io.Copy(io.Discard, io.LimitReader(resp.Body, req.probeSize))
