@@ -27,6 +27,7 @@ type Loop[P Product] struct {
 	Observer Observer
 
 	number   int64 // of this run, in the sink's state
+	claims   claimTable
 	mu       sync.Mutex
 	progress Progress
 }
