@@ -42,8 +42,9 @@ type Site struct {
 	state     *resume.DB
 	keepsTree bool
 
-	writing map[layout.Collection]*openWARC // used by Commit and Close only
-	started int                             // WARCs, by this Site
+	committing sync.Mutex
+	writing    map[layout.Collection]*openWARC // used by Commit and Close only
+	started    int                             // WARCs, by this Site
 
 	reading sync.RWMutex   // held for writing while a WARC is renamed
 	reader  *reader.Reader // with no index: the state does its lookups

@@ -24,8 +24,10 @@ type openWARC struct {
 
 // Commit appends entries, syncs them, and records them in one transaction with
 // whatever also changes. An entry that the site has already is left out. Calls
-// must not overlap, and after one fails all do.
+// that overlap take turns, and after one fails all do.
 func (s *Site) Commit(entries []*capture.Entry, also func(*resume.Tx) error) error {
+	s.committing.Lock()
+	defer s.committing.Unlock()
 	if err := s.failure(); err != nil {
 		return err
 	}
