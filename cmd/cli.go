@@ -62,6 +62,8 @@ type Env struct {
 type app struct {
 	Env
 	*console
+	parsed    *kong.Context // the command line
+	repeating *repetition   // set while update runs a remembered command
 }
 
 // Main runs the command that the process was started with, and returns its exit
@@ -79,7 +81,7 @@ func Run(ctx context.Context, args []string, env Env) int {
 	exited := false // after --help or --version
 	parser := newParser(&root, env, func(int) { exited = true })
 	parsed, err := parser.Parse(args)
-	a := &app{Env: env, console: newConsole(env, root.JSON, root.Quiet)}
+	a := &app{Env: env, console: newConsole(env, root.JSON, root.Quiet), parsed: parsed}
 	if exited {
 		return exitDone
 	}
