@@ -12,46 +12,29 @@ import (
 // choiceSize is how much of a body decides its charset.
 const choiceSize = 1 << 20
 
-// chooseCharset returns the charset of a text: that of its BOM, its header, its
-// own declaration, or else the detector's. Old sites lie, so a label counts
-// only if the bytes decode by it. Any bytes decode as Latin-1, which was also
-// the default of servers, so that label is believed last.
+// proofOfUTF8 is the number of valid UTF-8 sequences that text in another
+// charset does not hold by chance.
+const proofOfUTF8 = 8
+
+// chooseCharset returns the charset of a text: that of its BOM, or else the first
+// label that its bytes bear out, or else the detector's. The header's label comes before
+// the text's own, unless it is Latin-1, which servers used to send for any file.
 func chooseCharset(text []byte, contentType string, format media.Format) Charset {
 	text = text[:min(len(text), choiceSize)]
 	if c, _ := bomCharset(text); c.name != "" {
 		return c
 	}
 	header := headerCharset(contentType)
-	if header.isUTF16() && bytes.IndexByte(text, 0) < 0 && format != media.Plain {
-		header = Charset{} // markup in UTF-16 is full of zeros
-	}
-	if header.isUTF16() {
+	if !header.isLatin1() && header.fits(text, format) {
 		return header
 	}
-	asUTF8 := utf8Charset().tally(text)
-	if asUTF8.valid >= proofOfUTF8*(1+asUTF8.invalid) || asUTF8.invalid == 0 && header.isUTF8() {
-		return utf8Charset()
-	}
-	var latin1 Charset
-	for _, c := range []Charset{header, declaredCharset(text, format)} {
-		if c.isLatin1() {
-			latin1 = c
-		} else if c.name != "" && c.fits(text) {
+	for _, c := range []Charset{declaredCharset(text, format), header, utf8Charset()} {
+		if c.fits(text, format) {
 			return c
 		}
 	}
-	switch {
-	case asUTF8 == tally{} && latin1.name != "":
-		return latin1
-	case asUTF8.invalid == 0 || asUTF8.valid >= proofOfUTF8 && asUTF8.valid >= 2*asUTF8.invalid:
-		return utf8Charset()
-	}
-	return detect(text, latin1.name != "")
+	return detect(text)
 }
-
-// proofOfUTF8 is the number of valid UTF-8 sequences that text in another
-// charset does not hold by chance.
-const proofOfUTF8 = 8
 
 // bomCharset returns the charset and length of a byte order mark, if there is one.
 func bomCharset(text []byte) (Charset, int) {
@@ -66,87 +49,82 @@ func bomCharset(text []byte) (Charset, int) {
 	return Charset{}, 0
 }
 
-// A tally counts the characters beyond ASCII that text decodes to, and the
-// places where it does not decode.
-type tally struct{ valid, invalid int }
+// fits reports whether the bytes of a text bear the charset out. A stray byte, or a
+// character cut in half, does not count against it.
+func (c Charset) fits(text []byte, format media.Format) bool {
+	switch {
+	case c.name == "":
+		return false
+	case c.isUTF16(): // its markup is full of zeros
+		return format == media.Plain || bytes.IndexByte(text, 0) >= 0
+	case c.isUTF8() && utf8.Valid(text), isASCII(text):
+		return true
+	}
+	valid, invalid := utf8Charset().count(text)
+	switch {
+	case c.isUTF8():
+		return invalid <= valid
+	case valid >= proofOfUTF8*(1+invalid), c.isLatin1() && valid > invalid: // it is UTF-8
+		return false
+	case c.isLatin1(): // any bytes decode as that
+		return !hasForeignWord(text)
+	}
+	valid, invalid = c.count(text)
+	return invalid <= (valid+18)/20
+}
 
-func (c Charset) tally(text []byte) (t tally) {
-	if text = c.decode(text); isASCII(text) {
-		return t
-	}
-	if c.isUTF8() && utf8.Valid(text) { // the usual case, at a fraction of the cost
-		for _, b := range text {
-			if b >= 0xC0 {
-				if t.valid++; t.valid == proofOfUTF8 {
-					break
-				}
-			}
-		}
-		return t
-	}
-	for len(text) > 0 {
+// count returns how many characters beyond ASCII text decodes to, and in how many
+// places it does not decode.
+func (c Charset) count(text []byte) (valid, invalid int) {
+	for text = c.decode(text); len(text) > 0; {
 		r, n := utf8.DecodeRune(text)
 		if r == utf8.RuneError && (n == 1 || !c.isUTF8()) {
-			t.invalid++
+			invalid++
 		} else if n > 1 {
-			t.valid++
+			valid++
 		}
 		text = text[n:]
 	}
-	return t
+	return valid, invalid
 }
 
-// fits reports whether text decodes in the charset, but for the odd stray byte
-// or character cut in half. Chance makes far less of it valid UTF-8 than valid
-// in a legacy charset, so UTF-8 is allowed more damage.
-func (c Charset) fits(text []byte) bool {
-	t := c.tally(text)
-	if c.isUTF8() {
-		return t.invalid <= t.valid
+// hasForeignWord reports whether text has a run of differing bytes beyond ASCII that
+// is longer than any in a language written in Latin letters.
+func hasForeignWord(text []byte) bool {
+	const longest = 4
+	run := 0
+	for i, c := range text {
+		if c < utf8.RuneSelf {
+			run = 0
+		} else if run < 2 || c != text[i-1] && c != text[i-2] { // not a row of symbols
+			run++
+		}
+		if run > longest {
+			return true
+		}
 	}
-	return t.invalid <= (t.valid+18)/20
+	return false
 }
 
-// detect asks the detector, and settles for Latin-1 unless it is sure. A few
-// distinct bytes, such as a row of guillemets, never overrule that label.
-func detect(text []byte, labelledLatin1 bool) Charset {
-	const sure, enoughBytes, enoughDistinct = 0.8, 64, 6
-	latin1 := labelled("windows-1252")
-	latin1.guessed = !labelledLatin1
-	words, distinct := nonASCIIWords(text)
-	if distinct < 2 || labelledLatin1 && distinct < enoughDistinct {
-		return latin1
+// detect asks the detector, and settles for Latin-1 unless it is sure. It passes on
+// only the words with bytes beyond ASCII, since markup misleads the detector.
+func detect(text []byte) Charset {
+	const sure, fewest, most = 0.8, 64, 2 << 10
+	var words []byte
+	for word := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r < '0' || r == '<' || r == '>' }) {
+		if !isASCII(word) && len(words) < most {
+			words = append(append(words, word[:min(len(word), most)]...), ' ')
+		}
 	}
 	// The detector gives no verdict on a handful of characters, however typical.
-	result := chardet.Detect(bytes.Repeat(words, 1+enoughBytes/len(words)))
+	result := chardet.Detect(bytes.Repeat(words, 1+fewest/len(words)))
 	if result.Encoding == "MacCyrillic" { // lower-case text reads the same in both
 		result.Encoding = "windows-1251"
 	}
-	if c := labelled(result.Encoding); result.Confidence >= sure && c.name != "" && c.fits(text) {
-		c.guessed = len(words) < enoughBytes
-		return c
+	c := labelled(result.Encoding)
+	if result.Confidence < sure || !c.fits(text, media.HTML) {
+		c, words = labelled("windows-1252"), nil
 	}
-	return latin1
-}
-
-// nonASCIIWords returns the first words of text that hold bytes beyond ASCII,
-// which spares the detector the markup, and how many such bytes differ.
-func nonASCIIWords(text []byte) (words []byte, distinct int) {
-	const enough = 2 << 10
-	inWord := func(c byte) bool { return c >= '0' && c != '<' && c != '>' }
-	for i := 0; i < len(text) && len(words) < enough; {
-		end := skip(text, i, inWord)
-		if word := text[i:end]; !isASCII(word) {
-			words = append(append(words, word[:min(len(word), enough)]...), ' ')
-		}
-		i = end + 1
-	}
-	var seen [256]bool
-	for _, c := range words {
-		if c >= utf8.RuneSelf && !seen[c] {
-			seen[c] = true
-			distinct++
-		}
-	}
-	return words, distinct
+	c.guessed = len(words) < fewest
+	return c
 }
