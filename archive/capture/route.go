@@ -6,14 +6,12 @@ import (
 	"cmp"
 	"io"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/media"
 	"sitewarc/archive/record"
-	"sitewarc/archive/weburl"
 )
 
 // Route chooses the collection for a response, given the first bytes of its
@@ -26,29 +24,15 @@ func Route(url string, status int, contentType string, firstBytes []byte) layout
 	if specific && declared != layout.Content {
 		return declared
 	}
-	sniffed := record.MediaType(http.DetectContentType(firstBytes))
-	found, recognised := RouteType(sniffed)
-	if specific {
-		// Text may start with "BM" or hold a stray control; binaries go further.
-		if recognised && media.HasBinaryBytes(firstBytes) || media.LooksRandom(firstBytes) {
-			return cmp.Or(found, layout.Media)
-		}
-		return layout.Content
+	if !specific && record.MediaType(contentType) != "text/plain" {
+		contentType = ""
 	}
-	named := routeExtension(url)
-	switch {
-	case path.Ext(urlPath(url)) == ".svg" && bytes.Contains(firstBytes, []byte("<svg")):
-		return layout.Media
-	case recognised && (found == layout.Content || media.HasBinaryBytes(firstBytes)):
-		return found
-	case len(firstBytes) == 0:
-		return cmp.Or(named, layout.Content)
-	case named == layout.Style:
-		return layout.Style
-	case sniffed == "application/octet-stream" && (media.LooksRandom(firstBytes) || record.MediaType(contentType) != "text/plain"):
+	mediaType := media.TypeOf(url, contentType, firstBytes)
+	if mediaType == media.Unknown {
 		return layout.Media
 	}
-	return layout.Content
+	found, _ := RouteType(mediaType)
+	return cmp.Or(found, layout.Content)
 }
 
 // RouteRecord is [Route] for a record being read, whose payload it leaves unread.
@@ -86,8 +70,7 @@ func RouteType(contentType string) (layout.Collection, bool) {
 	case !ok, mime == "text/plain", kind == "warc",
 		slices.Contains([]string{"octet-stream", "unknown", "download", "force-download", "binary", "*", ""}, subtype):
 		return "", false
-	case subtype == "css", kind == "font", strings.Contains(subtype, "font"), subtype == "woff", subtype == "ttf",
-		strings.HasPrefix(subtype, "javascript"), subtype == "ecmascript", subtype == "js", subtype == "jscript":
+	case subtype == "css", kind == "font", strings.Contains(subtype, "font"), subtype == "woff", subtype == "ttf", media.IsScript(mime):
 		return layout.Style, true
 	case kind == "image", kind == "audio", kind == "video":
 		return layout.Media, true
@@ -96,19 +79,4 @@ func RouteType(contentType string) (layout.Collection, bool) {
 		return layout.Content, true
 	}
 	return layout.Media, true
-}
-
-func routeExtension(url string) layout.Collection {
-	switch path.Ext(urlPath(url)) {
-	case ".css", ".js", ".mjs", ".woff", ".woff2", ".ttf", ".otf", ".eot":
-		return layout.Style
-	case ".png", ".gif", ".jpg", ".jpeg", ".webp", ".avif", ".ico", ".bmp", ".svg", ".mp3", ".mp4", ".pdf", ".zip":
-		return layout.Media
-	}
-	return ""
-}
-
-func urlPath(url string) string {
-	u, _ := weburl.Split(url)
-	return strings.ToLower(u.Path)
 }

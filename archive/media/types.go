@@ -1,6 +1,7 @@
 package media
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -68,9 +69,55 @@ func TypeOfURL(url string) string {
 	return ""
 }
 
-// IsScript reports whether a media type is one of the names of JavaScript.
-func IsScript(mediaType string) bool {
-	_, subtype, _ := strings.Cut(mediaType, "/")
-	subtype = strings.TrimPrefix(subtype, "x-")
-	return strings.HasPrefix(subtype, "javascript") || subtype == "ecmascript" || subtype == "js" || subtype == "jscript"
+// ExtensionsOf returns the extensions that browsers know a media type by, the usual one first.
+func ExtensionsOf(mediaType string) []string {
+	for _, t := range knownTypes {
+		if subtypeOf(t.name) == subtypeOf(mediaType) && mediaType != "video/mpeg" {
+			return t.extensions
+		}
+	}
+	return nil
 }
+
+// subtypeOf returns the part of a media type that servers agree on.
+func subtypeOf(mediaType string) string {
+	_, subtype, _ := strings.Cut(mediaType, "/")
+	switch subtype = strings.TrimPrefix(subtype, "x-"); {
+	case subtype == "jpg", subtype == "pjpeg":
+		return "jpeg"
+	case subtype == "vnd.microsoft.icon":
+		return "icon"
+	case subtype == "ecmascript", subtype == "js", subtype == "jscript", strings.HasPrefix(subtype, "javascript"):
+		return "javascript"
+	}
+	return subtype
+}
+
+// TypeOnDisk returns the media type that a browser should take a body of a format for.
+// A picture's signature overrules its label, and so does any signature a label that browsers do not know.
+func TypeOnDisk(format Format, contentType string, start []byte) string {
+	mediaType := TypeOf("", contentType, start)
+	known := ExtensionsOf(mediaType) != nil
+	switch {
+	case format == HTML:
+		return "text/html"
+	case format == CSS:
+		return "text/css"
+	case format == XML && (mediaType == "image/svg+xml" || bytes.Contains(start, []byte("<svg"))):
+		return "image/svg+xml"
+	case format == XML:
+		return "text/xml"
+	case format == Plain && (!known || mediaType == "text/html"):
+		return "text/plain"
+	}
+	if sniffed := Sniff(start); format == Binary && (!known || strings.HasPrefix(sniffed, "image/")) {
+		mediaType = sniffed
+	}
+	if mediaType == "application/zip" && !strings.Contains(contentType, "zip") {
+		return Unknown // documents and programs are ZIP files too
+	}
+	return mediaType
+}
+
+// IsScript reports whether a media type is one of the names of JavaScript.
+func IsScript(mediaType string) bool { return subtypeOf(mediaType) == "javascript" }

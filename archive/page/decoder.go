@@ -3,7 +3,6 @@ package page
 import (
 	"bytes"
 	"io"
-	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/text/transform"
@@ -84,11 +83,12 @@ func NewDecoder(body io.Reader, url, contentType string, o DecodeOptions) (*Deco
 func (d *Decoder) Evident() bool {
 	switch {
 	case d.Format == media.Binary: // one without a signature may be UTF-16, or have a content coding
-		return media.IsBinary(d.start, "") && !slices.Contains([]string{"application/x-gzip", "application/octet-stream"}, media.Sniff(d.start))
+		sniffed := media.Sniff(d.start)
+		return media.IsBinary(d.start, "") && sniffed != "application/x-gzip" && sniffed != media.Unknown
 	case !d.whole || !d.Charset.extendsASCII():
 		return false
 	case isASCII(d.start):
-		return bytes.IndexByte(d.start, '\x1b') < 0 // or it may be ISO-2022-JP
+		return bytes.IndexByte(d.start, '\x1b') < 0 && bytes.IndexByte(d.start, 0) < 0 // or it may be ISO-2022-JP or UTF-16
 	case d.count != nil: // it is not valid UTF-8
 		return false
 	}
