@@ -1,23 +1,47 @@
 package export
 
-import lru "github.com/hashicorp/golang-lru/v2"
+import (
+	"sync/atomic"
 
-// A cache remembers the most recent lookups. It is safe for concurrent use.
-type cache[K comparable, V any] struct{ *lru.Cache[K, V] }
+	lru "github.com/hashicorp/golang-lru/v2"
+)
 
-func newCache[K comparable, V any](size int) cache[K, V] {
-	c, _ := lru.New[K, V](size) // it refuses only a size below 1
-	return cache[K, V]{c}
+// A cache remembers the most recent lookups, up to a total size. It is safe for concurrent use.
+type cache[K comparable, V any] struct {
+	values *lru.Cache[K, V]
+	size   func(V) int
+	room   atomic.Int64
+}
+
+// newCache returns a cache in which a value counts for 1 and its size, which may be nil.
+func newCache[K comparable, V any](limit int, size func(V) int) *cache[K, V] {
+	c := &cache[K, V]{size: size}
+	c.room.Store(int64(limit))
+	c.values, _ = lru.NewWithEvict(limit, func(_ K, v V) { c.room.Add(c.cost(v)) }) // it refuses only a limit below 1
+	return c
+}
+
+func (c *cache[K, V]) cost(v V) int64 {
+	if c.size == nil {
+		return 1
+	}
+	return 1 + int64(c.size(v))
 }
 
 // get returns the value of key, which look finds unless it is remembered.
-func (c cache[K, V]) get(key K, look func() (V, error)) (V, error) {
-	if v, known := c.Get(key); known {
+func (c *cache[K, V]) get(key K, look func() (V, error)) (V, error) {
+	if v, known := c.values.Get(key); known {
 		return v, nil
 	}
 	v, err := look()
-	if err == nil {
-		c.Add(key, v)
+	if err != nil {
+		return v, err
 	}
-	return v, err
+	if known, _ := c.values.ContainsOrAdd(key, v); !known {
+		c.room.Add(-c.cost(v))
+	}
+	for c.room.Load() < 0 && c.values.Len() > 1 {
+		c.values.RemoveOldest()
+	}
+	return v, nil
 }

@@ -2,7 +2,9 @@ package export
 
 import (
 	"bytes"
+	"iter"
 	"strconv"
+	"strings"
 
 	"sitewarc/archive/reader"
 	"sitewarc/cdxj"
@@ -43,4 +45,29 @@ func (s *captureCodec) capture(text []byte) (reader.Capture, error) {
 	c := s.common[n]
 	c.Line, err = cdxj.Parse(line)
 	return c, err
+}
+
+// captures returns the captures that stand after the last tab of each line.
+func (s *captureCodec) captures(lines cdxj.Lines) reader.Captures {
+	return parseLines(lines, func(line []byte) (reader.Capture, error) { return s.capture(line[bytes.LastIndexByte(line, '\t')+1:]) })
+}
+
+// parseLines returns what parse makes of each line. An error ends the stream.
+func parseLines[T any](lines cdxj.Lines, parse func([]byte) (T, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for line, err := range lines {
+			var value T
+			if err == nil {
+				value, err = parse(line)
+			}
+			if !yield(value, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// newestFirst turns a timestamp into text by which later ones sort earlier.
+func newestFirst(timestamp string) string {
+	return strings.Map(func(digit rune) rune { return '9' - digit + '0' }, timestamp)
 }

@@ -1,8 +1,8 @@
 // Package export turns archives back into plain files.
 //
-// [Export] writes the captures of an [reader.Reader] as a tree of files, as
-// their text, as a site that browses offline or as a WACZ package. [Convert]
-// copies a capture tree into UTF-8. Whatever must be known of all captures at
+// [Export] writes the captures of a [reader.Reader] as a tree of files, as
+// their text, as a site that browses offline or is hosted, as a WACZ package, as a
+// WARC or as lines of JSON. [Convert] copies a capture tree into UTF-8. Whatever must be known of all captures at
 // once, such as their names, is sorted and searched on disk.
 package export
 
@@ -22,23 +22,35 @@ type Format string
 
 // The formats.
 const (
-	Tree Format = "tree" // host/path/file, with text in UTF-8
-	Text Format = "text" // the same, with only each page's title and visible text
-	Site Format = "site" // a copy that browses from file://
-	WACZ Format = "wacz" // one file for ReplayWeb.page
+	Tree  Format = "tree"  // host/path/file, with text in UTF-8
+	Text  Format = "text"  // the same, with only each page's title and visible text
+	Site  Format = "site"  // a copy that browses from file://
+	WACZ  Format = "wacz"  // one file for ReplayWeb.page
+	WARC  Format = "warc"  // one WARC without revisits, and its index
+	JSONL Format = "jsonl" // a line of JSON for each capture
 )
+
+// IsFolder reports whether the format is a directory of files, not one file.
+func (f Format) IsFolder() bool { return f == Tree || f == Text || f == Site }
 
 // Options say what [Export] writes.
 type Options struct {
 	Format    Format
-	Output    string // a directory, or for WACZ a file
+	Output    string    // a file, or if the format is a folder, a directory or a *.zip
+	Stream    io.Writer // for JSONL; unless nil, it takes the place of Output
 	Selection reader.Selection
 	Raw       bool   // in a Tree, keep text in its own charset
 	Force     bool   // write into a directory that is not empty, or over a file
-	Software  string // name and version, for a WACZ's manifest
+	Software  string // name and version, for a WACZ or a WARC to state
+
+	BaseURL       string // where a Site will be hosted; empty for one that browses from file://
+	LinkToWayback bool   // in a Site, links to pages that it lacks lead to the Wayback Machine
+	// MainPage is the URL of the home page of a hosted Site or a WACZ. Title and
+	// Description are a WACZ's. Each is worked out from the pages if it is empty.
+	MainPage, Title, Description string
 
 	// Failed is told of each capture that cannot be read, which is left out, and
-	// of each of which a WACZ holds only the first segment.
+	// of each that could be exported only in part.
 	Failed func(reader.Capture, error)
 	// Progress, unless nil, is kept up to date.
 	Progress *Progress
@@ -46,7 +58,7 @@ type Options struct {
 
 // A Report says what [Export] wrote.
 type Report struct {
-	Written int   `json:"written"` // files, or the records of a WACZ
+	Written int   `json:"written"` // files, or the captures in one file
 	Bytes   int64 `json:"bytes"`
 	Failed  int   `json:"failed"`
 	Missing int   `json:"missing"` // URLs that a site's pages need and the archive lacks
@@ -54,6 +66,10 @@ type Report struct {
 	Undecoded int `json:"undecoded"`
 	// Truncated counts the captures of which only the start was written.
 	Truncated int `json:"truncated"`
+	// MainPage is the URL of the home page of a hosted site or a WACZ.
+	MainPage string `json:"main_page,omitempty"`
+	// Unlisted counts the pages for which a WACZ's main list had no room.
+	Unlisted int `json:"unlisted,omitempty"`
 }
 
 // ErrNothingSelected is returned, and nothing written, if no capture is selected.
@@ -62,13 +78,8 @@ var ErrNothingSelected = errors.New("no capture matches")
 // Export writes the selected captures. An error means that the output is not
 // complete, and then it has no manifest.
 func Export(ctx context.Context, r *reader.Reader, o Options) (Report, error) {
-	if err := o.CheckOutput(); err != nil {
+	if err := cmp.Or(o.CheckOutput(), o.checkInputs(r.Inputs)); err != nil {
 		return Report{}, err
-	}
-	for _, site := range r.Sites { // a host's folder in the output could be the site directory itself
-		if err := checkNoOverlap(o.Output, site); err != nil {
-			return Report{}, err
-		}
 	}
 	o.Progress = cmp.Or(o.Progress, new(Progress))
 	scratch, err := os.MkdirTemp("", "sitewarc-export-")
@@ -77,7 +88,7 @@ func Export(ctx context.Context, r *reader.Reader, o Options) (Report, error) {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	j := &job{Options: o, reader: r, scratch: scratch}
-	if err := j.checkSelection(); err != nil {
+	if err := cmp.Or(j.checkSelection(), j.checkMainPage()); err != nil {
 		return Report{}, err
 	}
 	switch o.Format {
@@ -87,6 +98,10 @@ func Export(ctx context.Context, r *reader.Reader, o Options) (Report, error) {
 		err = j.writeFolder(ctx, newSiteFormat(j))
 	case WACZ:
 		err = j.writeWACZ(ctx)
+	case WARC:
+		err = j.writeWARC(ctx)
+	case JSONL:
+		err = j.writeJSONL(ctx)
 	default:
 		err = fmt.Errorf("unknown format %q", o.Format)
 	}

@@ -2,10 +2,12 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"sitewarc/archive/page"
@@ -27,8 +29,15 @@ type folderFormat interface {
 // errLeftOut says that a format has no file for a capture.
 var errLeftOut = errors.New("left out")
 
-func (j *job) writeFolder(ctx context.Context, l folderFormat) error {
-	out, err := openFolder(j.Output)
+func (j *job) writeFolder(ctx context.Context, format folderFormat) error {
+	if j.IsZipped() {
+		return writeZIP(j.Output, func(dir string) error { return j.fillFolder(ctx, dir, format) })
+	}
+	return j.fillFolder(ctx, j.Output, format)
+}
+
+func (j *job) fillFolder(ctx context.Context, dir string, format folderFormat) error {
+	out, err := openFolder(dir)
 	if err != nil {
 		return err
 	}
@@ -36,16 +45,16 @@ func (j *job) writeFolder(ctx context.Context, l folderFormat) error {
 	if err := out.clear(ManifestFile); err != nil {
 		return err
 	}
-	p := plan{cdxj.NewSorter(j.scratch), &j.codec}
+	p := newPlan(j.scratch, &j.codec)
 	defer p.sorter.Close()
-	if err := j.fillPlan(ctx, p, l); err != nil {
+	if err := j.fillPlan(ctx, p, format); err != nil {
 		return err
 	}
 	j.Progress.final.Store(true)
-	return l.write(ctx, out, p)
+	return format.write(ctx, out, p)
 }
 
-func (j *job) fillPlan(ctx context.Context, p plan, l folderFormat) error {
+func (j *job) fillPlan(ctx context.Context, p plan, format folderFormat) error {
 	type naming struct {
 		name fileName
 		err  error
@@ -54,10 +63,13 @@ func (j *job) fillPlan(ctx context.Context, p plan, l folderFormat) error {
 		Work: func(c reader.Capture) naming {
 			u, _ := weburl.Split(c.URL) // a selection admits only URLs that split
 			name := nameOf(u)
+			if c.Request.Method != "" { // the plain name is for what a GET gives
+				name = fileName{Stem: name.Stem + "@" + readable(shortened(c.Request.Method, 10)), Extension: name.Extension}
+			}
 			if j.Selection.AllVersions {
 				name = name.dated(c.Timestamp)
 			}
-			name, err := l.name(c, name)
+			name, err := format.name(c, name)
 			return naming{name, err}
 		},
 		Emit: func(c reader.Capture, w naming) error {
@@ -67,9 +79,9 @@ func (j *job) fillPlan(ctx context.Context, p plan, l folderFormat) error {
 				return j.tolerate(c, w.err)
 			}
 			j.Progress.total.Add(1)
-			identity := weburl.Normal(c.URL)
+			identity := c.Page()
 			if j.Selection.AllVersions {
-				identity = c.Timestamp + " " + j.reader.Identity(c)
+				identity = c.Request.URL(c.Timestamp + " " + j.reader.Identity(c))
 			}
 			return p.add(c, w.name, identity)
 		},
@@ -92,6 +104,7 @@ type entry struct {
 type outcome struct {
 	capture reader.Capture
 	entry   entry
+	cut     error // why the file, though written, is not as it should be
 	err     error
 }
 
@@ -117,7 +130,7 @@ func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*r
 		e.Undecoded, _ = text.Damage()
 	}
 	e.Truncated = resp.Truncated
-	return outcome{f.Capture, e, err}
+	return outcome{capture: f.Capture, entry: e, err: err}
 }
 
 // writeFiles runs each pass on each planned file, then finish, and last writes
@@ -130,7 +143,7 @@ func (j *job) writeFiles(ctx context.Context, out folder, p plan, finish func() 
 			return err
 		}
 	}
-	if err := finish(); err != nil {
+	if err := cmp.Or(finish(), ignoreLists(out)); err != nil {
 		return err
 	}
 	return out.write(ManifestFile, time.Time{}, func(w io.Writer) error {
@@ -139,7 +152,15 @@ func (j *job) writeFiles(ctx context.Context, out folder, p plan, finish func() 
 	})
 }
 
-// writePass takes a file without outcomes to be another pass's.
+// ignoreLists keeps ripgrep and its like from searching the export's own lists, which
+// would give a hit for any word of a URL. Lines that the file has already are kept.
+func ignoreLists(out folder) error {
+	const lines = "/" + ManifestFile + "\n/" + MissingFile + "\n"
+	old, _ := out.ReadFile(ignoreFile) // usually there is none
+	return out.write(ignoreFile, time.Time{}, copyOf(strings.NewReader(lines+strings.ReplaceAll(string(old), lines, ""))))
+}
+
+// writePass calls write for each planned file. One that gives no outcome is left to another pass.
 func (j *job) writePass(ctx context.Context, p plan, write func(file) []outcome, manifest *cdxj.Sorter) error {
 	return parallel.Pipeline[file, []outcome]{
 		Work: write,
@@ -152,6 +173,9 @@ func (j *job) writePass(ctx context.Context, p plan, write func(file) []outcome,
 					j.report.Undecoded += min(o.entry.Undecoded, 1)
 					if o.entry.Truncated {
 						j.report.Truncated++
+					}
+					if o.cut != nil {
+						j.fail(o.capture, o.cut)
 					}
 					o.err = manifest.Add(jsonLine(o.entry))
 				}

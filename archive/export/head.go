@@ -14,7 +14,8 @@ import (
 type head struct {
 	status    int
 	partial   bool
-	mediaType string // by typeOnDisk
+	mediaType string // by [media.TypeOnDisk]
+	download  string // by [downloadName]
 	location  string // of a redirect, resolved
 }
 
@@ -24,14 +25,22 @@ func readHead(r *reader.Reader, c reader.Capture, use media.Use) (head, error) {
 		return head{}, err
 	}
 	defer resp.Close()
-	h := head{status: resp.Head.Status, partial: resp.Partial()}
-	if location := resp.Head.Fields.Get("Location"); h.status/100 == 3 && location != "" {
-		h.location, _ = weburl.Resolve(c.URL, location) // a bad one leads nowhere
+	h := head{status: resp.Head.Status, partial: resp.Partial(), location: redirectOf(resp)}
+	if h.location != "" {
 		return h, nil
 	}
 	_, format, start, err := sniff(resp, resp, use)
 	h.mediaType = media.TypeOnDisk(format, resp.ContentType(), start)
+	h.download = downloadName(resp.Head.Fields.Get("Content-Disposition"), h.mediaType)
 	return h, err
+}
+
+// redirectOf returns the URL that a response redirects to, if any.
+func redirectOf(resp *reader.Response) (url string) {
+	if location := resp.Head.Fields.Get("Location"); resp.Head.Status/100 == 3 && location != "" {
+		url, _ = weburl.Resolve(resp.Capture.URL, location) // a bad one leads nowhere
+	}
+	return url
 }
 
 // sniff returns a body's format and first bytes, and a reader of all of it.

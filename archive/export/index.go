@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"iter"
 	"time"
 
 	"sitewarc/cdxj"
@@ -32,41 +33,55 @@ func (p listedPage) Date() string {
 	return t.Format(time.DateOnly)
 }
 
+// listedPages decodes lines of JSON.
+func listedPages(lines cdxj.Lines) iter.Seq2[listedPage, error] {
+	return parseLines(lines, func(line []byte) (p listedPage, err error) {
+		err = json.Unmarshal(line, &p)
+		return p, err
+	})
+}
+
 type indexPage struct {
 	Pages          []listedPage
 	Previous, Next string
 }
 
-func indexName(number int) string {
-	if number == 1 {
-		return IndexFile
+// writeIndex lists pages at the top of a site, in the file called first and as many more as it takes.
+func writeIndex(out folder, first string, pages iter.Seq2[listedPage, error]) error {
+	name := func(number int) string {
+		if number == 1 {
+			return first
+		}
+		return fmt.Sprintf("_index-%d.html", number)
 	}
-	return fmt.Sprintf("_index-%d.html", number)
-}
-
-// writeIndex lists pages, given as lines of JSON, at the top of a site.
-func writeIndex(out folder, pages cdxj.Lines) error {
-	index, number := indexPage{}, 1
-	flush := func() error {
-		return out.write(indexName(number), time.Time{}, func(w io.Writer) error {
+	return inBatches(pages, pagesPerIndex, func(batch []listedPage, number int, last bool) error {
+		index := indexPage{Pages: batch}
+		if number > 1 {
+			index.Previous = name(number - 1)
+		}
+		if !last {
+			index.Next = name(number + 1)
+		}
+		return out.write(name(number), time.Time{}, func(w io.Writer) error {
 			buffered := bufio.NewWriter(w)
 			return cmp.Or(indexTemplate.Execute(buffered, index), buffered.Flush())
 		})
-	}
-	for line, err := range pages {
-		var p listedPage
-		if err == nil {
-			err = json.Unmarshal(line, &p)
-		}
-		if err == nil && len(index.Pages) == pagesPerIndex {
-			index.Next = indexName(number + 1)
-			err = flush()
-			index, number = indexPage{Previous: indexName(number)}, number+1
+	})
+}
+
+// inBatches calls write with size pages at a time, numbering the calls from 1. It calls it at least once.
+func inBatches(pages iter.Seq2[listedPage, error], size int, write func(batch []listedPage, number int, last bool) error) error {
+	var batch []listedPage
+	number := 1
+	for p, err := range pages {
+		if err == nil && len(batch) == size {
+			err = write(batch, number, false)
+			batch, number = nil, number+1
 		}
 		if err != nil {
 			return err
 		}
-		index.Pages = append(index.Pages, p)
+		batch = append(batch, p)
 	}
-	return flush()
+	return write(batch, number, true)
 }

@@ -30,6 +30,7 @@ const (
 	ManifestFile = "manifest.jsonl"
 	IndexFile    = "index.html"
 	MissingFile  = "missing.jsonl"
+	ignoreFile   = ".ignore"
 	versionsDir  = "_versions"
 )
 
@@ -39,15 +40,25 @@ const (
 type fileName struct {
 	Stem      string // with its directories
 	Extension string
-	Exact     bool // it is just what the URL calls the file
+	Rank      rank
 }
 
-// nameOf returns the name that a URL's file wants: host/path/file. Escapes are
-// decoded where that gives a character which is safe in a name, and a query
-// goes before the extension, after "@".
+// A rank says how strong a URL's claim to a name is.
+type rank int
+
+const (
+	derived     rank = iota
+	exact            // the name is just what the URL calls the file
+	folderIndex      // a web server will answer the URL with the file of this name
+)
+
+// nameOf returns the name that a URL's file wants: host/path/file, without "www." or a
+// session ID. Escapes are decoded where that gives a character which is safe in a
+// name, and a query goes before the extension, after "@".
 func nameOf(u weburl.URL) fileName {
-	host := segment(strings.ReplaceAll(u.Authority(), ":", "_"))
-	if host[0] == '_' || slices.Contains([]string{ManifestFile, IndexFile, MissingFile}, strings.ToLower(fold(host))) {
+	u = weburl.WithoutSession(u)
+	host := segment(strings.ReplaceAll(weburl.Site(u), ":", "_"))
+	if host[0] == '_' || slices.Contains([]string{ManifestFile, IndexFile, MissingFile, ignoreFile}, strings.ToLower(fold(host))) {
 		host = escape(host[:1]) + host[1:]
 	}
 	folders := strings.Split(u.Path[1:], "/")
@@ -61,16 +72,14 @@ func nameOf(u weburl.URL) fileName {
 	if file == "" {
 		file = IndexFile
 	}
-	extension := path.Ext(file)
-	if !isExtension(extension) || extension == file {
-		extension = ""
-	}
-	stem := strings.TrimSuffix(file, extension)
+	stem, extension := splitExtension(file)
 	if u.Query != "" {
 		stem += "@" + readable(u.Query[1:])
 	}
 	n := fileName{Stem: dir + portable(stem), Extension: extension}
-	n.Exact = n.String() == host+u.Path+u.Query
+	if n.String() == host+u.Path+u.Query {
+		n.Rank = exact
+	}
 	return n
 }
 
@@ -84,8 +93,7 @@ func (n fileName) dated(timestamp string) fileName {
 
 // withExtension returns the name with one more extension.
 func (n fileName) withExtension(extension string) fileName {
-	n.Stem, n.Extension, n.Exact = n.String(), extension, false
-	return n
+	return fileName{Stem: n.String(), Extension: extension}
 }
 
 // tagged returns a path that only this identity gets: no folder and no untagged
@@ -97,10 +105,19 @@ func (n fileName) tagged(identity string) string {
 
 var likeTag = regexp.MustCompile(`(?i)~([0-9a-f]{16})`)
 
-func isExtension(s string) bool {
-	return 1 < len(s) && len(s) <= maxExtension && !strings.ContainsFunc(s[1:], func(r rune) bool {
-		return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r)
-	})
+// splitExtension cuts a file's name before its extension, if it has one. That may end
+// in "_", as those of compressed Windows files do.
+func splitExtension(file string) (stem, extension string) {
+	extension = path.Ext(file)
+	if len(extension) < 2 || len(extension) > maxExtension || extension == file ||
+		strings.ContainsFunc(strings.TrimSuffix(extension[1:], "_"), func(r rune) bool { return !isAlphanumeric(r) }) {
+		return file, ""
+	}
+	return strings.TrimSuffix(file, extension), extension
+}
+
+func isAlphanumeric(r rune) bool {
+	return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r))
 }
 
 func segment(s string) string { return portable(readable(s)) }

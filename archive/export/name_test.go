@@ -30,7 +30,7 @@ func awkwardPaths() []string {
 
 // planned returns the names that a plan gives to URLs added in this order.
 func planned(t rapid.TB, urls []string) map[string]string {
-	p := plan{cdxj.NewSorter(""), &captureCodec{}}
+	p := newPlan("", &captureCodec{})
 	defer p.sorter.Close()
 	for _, url := range urls {
 		u, _ := weburl.Split(url)

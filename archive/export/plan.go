@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
-	"strconv"
 	"strings"
 
 	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
@@ -24,6 +24,21 @@ type file struct {
 type plan struct {
 	sorter *cdxj.Sorter
 	codec  *captureCodec
+	// withoutWWW holds the folder of each host that some capture spells without "www.".
+	withoutWWW map[string]bool
+}
+
+func newPlan(scratch string, codec *captureCodec) plan {
+	return plan{cdxj.NewSorter(scratch), codec, map[string]bool{}}
+}
+
+// withHost gives a name's host its "www." back if every capture has it. The pages of a
+// site share one folder either way.
+func (p plan) withHost(name string) string {
+	if host, _, _ := strings.Cut(name, "/"); !p.withoutWWW[host] {
+		return "www." + name
+	}
+	return name
 }
 
 // In a sort key, these end a name and a folder. No name holds either.
@@ -32,16 +47,15 @@ const (
 	endOfFolder = "\x01"
 )
 
-// add notes the name that a capture wants. One that its URL spells exactly
-// comes first, and then the latest.
+// add notes the name that a capture wants. The highest rank comes first, and then the latest.
 func (p plan) add(c reader.Capture, want fileName, identity string) error {
-	rank := 1
-	if want.Exact {
-		rank = 0
+	if u, _ := weburl.Split(c.URL); weburl.Site(u) == u.Authority() {
+		host, _, _ := strings.Cut(want.Stem, "/")
+		p.withoutWWW[host] = true
 	}
-	date, _ := strconv.ParseInt(c.Timestamp, 10, 64)
 	key := strings.ReplaceAll(fold(want.String()), "/", endOfFolder)
-	line := fmt.Appendf(nil, "%s%s%d%015d\t%s\t%s\t", key, endOfName, rank, 1e14-date, want.tagged(identity), want)
+	line := fmt.Appendf(nil, "%s%s%d%s\t%s\t%s\t",
+		key, endOfName, folderIndex-want.Rank, newestFirst(c.Timestamp), want.tagged(identity), want)
 	return p.sorter.Add(p.codec.appendCapture(line, c))
 }
 
@@ -55,7 +69,7 @@ func (p plan) parse(line []byte) (claim, error) {
 	key, rest, _ := bytes.Cut(line, []byte(endOfName))
 	fields := bytes.SplitN(rest, []byte("\t"), 4)
 	c, err := p.codec.capture(fields[3])
-	return claim{file{c, string(fields[1])}, string(key), string(fields[2])}, err
+	return claim{file{c, p.withHost(string(fields[1]))}, string(key), p.withHost(string(fields[2]))}, err
 }
 
 // files returns the captures with their names, a folder at a time.
@@ -68,11 +82,7 @@ func (p plan) files() iter.Seq2[file, error] {
 			}
 			return first.key == "" || yield(first.file, nil)
 		}
-		for line, err := range p.sorter.All() {
-			var next claim
-			if err == nil {
-				next, err = p.parse(line)
-			}
+		for next, err := range parseLines(p.sorter.All(), p.parse) {
 			if err != nil || next.key == first.key {
 				if !yield(next.file, err) || err != nil {
 					return

@@ -28,10 +28,13 @@ import (
 // that a browser asks neither the network nor the disk. As a script it does nothing.
 const emptyURL = "data:,;"
 
+const waybackPrefix = "https://web.archive.org/web/"
+
 // siteFormat is the format [Site].
 type siteFormat struct {
 	*job
 	targets *targets
+	hosting *hosting // nil for a copy that browses from file://
 
 	mu      sync.Mutex
 	pages   *cdxj.Sorter // of [listedPage]
@@ -41,7 +44,7 @@ type siteFormat struct {
 func newSiteFormat(j *job) *siteFormat { return &siteFormat{job: j, targets: newTargets(j)} }
 
 func (s *siteFormat) name(c reader.Capture, plain fileName) (fileName, error) {
-	if !c.IsRevisit() && !record.Successful(c.Status) {
+	if c.Request.Method != "" || !c.IsRevisit() && !record.Successful(c.Status) { // no link leads to a POST's reply
 		return plain, errLeftOut
 	}
 	head, err := readHead(s.reader, c, 0)
@@ -51,29 +54,46 @@ func (s *siteFormat) name(c reader.Capture, plain fileName) (fileName, error) {
 	if !record.Successful(head.status) {
 		return plain, errLeftOut
 	}
-	return forBrowser(plain, head.mediaType), nil
+	name := forBrowser(plain, head)
+	if u, _ := weburl.Split(c.URL); s.BaseURL != "" && strings.HasSuffix(u.Path, "/") {
+		name.Rank = folderIndex
+	}
+	return name, nil
 }
 
-func (s *siteFormat) write(ctx context.Context, out folder, p plan) error {
+func (s *siteFormat) write(ctx context.Context, out folder, p plan) (err error) {
 	if err := s.targets.indexPlan(ctx, p); err != nil {
 		return err
 	}
 	defer s.targets.names.Close()
+	if s.BaseURL != "" {
+		if s.hosting, err = s.newHosting(p); err != nil {
+			return err
+		}
+		s.report.MainPage = s.hosting.home.URL
+	}
 	s.pages, s.missing = cdxj.NewSorter(s.scratch), cdxj.NewSorter(s.scratch)
 	defer s.pages.Close()
 	defer s.missing.Close()
 	write := func(first target, late bool) (outcomes []outcome) {
 		for queue := []target{first}; len(queue) > 0; queue = queue[1:] {
 			w := &pageWriter{siteFormat: s, target: queue[0], late: late}
-			o := s.writeFile(ctx, out, w.file, w.content)
+			o := s.writeFile(ctx, out, file{w.Capture, w.path()}, w.content)
 			if errors.Is(o.err, errDeferred) {
 				return nil
 			}
+			o.cut = w.cut
 			outcomes, queue = append(outcomes, o), append(queue, w.extras...)
 		}
 		return outcomes
 	}
-	pages := func(f file) []outcome { return write(target{file: f, date: f.Timestamp}, false) }
+	pages := func(f file) []outcome {
+		outcomes := write(target{file: f, date: f.Timestamp}, false)
+		if s.hosting.copiesHome() && f.name == s.hosting.home.name {
+			outcomes = append(outcomes, write(target{file: file{f.Capture, IndexFile}, date: f.Timestamp, extra: true}, false)...)
+		}
+		return outcomes
+	}
 	deferred := func(f file) []outcome {
 		if !s.isMarked("deferred", f.name) {
 			return nil
@@ -86,8 +106,17 @@ func (s *siteFormat) write(ctx context.Context, out folder, p plan) error {
 		}
 		return write(t, true)
 	}
-	finish := func() error { return errors.Join(writeIndex(out, s.pages.All()), s.writeMissing(out)) }
-	return s.writeFiles(ctx, out, p, finish, pages, deferred)
+	return s.writeFiles(ctx, out, p, func() error { return s.writeLists(out, p) }, pages, deferred)
+}
+
+// writeLists writes the files that describe the copy, once its pages are written.
+func (s *siteFormat) writeLists(out folder, p plan) error {
+	if s.hosting == nil {
+		return cmp.Or(s.writeMissing(out), writeIndex(out, IndexFile, listedPages(s.pages.All())))
+	}
+	return cmp.Or(s.writeMissing(out), writeIndex(out, hostedIndex, listedPages(s.pages.All())),
+		s.hosting.writeSitemap(out, listedPages(s.pages.All())), s.writeRedirects(out, p),
+		out.write(noJekyllFile, time.Time{}, copyOf(strings.NewReader(""))))
 }
 
 // errDeferred postpones a file that is labelled as HTML but does not start with markup,
@@ -136,8 +165,12 @@ type pageWriter struct {
 	*siteFormat
 	target
 	late   bool     // the files that were deferred are being written
+	cut    error    // why only some of its links were rewritten
 	extras []target // that it links to, and must see written
 }
+
+// path returns where the file is written.
+func (w *pageWriter) path() string { return w.hosting.path(w.file.name) }
 
 func (w *pageWriter) content(resp *reader.Response, body io.Reader) (io.Reader, error) {
 	body, format, start, err := sniff(resp, body, w.use)
@@ -152,33 +185,49 @@ func (w *pageWriter) content(resp *reader.Response, body io.Reader) (io.Reader, 
 	if err != nil {
 		return nil, unreadable{err}
 	}
-	replacements := map[page.Mention]string{}
-	rewritten := p.Rewrite(page.RewriteOptions{Link: func(l page.Mention) string {
-		if _, known := replacements[l]; !known && err == nil {
-			replacements[l], err = w.replace(l)
-		}
-		return replacements[l]
-	}})
+	rewritten, err := w.rewrite(p)
+	w.cut = p.Cut()
 	if err == nil && format == media.HTML && !w.extra {
-		err = w.note(w.pages, listedPage{w.file.name, p.Title(), w.URL, w.Timestamp})
+		err = w.note(w.pages, listedPage{w.path(), p.Title(), w.URL, w.Timestamp})
 	}
 	return bytes.NewReader(rewritten), err
 }
 
+// rewrite returns a page with its links pointing into the copy.
+func (w *pageWriter) rewrite(p *page.Page) (_ []byte, err error) {
+	replacements := map[page.Mention]string{}
+	rewritten := p.Rewrite(page.RewriteOptions{
+		Link: func(l page.Mention) string {
+			if _, known := replacements[l]; !known && err == nil {
+				replacements[l], err = w.replace(l)
+			}
+			return replacements[l]
+		},
+		Stored: func(l page.Mention) bool {
+			_, found, findErr := w.targets.loadedBy(l, w.date)
+			err = cmp.Or(err, findErr)
+			return found
+		},
+	})
+	return rewritten, err
+}
+
 // replace returns what takes a link's place. One that a reader may follow, and
-// that leads out of the export, goes to the live web.
+// that leads out of the export, goes to the live web or the Wayback Machine.
 func (w *pageWriter) replace(l page.Mention) (string, error) {
-	switch l.Kind {
-	case page.Base:
-		return relative(w.file.name, w.file.name), nil
-	case page.Other:
+	switch {
+	case l.Kind == page.Base:
+		return relative(w.path(), w.path()), nil
+	case l.Kind == page.Other && l.Method == "": // a hint, not a form
 		return l.URL, nil
 	}
 	t, found, err := w.targets.find(l, w.date)
 	switch {
 	case err != nil:
 		return "", err
-	case !found && l.Kind == page.Navigation:
+	case !found && l.Kind == page.Navigation && w.LinkToWayback:
+		return waybackPrefix + w.date + "/" + l.URL, nil
+	case !found && (l.Kind == page.Navigation || l.Kind == page.Other):
 		return l.URL, nil
 	case !found:
 		return emptyURL, w.note(w.missing, map[string]string{"url": l.URL})
@@ -191,7 +240,7 @@ func (w *pageWriter) replace(l page.Mention) (string, error) {
 			_, err = w.mark("used", t.use, t.Key)
 		}
 	}
-	return relative(w.file.name, t.name), err
+	return relative(w.path(), w.hosting.path(t.name)), err
 }
 
 // relative returns the URL by which one file of an export refers to another.

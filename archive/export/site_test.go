@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -145,14 +146,81 @@ func TestLongIndexIsSplit(t *testing.T) {
 	out, err := openFolder(dir)
 	must(t, err)
 	defer out.Close()
-	must(t, writeIndex(out, func(yield func([]byte, error) bool) {
+	must(t, writeIndex(out, IndexFile, func(yield func(listedPage, error) bool) {
 		for range pagesPerIndex + 1 {
-			yield(jsonLine(listedPage{File: "h/a.html"}), nil)
+			yield(listedPage{File: "h/a.html"}, nil)
 		}
 	}))
 	first, second := readFile(t, dir, IndexFile), readFile(t, dir, "_index-2.html")
 	if strings.Count(first, "h/a.html") != pagesPerIndex || strings.Count(second, "h/a.html") != 1 ||
 		!strings.Contains(first, `"_index-2.html"`) || !strings.Contains(second, `"index.html"`) {
 		t.Errorf("the second page is:\n%s", second)
+	}
+}
+
+func TestAPageHasOneFileWhateverItsSpelling(t *testing.T) {
+	const session = "sid=0123456789abcdef0123456789abcdef"
+	in := records{
+		{URL: "http://s.test/", Year: 2021, Body: "<a href=prices.html>"},
+		{URL: "http://s.test/prices.html", Year: 2008, Body: "old prices"},
+		{URL: "https://www.s.test:443/prices.html", Year: 2020, Body: "<img src=http://s.test/logo.gif>"},
+		{URL: "http://s.test/prices.html", Year: 2021, Status: 301, Header: "Location: https://www.s.test/prices.html\r\n"},
+		{URL: "http://s.test/logo.gif", Year: 2008, Type: "image/gif", Body: "old logo"},
+		{URL: "https://s.test/logo.gif", Year: 2019, Type: "image/gif", Body: "new logo"},
+		{URL: "http://s.test/logo.gif", Year: 2020, Status: 301, Header: "Location: https://s.test/logo.gif\r\n"},
+		{URL: "http://s.test/t.php?t=1", Year: 2008},
+		{URL: "http://s.test/t.php?t=1&" + session, Year: 2009},
+		{URL: "http://www.only/", Year: 2009},
+	}
+	dir, manifest, _ := exported(t, Options{Format: Site}, in)
+	var files []string
+	for _, e := range manifest {
+		files = append(files, e.File)
+	}
+	want := []string{"s.test/index.html", "s.test/logo.gif", "s.test/prices.html", "s.test/t@t=1.php.html", "www.only/index.html"}
+	if got := follow(t, dir, "s.test/index.html"); got != "new logo" || !slices.Equal(files, want) {
+		t.Errorf("the home page leads to %q, and the files are %q", got, files)
+	}
+	if _, manifest, _ = exported(t, Options{Format: Tree, Selection: reader.Selection{AllVersions: true}}, in); len(manifest) != len(in) {
+		t.Errorf("%d files for %d captures", len(manifest), len(in))
+	}
+}
+
+func TestDownloadsKeepAUsableName(t *testing.T) {
+	const binary = "\x00\x01\x02"
+	for url, test := range map[string]struct{ disposition, want string }{
+		"d/file.php?id=1": {`attachment; filename="tides.zip"`, "d/file@id=1.php/tides.zip"},
+		"d/2":             {`attachment; filename*=UTF-8''%E4%B8%AD.zip`, "d/2/中.zip"},
+		"d/3/":            {`attachment; filename=my tides.tar.gz`, "d/3/my tides.tar.gz"},
+		"d/4":             {`attachment; filename="../../aux.zip"`, "d/4/aux_.zip"},
+		"d/5":             {`attachment; filename="shell.php"`, "d/5/shell.php.bin"},
+		"d/6":             {`attachment; filename=".."`, "d/6"},
+		"a.zip":           {`attachment; filename=a.zip`, "a.zip"},
+		"SETUP.EX_":       {"", "SETUP.EX_"},
+		"vmlinuz":         {"", "vmlinuz"},
+		".htaccess":       {"", ".htaccess.bin"},
+	} {
+		_, manifest, _ := exported(t, Options{Format: Site}, records{
+			{URL: "http://h/" + url, Type: "application/octet-stream", Header: "Content-Disposition: " + test.disposition + "\r\n", Body: binary},
+		})
+		if got := manifest[0].File; got != "h/"+test.want {
+			t.Errorf("%s is named %s, want %s", url, got, test.want)
+		}
+	}
+}
+
+func TestFormsAndUnsavedLinks(t *testing.T) {
+	in := records{
+		{URL: "http://h/", Body: `<form action=/search><form action=/login><a href=/lost#x><img src=i.gif srcset="big.gif 2x">`},
+		{URL: "http://h/search"},
+		{URL: "http://h/i.gif", Type: "image/gif"},
+	}
+	for toWayback, link := range map[bool]string{false: "http://h/lost#x", true: waybackPrefix + "20000101000000/http://h/lost#x"} {
+		dir, _, report := exported(t, Options{Format: Site, LinkToWayback: toWayback}, in)
+		got := readFile(t, dir, "h/index.html")
+		if !strings.HasPrefix(got, `<form action=search.html><form action=http://h/login><a href=`+link+`><img src=i.gif`) ||
+			strings.Contains(got, "2x") || report.Missing != 0 {
+			t.Errorf("got %s, %+v", got, report)
+		}
 	}
 }

@@ -42,17 +42,14 @@ type targets struct {
 	requisites reader.Selection
 	names      *cdxj.File // the plan, by SURT key
 
-	planned      cache[string, []version]
-	archived     cache[string, []version]
-	details      cache[detailKey, detail]
-	fingerprints cache[string, string]
+	planned      *cache[string, history]
+	archived     *cache[string, history]
+	details      *cache[detailKey, detail]
+	fingerprints *cache[string, string]
 }
 
-// A version is a capture that a link may lead to. It has a name if it is planned.
-type version struct {
-	file
-	exact bool // of the link's very URL, not one that only shares its key
-}
+// cacheSize counts captures or links, of some hundred bytes each.
+const cacheSize = 30_000
 
 // A detail is what must be read from a capture to follow a link to it.
 type detail struct {
@@ -61,19 +58,18 @@ type detail struct {
 }
 
 type detailKey struct {
-	path   string
-	offset int64
-	use    media.Use
+	place
+	use media.Use
 }
 
 func newTargets(j *job) *targets {
 	return &targets{
 		reader: j.reader, codec: &j.codec, scratch: j.scratch,
 		requisites:   reader.Selection{AllVersions: true, Exclude: j.Selection.Exclude, Collections: j.Selection.Collections},
-		planned:      newCache[string, []version](4096),
-		archived:     newCache[string, []version](1024),
-		details:      newCache[detailKey, detail](4096),
-		fingerprints: newCache[string, string](4096),
+		planned:      newCache[string](cacheSize, history.size),
+		archived:     newCache[string](cacheSize, history.size),
+		details:      newCache[detailKey](cacheSize, func(d detail) int { return len(d.links) }),
+		fingerprints: newCache[string, string](cacheSize, nil),
 	}
 }
 
@@ -100,42 +96,33 @@ func (t *targets) indexPlan(ctx context.Context, p plan) error {
 	return err
 }
 
-func (t *targets) plannedVersions(url string) ([]version, error) {
-	return t.planned.get(url, func() (versions []version, _ error) {
-		for line, err := range t.names.Prefix(cdxj.Key(url) + " ") {
-			if err != nil {
-				return nil, err
-			}
+func (t *targets) plannedVersions(url string) (history, error) {
+	return t.planned.get(url, func() (history, error) {
+		return newHistory(url, parseLines(t.names.Prefix(reader.KeyOf(url)+" "), func(line []byte) (file, error) {
 			fields := bytes.SplitN(line, []byte("\t"), 3)
 			c, err := t.codec.capture(fields[2])
-			if err != nil {
-				return nil, err
-			}
-			versions = append(versions, version{file{c, string(fields[1])}, c.Is(url)})
-		}
-		return versions, nil
+			return file{c, string(fields[1])}, err
+		}))
 	})
 }
 
 // archivedVersions returns the captures of a URL that are not known to be errors.
-func (t *targets) archivedVersions(url string) ([]version, error) {
-	return t.archived.get(url, func() (versions []version, _ error) {
-		for c, err := range t.reader.Select(t.requisites, t.reader.Versions(url)) {
-			if err != nil {
-				return nil, err
+func (t *targets) archivedVersions(url string) (history, error) {
+	return t.archived.get(url, func() (history, error) {
+		return newHistory(url, func(yield func(file, error) bool) {
+			for c, err := range t.reader.Select(t.requisites, t.reader.Versions(url)) {
+				if (err != nil || record.Successful(c.Status) || c.Status/100 == 3) && !yield(file{Capture: c}, err) {
+					return
+				}
 			}
-			if record.Successful(c.Status) || c.Status/100 == 3 {
-				versions = append(versions, version{file{Capture: c}, c.Is(url)})
-			}
-		}
-		return versions, nil
+		})
 	})
 }
 
 // detailOf reads a capture. One that cannot be read has a status of -1, so that
 // another takes its place.
 func (t *targets) detailOf(c reader.Capture, use media.Use) detail {
-	d, _ := t.details.get(detailKey{c.Path, c.Offset, use}, func() (d detail, err error) {
+	d, _ := t.details.get(detailKey{placeOf(c), use}, func() (d detail, err error) {
 		if d.head, err = readHead(t.reader, c, use); err == nil && d.mediaType == "text/css" {
 			d.links, err = t.linksOf(c, use)
 		}
@@ -164,20 +151,6 @@ func (t *targets) linksOf(sheet reader.Capture, use media.Use) ([]page.Mention, 
 	return p.Mentions(), nil
 }
 
-// nearest returns the index of the accepted version that is closest to a date,
-// or -1. Any version of the URL itself comes before those that share its key.
-func nearest(versions []version, date string, accept func(i int) bool) int {
-	distance := func(i int) cdxj.Distance { return cdxj.DistanceOf(date, versions[i].Timestamp, versions[i].exact) }
-	best := -1
-	for i, v := range versions {
-		nearer := best < 0 || v.exact && !versions[best].exact || v.exact == versions[best].exact && distance(i).Less(distance(best))
-		if nearer && accept(i) {
-			best = i
-		}
-	}
-	return best
-}
-
 // find returns the target of a link in a page of the given date. A link to a
 // page stays among the planned files; what a page loads may need another.
 func (t *targets) find(l page.Mention, date string) (target, bool, error) {
@@ -198,73 +171,91 @@ func (t *targets) find(l page.Mention, date string) (target, bool, error) {
 	return needed, true, err
 }
 
-// plannedPage returns the planned file of a URL, or else of where it redirects,
-// or else of a URL that shares its key.
+// plannedPage returns the planned file of a URL's page, or else of where it redirects,
+// or else of another page that shares its key. via holds the pages that redirected to it.
 func (t *targets) plannedPage(url, date string, via []string) (file, bool, error) {
 	planned, err := t.plannedVersions(url)
+	if f, found := nearest(planned.page, date, nil); found || err != nil {
+		return f, found, err
+	}
+	archived, err := t.archivedVersions(url)
 	if err != nil {
 		return file{}, false, err
 	}
-	best := nearest(planned, date, func(int) bool { return true })
-	if (best < 0 || !planned[best].exact) && len(via) < maxRedirects && !slices.Contains(via, url) {
-		archived, err := t.archivedVersions(url)
-		if err != nil {
-			return file{}, false, err
+	via = append(via, weburl.Page(url))
+	if f, found, err := t.redirectTarget(archived.page, date, via); found || err != nil {
+		return f, found, err
+	}
+	if f, found := nearest(planned.others, date, nil); found {
+		return f, true, nil
+	}
+	return t.redirectTarget(archived.others, date, via)
+}
+
+// redirectTarget follows the nearest redirect among versions that leads to a new page.
+func (t *targets) redirectTarget(versions []version, date string, via []string) (file, bool, error) {
+	attempts := 0
+	for v := range byDistance(versions, date) {
+		if attempts == maxAttempts || len(via) > maxRedirects {
+			break
 		}
-		// A redirect may be stored as a revisit, whose line need not have a status.
-		mayRedirect := func(i int) bool { return archived[i].Status/100 == 3 || archived[i].Status == 0 }
-		if i := nearest(archived, date, mayRedirect); i >= 0 && (best < 0 || archived[i].exact) {
-			if location := t.detailOf(archived[i].Capture, 0).location; location != "" {
-				if f, found, err := t.plannedPage(location, date, append(via, url)); found || err != nil {
-					return f, found, err
-				}
-			}
+		if v.Status/100 != 3 && v.Status != 0 { // the line of a revisit need not have a status
+			continue
+		}
+		attempts++
+		if location := t.detailOf(v.Capture, 0).location; location != "" && !slices.Contains(via, weburl.Page(location)) {
+			return t.plannedPage(location, date, via)
 		}
 	}
-	if best < 0 {
-		return file{}, false, nil
-	}
-	return planned[best].file, true, nil
+	return file{}, false, nil
 }
 
 // loadedBy returns the requisite of a link, in either of its spellings.
 func (t *targets) loadedBy(l page.Mention, date string) (reader.Capture, bool, error) {
-	c, found, err := t.requisite(l.URL, date, nil)
+	c, found, err := t.requisite(l.URL, date, map[string]bool{})
 	if !found && err == nil && l.Legacy != "" {
-		return t.requisite(l.Legacy, date, nil)
+		return t.requisite(l.Legacy, date, map[string]bool{})
 	}
 	return c, found, err
 }
 
-// requisite returns the successful capture that a URL led to nearest to a date,
-// a partial one only for want of another. seen holds the URLs that have been tried.
+// requisite returns the successful capture that a URL led to nearest to a date.
+// seen holds the pages whose redirects have been followed.
 func (t *targets) requisite(url, date string, seen map[string]bool) (reader.Capture, bool, error) {
+	archived, err := t.archivedVersions(url)
+	if err != nil {
+		return reader.Capture{}, false, err
+	}
+	// A part of the right file is better than all of another.
+	if c, found, err := t.firstSuccess(url, archived.page, date, seen); found || err != nil {
+		return c, found, err
+	}
+	return t.firstSuccess(url, archived.others, date, seen)
+}
+
+// firstSuccess tries a URL's versions from the nearest on. It takes a partial one only for want of a whole one.
+func (t *targets) firstSuccess(url string, versions []version, date string, seen map[string]bool) (reader.Capture, bool, error) {
 	var partial reader.Capture
-	versions, err := t.archivedVersions(url)
-	for tried := []int{}; err == nil && len(tried) < maxAttempts; {
-		i := nearest(versions, date, func(i int) bool { return !slices.Contains(tried, i) })
-		if i < 0 {
-			break
-		}
-		tried = append(tried, i)
-		if partial.URL != "" && weburl.PageOf(versions[i].URL) != weburl.PageOf(partial.URL) {
-			continue // a part of the right file is better than all of another
-		}
-		d := t.detailOf(versions[i].Capture, 0)
-		if record.Successful(d.status) && !d.partial {
-			return versions[i].Capture, true, nil
-		} else if record.Successful(d.status) {
-			partial = cmp.Or(partial, versions[i].Capture)
-		}
-		if seen == nil {
-			seen = map[string]bool{}
-		}
-		seen[url] = true
-		if d.location != "" && !seen[d.location] && len(seen) <= maxRedirects {
+	attempts := 0
+	for v := range byDistance(versions, date) {
+		d := t.detailOf(v.Capture, 0)
+		switch {
+		case record.Successful(d.status) && !d.partial:
+			return v.Capture, true, nil
+		case record.Successful(d.status):
+			partial = cmp.Or(partial, v.Capture)
+		case d.location != "" && weburl.SamePage(d.location, url):
+			continue // there may be any number of these, and none may hide the page
+		case d.location != "" && !seen[weburl.Page(d.location)] && len(seen) < maxRedirects:
+			seen[weburl.Page(url)], seen[weburl.Page(d.location)] = true, true
 			if c, found, err := t.requisite(d.location, date, seen); found || err != nil {
 				return c, found, err
 			}
 		}
+		attempts++
+		if attempts == maxAttempts {
+			break
+		}
 	}
-	return partial, partial.URL != "", err
+	return partial, partial.URL != "", nil
 }

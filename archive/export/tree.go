@@ -44,16 +44,22 @@ func visibleText(resp *reader.Response, body io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	url, contentType := resp.Capture.URL, resp.ContentType()
 	switch {
 	case format == media.HTML:
-		title, text, err := page.Text(body, contentType)
+		title, text, err := page.Text(body, resp.ContentType())
 		if title != "" {
 			text = title + "\n\n" + text
 		}
 		return strings.NewReader(text), err
-	case format == media.Plain && capture.Route(url, 0, contentType, start) == layout.Content && !strings.Contains(contentType, "json"):
+	case isProse(resp, format, start):
 		return inUTF8(resp, body)
 	}
 	return nil, errLeftOut
+}
+
+// isProse reports whether a body is plain text for people to read, not a script or data.
+func isProse(resp *reader.Response, format media.Format, start []byte) bool {
+	contentType := resp.ContentType()
+	return format == media.Plain && !strings.Contains(contentType, "json") &&
+		capture.Route(resp.Capture.URL, 0, contentType, start) == layout.Content
 }

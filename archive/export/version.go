@@ -14,7 +14,7 @@ import (
 // saw it: a planned one if it would hold the same bytes, or else an extra.
 func (t *targets) fileFor(c reader.Capture, use media.Use, date string) (target, error) {
 	url, payload := weburl.TargetURI(c.URL), c.PayloadID()
-	same := func(v version) bool { return v.exact && v.PayloadID() == payload }
+	same := func(v version) bool { return v.PayloadID() == payload }
 	fingerprint, err := t.fingerprint(c, use, date)
 	if err != nil {
 		return target{}, err
@@ -25,12 +25,10 @@ func (t *targets) fileFor(c reader.Capture, use media.Use, date string) (target,
 	}
 	// A planned file is written as its own type says, which its use may overrule.
 	mediaType := t.detailOf(c, use).mediaType
-	suits := func(i int) bool {
-		return same(planned[i]) && (use == 0 || t.detailOf(planned[i].Capture, 0).mediaType == mediaType)
-	}
-	if i := nearest(planned, date, suits); i >= 0 {
-		if own, err := t.fingerprint(c, use, planned[i].Timestamp); own == fingerprint || err != nil {
-			return target{file: planned[i].file}, err
+	suits := func(v version) bool { return same(v) && (use == 0 || t.detailOf(v.Capture, 0).mediaType == mediaType) }
+	if f, found := nearest(planned.page, date, suits); found {
+		if own, err := t.fingerprint(c, use, f.Timestamp); own == fingerprint || err != nil {
+			return target{file: f}, err
 		}
 	}
 	archived, err := t.archivedVersions(url)
@@ -38,14 +36,15 @@ func (t *targets) fileFor(c reader.Capture, use media.Use, date string) (target,
 		return target{}, err
 	}
 	// The first capture of a payload stands for all, whichever page asks.
-	if i := slices.IndexFunc(archived, func(v version) bool { return same(v) && t.detailOf(v.Capture, use).mediaType == mediaType }); i >= 0 {
-		c = archived[i].Capture
+	sameFile := func(v version) bool { return same(v) && t.detailOf(v.Capture, use).mediaType == mediaType }
+	if i := slices.IndexFunc(archived.page, sameFile); i >= 0 {
+		c = archived.page[i].Capture
 	}
 	if fingerprint == "" {
 		date = c.Timestamp
 	}
 	u, _ := weburl.Split(url)
-	name := forBrowser(nameOf(u), mediaType).tagged(u.String() + " " + payload + " " + fingerprint)
+	name := forBrowser(nameOf(u), t.detailOf(c, use).head).tagged(c.Page() + " " + payload + " " + fingerprint)
 	return target{file{c, versionsDir + "/" + name}, date, use, true}, nil
 }
 
@@ -68,7 +67,7 @@ func (t *targets) fingerprint(sheet reader.Capture, use media.Use, date string) 
 				if err != nil {
 					return "", err
 				} else if found {
-					fmt.Fprintln(sum, l.URL, c.URL, c.PayloadID())
+					fmt.Fprintln(sum, l.URL, c.Page(), c.PayloadID())
 					queue = append(queue, t.detailOf(c, l.Use))
 				}
 			}

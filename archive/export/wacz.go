@@ -8,83 +8,74 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"os"
 	"path"
-	"path/filepath"
 	"time"
-
-	"sitewarc/archive/disk"
-	"sitewarc/archive/parallel"
-	"sitewarc/archive/reader"
-	"sitewarc/cdxj"
 )
-
-// waczWARC is the name of the one WARC in a package.
-const waczWARC = "data.warc.gz"
 
 // writeWACZ writes a package of version 1.1.1, the latest that validators take.
 func (j *job) writeWACZ(ctx context.Context) error {
-	records := cdxj.NewSorter(j.scratch)
-	defer records.Close()
-	if err := j.listRecords(ctx, records); err != nil {
+	warc := j.newWARCWriter("data.warc.gz")
+	defer warc.close()
+	warc.pages = newWACZPages(j)
+	defer warc.pages.sorter.Close()
+	if err := warc.list(ctx); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(j.Output), 0o777); err != nil {
-		return fmt.Errorf("cannot make the output's directory: %w", err)
-	}
-	return disk.FS{}.Replace(j.Output, func(w io.Writer) error {
+	return writeWhole(j.Output, func(w io.Writer) error {
 		p := &waczPackage{zip: zip.NewWriter(w), created: time.Now().UTC()}
-		contents := &waczContents{job: j, index: cdxj.NewSorter(j.scratch), pages: cdxj.NewSorter(j.scratch), lost: map[string]bool{}}
-		defer contents.index.Close()
-		defer contents.pages.Close()
-		// Readers fetch ranges of the WARC, so it is not deflated. pywb finds only an index named .cdx.
-		p.add("archive/"+waczWARC, zip.Store, func(w io.Writer) error { return contents.writeWARC(ctx, w, records.All()) })
-		p.add("indexes/index.cdx", zip.Deflate, linesAfter("", contents.index))
-		p.add("pages/pages.jsonl", zip.Deflate, linesAfter(`{"format":"json-pages-1.0","id":"pages","title":"All Pages"}`+"\n", contents.pages))
-		return p.close(j.Software)
+		// Readers fetch ranges of the WARC and of the index, so those are not deflated.
+		p.add("archive/"+warc.filename, zip.Store, func(w io.Writer) error { return warc.write(ctx, w) })
+		index := &blockIndex{lines: warc.index}
+		p.add("indexes/"+blocksFile, zip.Store, index.writeBlocks)
+		p.add("indexes/index.idx", zip.Deflate, index.writeSummary)
+		if p.err != nil {
+			return p.err
+		}
+		manifest, err := j.describeWACZ(warc.pages)
+		if err != nil {
+			return err
+		}
+		if err := warc.pages.addLists(p); err != nil {
+			return err
+		}
+		return p.close(manifest)
 	})
 }
 
-// listRecords lists the selected captures and the originals of their revisits:
-// first all that hold a payload, in the order in which they are stored.
-func (j *job) listRecords(ctx context.Context, records *cdxj.Sorter) error {
-	add := func(c reader.Capture) error {
-		return records.Add(j.codec.appendCapture(fmt.Appendf(nil, "%t %09d %019d\t", c.IsRevisit(), j.codec.number(c), c.Offset), c))
-	}
-	type found struct {
-		original reader.Capture
-		err      error
-	}
-	err := parallel.Pipeline[reader.Capture, found]{
-		Work: func(c reader.Capture) found {
-			original, err := j.reader.Original(c)
-			return found{original, err}
-		},
-		Emit: func(c reader.Capture, f found) error {
-			switch {
-			case f.err != nil:
-				return j.tolerate(c, unreadable{f.err})
-			case c.IsRevisit():
-				return cmp.Or(add(f.original), add(c))
-			}
-			return add(c)
-		},
-	}.Run(ctx, j.selected())
-	for _, readErr := range records.All() {
-		j.Progress.total.Add(1)
-		err = cmp.Or(err, readErr)
-	}
-	j.Progress.final.Store(true)
-	return err
+// waczManifest is the content of datapackage.json.
+type waczManifest struct {
+	Profile      string `json:"profile"`
+	Version      string `json:"wacz_version"`
+	Title        string `json:"title,omitempty"`
+	Description  string `json:"description,omitempty"`
+	MainPageURL  string `json:"mainPageUrl,omitempty"`
+	MainPageDate string `json:"mainPageDate,omitempty"`
+	Software     string `json:"software"`
+	Created      string `json:"created"`
+	// ReplayWeb.page shows the title and description that it finds here, not the standard ones.
+	Metadata struct {
+		Title       string `json:"title,omitempty"`
+		Description string `json:"desc,omitempty"`
+	} `json:"metadata"`
+	Resources []waczResource `json:"resources"`
 }
 
-func linesAfter(header string, lines *cdxj.Sorter) func(io.Writer) error {
-	return func(w io.Writer) (err error) {
-		if _, err = io.WriteString(w, header); err == nil {
-			_, err = lines.WriteTo(w)
-		}
-		return err
+func (j *job) describeWACZ(pages *waczPages) (waczManifest, error) {
+	m := waczManifest{Profile: "data-package", Version: "1.1.1", Software: j.Software, Title: j.Title, Description: j.Description}
+	main, err := j.findMainPage(j.codec.captures(pages.sorter.All()))
+	if err != nil {
+		return m, err
 	}
+	if main.URL != "" {
+		m.MainPageURL, m.MainPageDate = main.URL, main.Time().Format(time.RFC3339)
+		m.Title = cmp.Or(m.Title, pages.titleOf(main.Capture), main.site)
+		m.Description = cmp.Or(m.Description, fmt.Sprintf("Pages of %s, captured from %s to %s.",
+			main.site, pages.first.Format(time.DateOnly), pages.last.Format(time.DateOnly)))
+	}
+	// Given a description, it opens on that and not on the pages, which a made-up one is not worth.
+	m.Metadata.Title, m.Metadata.Description = m.Title, j.Description
+	j.report.MainPage = main.URL
+	return m, nil
 }
 
 // A waczPackage is a ZIP file that lists its members. After an error, it adds no more.
@@ -115,11 +106,9 @@ func (p *waczPackage) add(name string, method uint16, content func(io.Writer) er
 }
 
 // close adds the manifest and its digest.
-func (p *waczPackage) close(software string) error {
-	manifest := jsonLine(map[string]any{
-		"profile": "data-package", "wacz_version": "1.1.1", "software": software,
-		"created": p.created.Format(time.RFC3339), "resources": p.resources,
-	})
+func (p *waczPackage) close(m waczManifest) error {
+	m.Created, m.Resources = p.created.Format(time.RFC3339), p.resources
+	manifest := jsonLine(m)
 	digest := jsonLine(map[string]string{"path": "datapackage.json", "hash": fmt.Sprintf("sha256:%x", sha256.Sum256(manifest))})
 	p.add("datapackage.json", zip.Deflate, copyOf(bytes.NewReader(manifest)))
 	p.add("datapackage-digest.json", zip.Deflate, copyOf(bytes.NewReader(digest)))
