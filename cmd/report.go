@@ -30,6 +30,12 @@ func reportLines(site layout.Dir, r site.Report) []string {
 			lines = append(lines, "  "+fmt.Sprintf(format, args...))
 		}
 	}
+	for _, s := range r.Sources {
+		added := humanize.Comma(int64(s.Downloaded)) + " downloaded, " + count(s.Revisits, "revisit")
+		note(s.Error == "", "From %s: %s.", s.Source, added)
+		note(s.Error != "", "From %s, which did not get to its end: %s.", s.Source, added)
+	}
+	note(r.Mismatched > 0, "%s kept with a digest other than the listed one.", count(r.Mismatched, "capture"))
 	note(r.Totals.Captures > 0, "The site holds %s from %s to %s, in %s.",
 		count(r.Totals.Captures, "capture"), day(r.Totals.First), day(r.Totals.Last), size(r.Totals.Bytes))
 	note(len(r.Cut) > 0, "Links cut: %s.", cuts(r.Cut))
@@ -38,7 +44,7 @@ func reportLines(site layout.Dir, r site.Report) []string {
 		site.Failures(), count(r.FailedElsewhere, "failure"))
 	note(r.Missing > 0, "Requisites that are not to be had are listed in %s.", site.Missing())
 	note(r.Ignored > 0, "Rows of the listing that make no sense are listed in %s.", site.Ignored())
-	note(r.Shadowed > 0, "Captures that the archive hides behind a twin are listed in %s.", site.Shadowed())
+	note(r.Shadowed > 0, "Captures that the archive lists but never serves are listed in %s.", site.Shadowed())
 	note(r.Capped, "Incomplete: stopped at the cap. A higher one, or none, goes on from here.")
 	note(r.Error != "" && r.Queued == 0, "Incomplete: the run did not get to its end.")
 	note(r.Queued > 0, "Incomplete: %s still queued. The same command goes on from here.", count(r.Queued, "item"))

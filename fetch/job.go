@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"sitewarc/archive/parallel"
@@ -20,6 +19,7 @@ type Job struct {
 	Attempt polite.Attempt
 
 	workers *workerState
+	claims  *claimTable
 	lane    *lane
 	hasSlot bool
 	claimed []string
@@ -30,8 +30,7 @@ type workerState struct {
 	busy atomic.Int64  // jobs that hold a slot
 	idle chan struct{} // nudged when that falls to none
 
-	mu     sync.Mutex
-	claims map[string]chan struct{} // each closed when its claim ends
+	claims map[string]chan struct{} // unused
 }
 
 // Claim makes this job the only one working on key, such as a payload's digest,
@@ -68,23 +67,15 @@ func (j *Job) tryClaim(key string) <-chan struct{} {
 	if key == "" || j.Holds(key) {
 		return nil
 	}
-	j.workers.mu.Lock()
-	defer j.workers.mu.Unlock()
-	held := j.workers.claims[key]
+	held := j.claims.take(key)
 	if held == nil {
-		j.workers.claims[key] = make(chan struct{})
 		j.claimed = append(j.claimed, key)
 	}
 	return held
 }
 
 func (j *Job) freeClaims() {
-	j.workers.mu.Lock()
-	defer j.workers.mu.Unlock()
-	for _, key := range j.claimed {
-		close(j.workers.claims[key])
-		delete(j.workers.claims, key)
-	}
+	j.claims.release(j.claimed)
 	j.claimed = nil
 }
 

@@ -107,7 +107,7 @@ func (p *pass[P]) runLane(ctx context.Context, host string) {
 			}
 		}
 		for _, item := range items {
-			job := &Job{Item: item, workers: &p.workers, lane: l}
+			job := &Job{Item: item, workers: &p.workers, claims: &p.claims, lane: l}
 			if l.makeRoom(ctx) != nil || job.takeSlot(ctx) != nil {
 				return
 			}

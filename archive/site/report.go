@@ -27,6 +27,10 @@ type Run struct {
 	BytesWritten int64 `json:"bytes_written"` // to WARCs
 	// FailedElsewhere counts the site's unresolved failures that are outside its listings.
 	FailedElsewhere int `json:"failed_elsewhere"`
+	// Mismatched counts the captures that it stored with a digest other than the listed one.
+	Mismatched int `json:"mismatched"`
+	// Sources says what each added, if there were several.
+	Sources []SourceCounts `json:"sources,omitempty"`
 	// Cut counts, by kind, the links that a crawl did not follow as they stood.
 	Cut map[string]int `json:"cut,omitempty"`
 
@@ -36,6 +40,14 @@ type Run struct {
 	Error      string    `json:"error,omitempty"`
 	StartedAt  time.Time `json:"started_at,omitzero"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
+}
+
+// SourceCounts is what one of a run's sources added.
+type SourceCounts struct {
+	Source     string `json:"source"`
+	Downloaded int    `json:"downloaded"`
+	Revisits   int    `json:"revisits"`
+	Error      string `json:"error,omitempty"` // why it did not get to its end
 }
 
 // Count adds what a commit wrote.
