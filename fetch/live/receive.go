@@ -54,11 +54,11 @@ type Receiver struct {
 // Receive reads the response to a request. It leaves the body open, and unread past the
 // place where the exchange is truncated. The caller closes the exchange.
 func (r Receiver) Receive(method, url string, resp *wire.Response) (*Exchange, error) {
+	request := r.Redactor.request(resp.Request) // first, since the redactor learns secrets from it
 	x := &Exchange{
-		Method: method, Payload: r.Builder.NewPayload(),
-		Draft: capture.Draft{URL: r.Redactor.URL(url), Date: time.Now(), Source: r.Source, Request: r.Redactor.request(resp.Request)},
+		Method: method, Head: r.Redactor.response(resp.Head), Payload: r.Builder.NewPayload(),
+		Draft: capture.Draft{URL: r.Redactor.URL(url), Date: time.Now(), Source: r.Source, Request: request},
 	}
-	x.Head = r.Redactor.response(resp.Head) // after the request, whose secrets it may echo
 	if err := r.readBody(x, resp); err != nil {
 		_ = x.Close()
 		return nil, err

@@ -86,7 +86,7 @@ func lastWord(text string) string { return text[strings.LastIndexByte(text, ' ')
 func (r *Redactor) learnCookie(name, value string) {
 	switch bare := strings.Trim(value, `" `); {
 	case nameCookie.MatchString(name), bare == "", bare[0] == '/', strings.Contains(bare, "://"):
-	case len(bare) >= longSecret:
+	case len(bare) >= longSecret && (!r.proxied || looksRandom(bare)): // a client sends its preferences too
 		r.learn(bare)
 	case name != "":
 		r.cookies = append(r.cookies, name+"="+value)
@@ -106,12 +106,15 @@ func (r *Redactor) learn(secret string) {
 	}
 }
 
-var token = regexp.MustCompile(`^[\w.%+/=-]{16,}$`)
+var tokenCharacters = regexp.MustCompile(`^[\w.%+=|:-][\w.%+=|:/-]{15,}$`)
+
+func looksRandom(value string) bool {
+	return strings.ContainsFunc(value, unicode.IsDigit) && strings.ContainsFunc(value, unicode.IsLetter) && tokenCharacters.MatchString(value)
+}
 
 // learnRenewed notes a session id or token that the site gives us for being logged in.
 func (r *Redactor) learnRenewed(name, value string) {
-	if r == nil || !token.MatchString(value) || value[0] == '/' || nameCookie.MatchString(name) ||
-		!strings.ContainsFunc(value, unicode.IsDigit) || !strings.ContainsFunc(value, unicode.IsLetter) {
+	if r == nil || !looksRandom(value) || nameCookie.MatchString(name) {
 		return
 	}
 	r.mu.Lock()
@@ -137,7 +140,12 @@ func (r *Redactor) URL(url string) string {
 	if r == nil || !r.proxied {
 		return url // the crawl requests none that holds a credential
 	}
-	return weburl.RedactQuery(url)
+	url = weburl.RedactQuery(url)
+	// A cookie's value may name a page too, so it goes only where it is a session ID.
+	if u, ok := weburl.Split(url); ok && r.text(url) != url {
+		return weburl.WithoutSession(u).String()
+	}
+	return url
 }
 
 var (
@@ -221,7 +229,9 @@ func (r *Redactor) request(request []byte) []byte {
 		})
 		fields.Set("Content-Length", strconv.Itoa(len(body)))
 	}
-	out := append(make([]byte, 0, len(request)), method+" "+r.URL(target)+" HTTP/1.1\r\n"...)
+	const anyOrigin = "http://host"
+	target = strings.TrimPrefix(r.URL(anyOrigin+target), anyOrigin)
+	out := append(make([]byte, 0, len(request)), method+" "+target+" HTTP/1.1\r\n"...)
 	for _, field := range fields {
 		out = append(out, field.Name+": "+r.field(field)+"\r\n"...)
 	}

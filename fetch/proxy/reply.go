@@ -54,7 +54,7 @@ func (r *Reply) Start(received *record.HTTPHead, length int64) {
 }
 
 // Write sends a part of the body. It never fails, so that a client that has left does
-// not end the recording: see [Reply.Broken].
+// not end the recording.
 func (r *Reply) Write(p []byte) (int, error) {
 	w := r.client.w
 	switch {
@@ -76,8 +76,20 @@ func (r *Reply) Write(p []byte) (int, error) {
 
 func (r *Reply) flush() { r.broken = r.broken || r.client.w.Flush() != nil }
 
-// Broken reports whether writing has failed, or the reply was aborted.
-func (r *Reply) Broken() bool { return r.broken }
+// relay sends the rest of a body, for as long as the client stays.
+func (r *Reply) relay(body io.Reader) {
+	if r.left == 0 {
+		return
+	}
+	for buffer := make([]byte, 32<<10); !r.broken; {
+		n, err := body.Read(buffer)
+		_, _ = r.Write(buffer[:n])
+		if err == io.EOF {
+			return
+		}
+		r.broken = r.broken || err != nil
+	}
+}
 
 // Abort ends the connection where the reply has got to.
 func (r *Reply) Abort() { r.broken = true }
