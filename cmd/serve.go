@@ -26,7 +26,9 @@ type serveCmd struct {
 func (*serveCmd) Help() string {
 	return `Shows what was saved and what is missing, and changes nothing. Example:
 
-	sitewarc serve ./out`
+	sitewarc serve ./out
+
+Pages are shown with their scripts off until you choose "Run scripts".`
 }
 
 // Run serves until it is interrupted.
@@ -44,14 +46,17 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen, such as 127.0.0.1:0 for any free port", err)
 	}
+	warnings := log.New(a.Stderr, "sitewarc: ", 0)
+	replayer := replay.New(follower, func(text string) { warnings.Print(text) })
 	server := &http.Server{
 		Handler: viewer.New(ctx, viewer.Options{
-			Archive: follower, Replay: replay.Handler{Archive: follower}, Compile: compileSearch, Hosts: c.hosts(host),
+			Archive: follower, Replay: replayer, ReplayOrigins: http.HandlerFunc(replayer.ServeOrigin),
+			Compile: compileSearch, Hosts: c.hosts(host),
 		}),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: time.Minute,
 		IdleTimeout:       5 * time.Minute,
-		ErrorLog:          log.New(a.Stderr, "sitewarc: ", 0),
+		ErrorLog:          warnings,
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	a.announce(listener.Addr().(*net.TCPAddr))

@@ -3,7 +3,9 @@ package replay
 import (
 	"errors"
 	"io"
+	"mime"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -18,26 +20,59 @@ import (
 // maxOriginalHeaders keeps a reply within what clients accept, in bytes.
 const maxOriginalHeaders = 32 << 10
 
-// describe sets the headers that say which capture this is. None of its own
-// reach the client under their names: they could set cookies, or lift the policy.
+// describe sets the headers that say which capture this is. Few of its own reach
+// the client under their names: they could set cookies, or lift the policy.
 func (x *exchange) describe(resp *reader.Response) {
 	c, h := resp.Capture, x.w.Header()
 	url := weburl.TargetURI(c.URL)
 	h.Set("Memento-Datetime", c.Time().Format(http.TimeFormat))
 	h.Set("Link", "<"+strings.ReplaceAll(url, ">", "%3E")+`>; rel="original"`)
-	h.Set("Content-Location", x.asked.mode.path(c.Timestamp, url))
 	if resp.Truncated {
 		h.Set("Sitewarc-Truncated", "true")
 	}
-	if x.asked.mode != identical {
-		return
+	if x.asked.mode == scripted {
+		x.share(resp)
+	} else {
+		h.Set("Content-Location", x.asked.mode.path(c.Timestamp, url))
 	}
 	room := maxOriginalHeaders
 	for _, f := range resp.Head.Fields {
-		if size := len(f.Name) + len(f.Value); size <= room && httpguts.ValidHeaderFieldName(f.Name) && httpguts.ValidHeaderFieldValue(f.Value) {
-			h.Add("X-Archive-Orig-"+f.Name, f.Value)
+		name, size := x.headerName(f.Name), len(f.Name)+len(f.Value)
+		if name != "" && size <= room && httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(f.Value) {
+			h.Add(name, f.Value)
 			room -= size
 		}
+	}
+}
+
+// Scripts read headers such as X-Total-Count. Browsers and proxies obey some others that start so.
+var obeyedHeader = regexp.MustCompile(`(?i)^x-(frame-|content-|webkit-|xss-|dns-|accel-|sendfile)`)
+
+// headerName returns the name under which a stored header is sent, or "".
+func (x *exchange) headerName(stored string) string {
+	switch {
+	case x.asked.mode == identical:
+		return "X-Archive-Orig-" + stored
+	case x.asked.mode == scripted && x.destination() == "empty" &&
+		strings.HasPrefix(strings.ToLower(stored), "x-") && !obeyedHeader.MatchString(stored):
+		return stored
+	}
+	return ""
+}
+
+// nameDownload gives a file the name under which its site offered it.
+func (x *exchange) nameDownload(resp *reader.Response) {
+	stored, parameters, _ := mime.ParseMediaType(resp.Head.Fields.Get("Content-Disposition")) // without one it has its URL's
+	disposition, kept := "inline", map[string]string{}
+	// A page with scripts expects to stay while it downloads, and browsers show no PDF in a sandbox.
+	if x.asked.mode == scripted && (stored == "attachment" || x.inFrame() && isPDF(resp.ContentType())) {
+		disposition = "attachment"
+	}
+	if name := parameters["filename"]; name != "" {
+		kept["filename"] = name
+	}
+	if x.asked.mode != identical && (len(kept) > 0 || disposition != "inline") {
+		x.w.Header().Set("Content-Disposition", mime.FormatMediaType(disposition, kept))
 	}
 }
 
@@ -59,6 +94,13 @@ func (x *exchange) sendAfresh(c reader.Capture) error {
 	return x.sendPayload(resp, resp)
 }
 
+// sendChanged streams body in place of resp's payload, whose size and digest it lacks.
+func (x *exchange) sendChanged(resp *reader.Response, body io.Reader) error {
+	resp.Size, resp.Original.Digest = -1, ""
+	x.r.Header.Del("Range")
+	return x.sendPayload(resp, body)
+}
+
 // sendPayload streams body, which is all of resp's payload.
 func (x *exchange) sendPayload(resp *reader.Response, body io.Reader) error {
 	status, h := statusOf(resp), x.w.Header()
@@ -71,6 +113,7 @@ func (x *exchange) sendPayload(resp *reader.Response, body io.Reader) error {
 		}
 	}
 	x.describe(resp)
+	x.nameDownload(resp)
 	contentType := resp.ContentType()
 	x.confine(isPDF(contentType)) // browsers will not show one in a sandbox
 	if h["Content-Type"] = nil; contentType != "" && httpguts.ValidHeaderFieldValue(contentType) {

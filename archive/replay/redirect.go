@@ -2,48 +2,121 @@ package replay
 
 import (
 	"errors"
-	"net/http"
+	"slices"
+	"strings"
 
 	"sitewarc/archive/reader"
+	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
-// sendRedirect replays a redirect, so that it stays within the archive.
+// maxRedirects is below the 20 after which browsers give up.
+const maxRedirects = 16
+
+// An endlessRedirect is a redirect from which no page can be reached.
+type endlessRedirect struct{ target string }
+
+func (e endlessRedirect) Error() string { return "only redirects lead from " + e.target }
+func (endlessRedirect) Unwrap() error   { return reader.ErrNoCapture }
+
+// sendRedirect replays a redirect, so that it stays within the archive and at the date asked for.
 func (x *exchange) sendRedirect(resp *reader.Response, target string) error {
-	c := resp.Capture
 	if x.asked.mode == identical {
-		x.w.Header().Set("Location", identical.path(c.Timestamp, target))
+		x.w.Header().Set("Location", identical.path(resp.Capture.Timestamp, target))
 		return x.sendPayload(resp, resp)
 	}
-	location := x.asked.mode.path(c.Timestamp, target)
-	if cdxj.Key(target) == c.Key {
-		// A redirect to https, to "www" or to a final slash would be found again
-		// at its own target, so go straight to a capture that is none.
-		end, err := x.nearest(target, x.isNoRedirect)
+	if loop := x.redirectLoop(resp.Capture, target); loop != nil {
+		// Each URL of the loop makes this same choice, so the browser is led on to the one that ends it.
+		i, end, err := x.nearestPage(loop)
 		switch {
 		case errors.Is(err, reader.ErrNoCapture):
-			x.notify(http.StatusNotFound, notice{Title: "Only a redirect was saved", URL: target,
-				Text: "The archive holds a redirect to this URL, but not the page that it led to."})
-			return nil
+			return endlessRedirect{target}
 		case err != nil:
 			return err
-		case end.Is(c.URL):
+		case i == 0:
 			return x.send(end)
 		}
-		location = x.asked.mode.path(end.Timestamp, end.URL)
 	}
 	x.describe(resp)
 	x.confine(false)
-	x.w.Header().Set("Location", location)
+	x.w.Header().Set("Location", x.link(target))
 	x.w.WriteHeader(resp.Head.Status)
 	return nil
 }
 
-func (x *exchange) isNoRedirect(c reader.Capture) bool {
+// redirectLoop follows a redirect as the browser will. If that leads back to it, or
+// goes on too long, it returns the URLs on the way, the one asked for first. Sites
+// that moved a page and later moved it back leave such loops.
+func (x *exchange) redirectLoop(from reader.Capture, target string) []string {
+	urls, met := []string{x.asked.url}, []reader.Capture{from}
+	for len(urls) < maxRedirects {
+		c, err := x.find(weburl.TargetURI(target))
+		if err != nil {
+			return nil
+		}
+		urls = append(urls, weburl.TargetURI(target))
+		if i := slices.Index(met, c); i == 0 {
+			break
+		} else if target = x.targetOf(c); i > 0 || target == "" {
+			return nil
+		}
+		met = append(met, c)
+	}
+	return urls
+}
+
+// nearestPage returns the nearest capture of any of urls that is no redirect, and which URL it is of.
+func (x *exchange) nearestPage(urls []string) (index int, best reader.Capture, err error) {
+	distance := func(c reader.Capture, url string) cdxj.Distance {
+		return cdxj.DistanceOf(x.asked.last, c.Timestamp, c.Is(url))
+	}
+	index = -1
+	for i, url := range urls {
+		c, err := x.nearest(url, func(c reader.Capture) bool { return x.targetOf(c) == "" })
+		if errors.Is(err, reader.ErrNoCapture) {
+			continue
+		} else if err != nil {
+			return 0, reader.Capture{}, err
+		}
+		if index < 0 || distance(c, url).Less(distance(best, urls[index])) {
+			index, best = i, c
+		}
+	}
+	if index < 0 {
+		return 0, reader.Capture{}, reader.ErrNoCapture
+	}
+	return index, best, nil
+}
+
+// redirectsToItself reports whether c only leads to another spelling of its own page.
+func (x *exchange) redirectsToItself(c reader.Capture) bool {
+	target := x.targetOf(c)
+	return target != "" && weburl.SamePage(target, c.URL)
+}
+
+// targetOf returns where a capture redirects to, or "".
+func (x *exchange) targetOf(c reader.Capture) string {
+	if record.Successful(c.Status) && !c.IsRevisit() {
+		return ""
+	}
 	resp, err := x.reader.Open(c)
 	if err != nil {
-		return true // opening it again reports the damage
+		return "" // opening it again reports the damage
 	}
 	defer resp.Close()
-	return redirectTarget(resp) == ""
+	return redirectTarget(resp)
+}
+
+// redirectTarget returns where a capture leads, or "" if that is no web URL.
+func redirectTarget(resp *reader.Response) string {
+	location := strings.TrimSpace(resp.Head.Fields.Get("Location"))
+	if !record.IsRedirect(resp.Head.Status) || location == "" {
+		return ""
+	}
+	target, _ := weburl.Resolve(resp.Capture.URL, location) // "" for such as mailto:
+	if _, fragment, found := strings.Cut(location, "#"); found && target != "" {
+		target += "#" + weburl.TargetURI(fragment)
+	}
+	return target
 }

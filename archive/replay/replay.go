@@ -1,139 +1,207 @@
 // Package replay serves an archive's captures over HTTP, at the addresses that
 // the Wayback Machine made familiar:
 //
-//	/web/<timestamp>/<url>      the nearest capture, with links rewritten and a bar
+//	/web/<timestamp>/<url>      the nearest capture, with its links rewritten and its scripts off
 //	/web/<timestamp>id_/<url>   its payload unchanged, with Range support
-//	/run/<timestamp>/<url>      the page in a frame in which its scripts run
+//	/run/<timestamp>/<url>      the capture with its scripts on
+//
+// A browser's window never holds a capture itself. It holds the frame page
+// (frame.go), which has the bar and shows the capture in a frame. With scripts on,
+// that frame is at a replay origin (origin.go), where a shim (shim.go) maps the
+// absolute URLs that scripts ask for.
 //
 // Captures are untrusted. policy.go holds all that confines them, and says why.
 package replay
 
 import (
+	"bufio"
 	"errors"
+	"io"
 	"net/http"
+	"net/url"
 	"strings"
 
+	"sitewarc/archive/media"
 	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
-	"sitewarc/archive/weburl"
 )
 
-// Handler answers the paths under /web/ and /run/. It must not be put behind a
-// [http.ServeMux], which would clean the archived URL's slashes away, and it
-// trusts a request's Host.
-type Handler struct{ Archive *reader.Follower }
+// Server replays an archive. Its handlers must not be put behind a [http.ServeMux],
+// which would clean the slashes of an archived URL away.
+type Server struct {
+	archive    *reader.Follower
+	keys       originKeys
+	largePages chan struct{} // holds a token for each one that is being rewritten
+	warn       func(string)
+}
+
+// New returns a Server of the captures in archive. It tells warn, from any goroutine,
+// of each page that it could not rewrite in full.
+func New(archive *reader.Follower, warn func(string)) *Server {
+	return &Server{archive: archive, warn: warn, keys: newOriginKeys(), largePages: make(chan struct{}, maxLargePages)}
+}
 
 // An exchange is one request being answered.
 type exchange struct {
+	*Server
 	w      http.ResponseWriter
 	r      *http.Request
 	reader *reader.Reader
 	asked  address
+	origin replayOrigin // if the mode is scripted
 }
 
-func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	rd, release := h.Archive.Reader(r.Context())
-	defer release()
-	x := &exchange{w: w, r: r, reader: rd}
+func (s *Server) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
 	w.Header().Set("Cache-Control", "private, no-cache") // a run may add a nearer capture
-	w.Header().Set("Vary", "Sec-Fetch-Dest, Accept")
+	w.Header().Set("Vary", "Sec-Fetch-Dest, Accept, Upgrade-Insecure-Requests, Origin")
+	return &exchange{Server: s, w: w, r: r}
+}
+
+// ServeHTTP answers the paths under /web/ and /run/. It trusts a request's Host.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := s.newExchange(w, r)
 	var err error
-	if x.asked, err = parseAddress(r.URL); err != nil {
-		x.notify(http.StatusBadRequest, notice{Title: "This is not an address in the archive", Text: err.Error()})
+	if x.asked, err = parseAddress(r.URL); err == nil {
+		// The frame page knows where its frame is, and leaves it to us to say what that means.
+		if o, url, ok := s.keys.archivedURL(x.asked.url); ok {
+			x.asked, err = newAddress(x.asked.mode, o.date, url)
+		}
+	}
+	if err != nil {
+		x.notifyBadAddress(err)
 		return
 	}
-	switch err := x.answer(); {
-	case errors.Is(err, reader.ErrNoCapture):
-		x.notify(http.StatusNotFound, notice{Title: "Not in this archive", URL: x.asked.url,
-			Text: "No capture of this URL was saved, at any date."})
+	x.answer()
+}
+
+// ServeOrigin answers the requests for hosts under .localhost, where scripts run.
+func (s *Server) ServeOrigin(w http.ResponseWriter, r *http.Request) {
+	x := s.newExchange(w, r)
+	origin, valid := parseOrigin(r.Host)
+	viewer, known := s.keys.viewerOf(origin)
+	if !valid || !known {
+		x.notify(http.StatusForbidden, notice{Title: "This address has expired",
+			Text: "The addresses at which scripts run last until the server stops. Reload the page."})
+		return
+	}
+	var err error
+	x.origin = origin
+	switch x.asked, err = newAddress(scripted, origin.date, origin.archived()+pathAndQuery(r.URL)); {
 	case err != nil:
-		x.notify(http.StatusInternalServerError, notice{Title: "This capture cannot be read", URL: x.asked.url,
-			Text: err.Error(), Damage: true})
+		x.notifyBadAddress(err)
+	case x.destination() == "document":
+		http.Redirect(w, r, viewer+running.path(origin.date, x.asked.url), http.StatusSeeOther)
+	case x.destination() == "", x.destination() == "serviceworker":
+		http.Error(w, "scripts run only in the frame of a page under /run/", http.StatusForbidden)
+	case x.isPreflight():
+		x.allowPreflight()
+	case strings.HasPrefix(r.URL.Path, shimFolder):
+		x.serveShimFolder()
+	default:
+		x.answer()
 	}
 }
 
-// answer returns an error only if it has sent nothing.
-func (x *exchange) answer() error {
-	c, err := x.nearest(x.asked.url, func(reader.Capture) bool { return true })
-	if err != nil {
-		return err
+func (x *exchange) answer() {
+	rd, release := x.archive.Reader(x.r.Context())
+	defer release()
+	x.reader = rd
+	c, err := x.lookUp()
+	if err == nil {
+		err = x.send(c)
 	}
-	return x.send(c)
+	switch {
+	case err == nil:
+	case x.wantsFrame():
+		// Its frame will meet the same error, and say what it is.
+		x.sendFrameWithout(c, err)
+	default:
+		x.notifyError(err)
+	}
 }
 
-// openWhole opens c, or if that is partial the nearest whole capture of its page.
-// A reader who names c's very second gets another only from that second.
-func (x *exchange) openWhole(c reader.Capture) (*reader.Response, error) {
-	resp, err := x.reader.Open(c)
-	if err != nil || !resp.Partial() {
-		return resp, err
-	}
-	named := x.asked.first == c.Timestamp && x.asked.last == c.Timestamp &&
-		(x.destination() == "" || x.destination() == "document" || x.inFrame())
-	whole, err := x.nearest(x.asked.url, func(other reader.Capture) bool {
-		return (!named || other.Timestamp == c.Timestamp) && weburl.PageOf(other.URL) == weburl.PageOf(c.URL) && x.isWhole(other)
-	})
-	if err != nil {
-		return resp, nil //nolint:nilerr // the part is the best there is
-	}
-	_ = resp.Close() // it was only read
-	return x.reader.Open(whole)
-}
-
-func (x *exchange) isWhole(c reader.Capture) bool {
-	resp, err := x.reader.Open(c)
-	if err != nil {
-		return false
-	}
-	defer resp.Close()
-	return record.Successful(resp.Head.Status) && !resp.Partial()
-}
-
-// nearest prefers, for a short timestamp, the last capture within its period.
-func (x *exchange) nearest(url string, accept func(reader.Capture) bool) (reader.Capture, error) {
-	first, last := x.asked.first, x.asked.last
-	best, err := x.reader.Nearest(url, last, accept)
-	if err != nil || first == last || best.Timestamp <= last {
-		return best, err
-	}
-	within, err := x.reader.Nearest(url, last, func(c reader.Capture) bool {
-		return first <= c.Timestamp && c.Timestamp <= last && c.Is(url) == best.Is(url) && accept(c)
-	})
-	if errors.Is(err, reader.ErrNoCapture) {
-		return best, nil
-	}
-	return within, err
-}
-
-// send sends c, or a whole capture in its place.
+// send sends c, or a whole capture in its place. It returns an error only if it has sent nothing.
 func (x *exchange) send(c reader.Capture) error {
+	if !x.isRead() && x.asked.mode != identical && (x.destination() == "document" || x.inFrame()) {
+		// The reply to a form gets an address of its own, which the bar can describe and a reader can keep.
+		x.confine(false)
+		x.w.Header().Set("Location", x.link(lookupURL(c)))
+		x.w.WriteHeader(http.StatusSeeOther)
+		return nil
+	}
 	resp, err := x.openWhole(c)
 	if err != nil {
 		return err
 	}
 	defer resp.Close()
-	if x.asked.mode == framing {
-		return x.sendFrame(resp.Capture)
-	}
-	target := redirectTarget(resp)
-	switch {
-	case target != "":
+	if target := redirectTarget(resp); target != "" {
 		return x.sendRedirect(resp, target)
-	case x.asked.mode == identical:
+	}
+	if x.asked.mode == identical {
 		return x.sendPayload(resp, resp)
 	}
-	return x.sendRewritten(resp)
+
+	body := bufio.NewReaderSize(resp, media.SniffSize)
+	start, err := body.Peek(media.SniffSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	resp.LoadAs(x.use(), start)
+	format := media.FormatOf(resp.Capture.URL, resp.ContentType(), start)
+	bodiless := len(start) == 0 && resp.Head.Status >= http.StatusMultipleChoices
+	switch {
+	case x.wantsFrame() && (!x.isWindow() || bodiless || format == media.HTML || isShownByBrowsers(resp, start)):
+		return x.sendFrame(resp)
+	case bodiless && x.isNavigation():
+		x.notifyBodiless(resp)
+		return nil
+	case x.asked.mode == scripted:
+		return x.sendScripted(resp, body, format)
+	}
+	return x.sendScriptless(resp, body, format)
 }
 
-// redirectTarget returns where a capture leads, or "" if that is no web URL.
-func redirectTarget(resp *reader.Response) string {
-	location := strings.TrimSpace(resp.Head.Fields.Get("Location"))
-	if !record.IsRedirect(resp.Head.Status) || location == "" {
-		return ""
+// link returns the address of a URL in the mode and at the date that were asked for.
+func (x *exchange) link(url string) string {
+	if x.asked.mode == scripted {
+		return x.origin.at(url)
 	}
-	target, _ := weburl.Resolve(resp.Capture.URL, location) // "" for such as mailto:
-	if _, fragment, found := strings.Cut(location, "#"); found && target != "" {
-		target += "#" + weburl.TargetURI(fragment)
-	}
-	return target
+	return x.asked.mode.path(x.asked.date, url)
 }
+
+// destination returns what the browser wants the answer for. Browsers say so
+// only to loopback and https servers.
+func (x *exchange) destination() string { return x.r.Header.Get("Sec-Fetch-Dest") }
+
+func (x *exchange) inFrame() bool {
+	switch x.destination() {
+	case "iframe", "frame", "object", "embed":
+		return true
+	}
+	return false
+}
+
+// isNavigation reports whether the answer may be shown by itself, and not as part of a page.
+func (x *exchange) isNavigation() bool {
+	return x.destination() == "" || x.destination() == "document" || x.inFrame()
+}
+
+// use returns what the browser loads the answer as.
+func (x *exchange) use() media.Use {
+	switch {
+	case x.destination() == "script", x.isWorker():
+		return media.AsScript
+	case x.destination() == "style", strings.HasPrefix(x.r.Header.Get("Accept"), "text/css"):
+		return media.AsStyle
+	}
+	return 0
+}
+
+func (x *exchange) isWorker() bool {
+	return x.destination() == "worker" || x.destination() == "sharedworker"
+}
+
+// host returns the request's Host, for its Hostname and Port.
+func (x *exchange) host() *url.URL { return &url.URL{Host: x.r.Host} }
+
+func mediaTypeOf(resp *reader.Response) string { return record.MediaType(resp.ContentType()) }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"sitewarc/archive/reader"
 	"sitewarc/archive/replay"
@@ -33,7 +32,14 @@ func serveFile(t testing.TB, path string) client {
 		t.Fatal(err)
 	}
 	t.Cleanup(f.Close)
-	server := httptest.NewServer(replay.Handler{Archive: f})
+	replayer := replay.New(f, func(warning string) { t.Error(warning) })
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.Host, ".localhost") {
+			replayer.ServeOrigin(w, r)
+		} else {
+			replayer.ServeHTTP(w, r)
+		}
+	}))
 	t.Cleanup(server.Close)
 	return client{t, server.Listener.Addr().String()}
 }
@@ -48,11 +54,16 @@ type reply struct {
 
 // get sends path as it is spelled, with headers given as name, value, and so on.
 func (c client) get(path string, headers ...string) reply {
-	request, _ := http.NewRequestWithContext(c.t.Context(), http.MethodGet, "http://"+c.host, nil)
+	return c.send(http.MethodGet, path, "", headers...)
+}
+
+func (c client) send(method, path, content string, headers ...string) reply {
+	request, _ := http.NewRequestWithContext(c.t.Context(), method, "http://"+c.host, strings.NewReader(content))
 	request.URL.Opaque = path
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
+	request.Host = request.Header.Get("Host")
 	resp, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
 		return reply{t: c.t, err: err}
@@ -88,7 +99,8 @@ func TestNearestCapture(t *testing.T) {
 		return rec{URL: url, Year: year, Type: "text/plain", Body: body}
 	}
 	c := serve(t,
-		text("http://a.example/wiki", 2001, "2001"), text("http://a.example/wiki", 2002, "2002"), text("http://a.example/wiki", 2010, "2010"),
+		text("http://a.example/wiki", 2001, "2001"), text("http://a.example/wiki", 2002, "2002"),
+		text("http://a.example/wiki", 2010, "2010"),
 		text("http://a.example/Wiki", 2005, "capital"),
 		text("http://a.example/a%2Fb//c|d?q=%B3%B1&z", 2001, "odd"),
 		text("http://a.example/%E6%BD%AE", 2001, "tide"),
@@ -122,24 +134,58 @@ func TestRewriting(t *testing.T) {
 		rec{URL: "http://a.example/", Year: 2001, Type: "text/html; charset=gbk", Body: body},
 		rec{URL: "http://a.example/", Year: 2003, Type: "text/html; charset=gbk", Body: body, Revisit: true},
 		rec{URL: "http://a.example/s.css", Year: 2001, Type: "text/plain", Body: "p { background: url(i.png) }"},
-		rec{URL: `http://a.example/?"><i>潮`, Year: 2001, Body: "<body>plain"},
 	)
 	c.get("/web/2004/http://a.example/").
-		is(200, `href="/web/20030101000000/http://a.example/b.html#top">`+"\xb3\xb1", `src="/web/20030101000000/http://cdn.example/i.png"`,
-			`class="step earlier" href="/web/20010101000000/http://a.example/"`, "2 of 2").
+		is(200, `href="/web/2004/http://a.example/b.html#top">`+"\xb3\xb1", `src="/web/20030101000000/http://cdn.example/i.png"`).
 		has("Memento-Datetime", "Wed, 01 Jan 2003 00:00:00 GMT").has("Content-Type", "text/html; charset=gb18030")
-	c.get("/web/20090101000000/http://a.example/s.css").is(200, "url(/web/20090101000000/http://a.example/i.png)").has("Content-Type", "text/css; charset=utf-8")
+	c.get("/web/mp_/http://a.example/").is(200, `href="/web/http://a.example/b.html#top"`)
+	c.get("/web/2004fr_/http://a.example/").is(200, `href="/web/2004fr_/http://a.example/b.html#top"`)
+	c.get("/web/20090101000000/http://a.example/s.css").is(200, "url(/web/20090101000000/http://a.example/i.png)").
+		has("Content-Type", "text/css; charset=utf-8")
 
 	raw := c.get("/web/2004id_/http://a.example/").is(200).has("Memento-Datetime", "Wed, 01 Jan 2003 00:00:00 GMT")
 	if raw.body != body {
 		t.Errorf("id_ gives %q", raw.body)
 	}
-	if framed := c.get("/web/2004/http://a.example/", "Sec-Fetch-Dest", "frame").is(200); strings.Contains(framed.body, "sitewarc-bar") {
-		t.Error("a page in a frame has a bar")
+}
+
+func TestAWindowGetsTheFramePage(t *testing.T) {
+	const site = "http://a.example/"
+	c := serve(t,
+		rec{URL: site, Year: 2001, Body: "one"}, rec{URL: "https://www.a.example/", Year: 2003, Body: "two"},
+		rec{URL: site + `?"><i>`, Body: "odd"},
+		rec{URL: site + "gone", Status: 404},
+		rec{URL: site + "file", Type: "application/zip", Body: "PK", Header: "Content-Disposition: attachment; filename=\"a b.zip\"\r\n"},
+	)
+	for _, window := range [][]string{{"Sec-Fetch-Dest", "document"}, {"Upgrade-Insecure-Requests", "1"}} {
+		c.get("/web/2004/"+site, window...).has("Memento-Datetime", "Wed, 01 Jan 2003 00:00:00 GMT").
+			is(200, `src="/web/2004mp_/`+site, `earlier" href="/web/20010101000000/`+site, "2 of 2", `href="/run/2004/`+site)
+		c.get("/web/2004/"+site+"file", window...).is(200, "PK").has("Content-Disposition", `inline; filename="a b.zip"`)
+		c.get("/web/2004/"+site+"gone", window...).is(404, "<iframe", "Saved as 404")
+		c.get("/web/2004/"+site+"never", window...).is(404, "<iframe", "Not saved")
 	}
-	odd := c.get(`/web/2001/http://a.example/?"><i>潮`).is(200, "sitewarc-bar")
-	if strings.Contains(odd.body, "<i>") || utf8.RuneCountInString(odd.body) != len(odd.body) {
-		t.Errorf("the bar is not escaped ASCII:\n%s", odd.body)
+	c.get("/web/2004mp_/"+site, "Upgrade-Insecure-Requests", "1").is(200, "two")
+	c.get("/web/2004mp_/"+site+"gone").is(404, "Saved as 404 Not Found", "home page")
+	c.get("/web/2004mp_/"+site+"gone", "Sec-Fetch-Dest", "image").is(404).has("Content-Length", "0")
+	for _, path := range []string{"/web/2000tb_/", "/run/2000/"} {
+		if odd := c.get(path+site+`?"><i>`).is(200, "1 of 1"); strings.Contains(odd.body, "<i>") {
+			t.Errorf("the bar is not escaped:\n%s", odd.body)
+		}
+	}
+}
+
+func TestAPageHasOneHistory(t *testing.T) {
+	const plain, secure = "http://s.test/prices", "https://www.s.test/prices"
+	c := serve(t,
+		rec{URL: plain, Year: 2008, Body: "2008"}, rec{URL: secure, Year: 2020, Body: "2020"},
+		rec{URL: plain, Year: 2021, Status: 301, Header: "Location: " + secure + "\r\n"}, rec{URL: secure, Year: 2022, Body: "2022"},
+		rec{URL: plain, Year: 2024, Body: "plain"}, rec{URL: secure, Year: 2024, Body: "secure"},
+	)
+	for path, want := range map[string]string{
+		"2019/" + plain: "2020", "2009/" + secure: "2008", "2021/" + plain: "2022", "2019/s.test/prices?PHPSESSID=" + strings.Repeat("a", 32): "2020",
+		"2024/" + plain: "plain", "2024/" + secure: "secure",
+	} {
+		c.get("/web/"+path).is(200, want)
 	}
 }
 
@@ -180,14 +226,21 @@ func TestRedirectsStayInsideAndEnd(t *testing.T) {
 		moved("http://a.example/self", "/self", 2001), rec{URL: "http://a.example/self", Year: 2005, Body: "at last"},
 		moved("http://a.example/", "https://a.example/", 2001),
 		moved("http://a.example/app", "tel:1", 2001),
+		moved("http://a.example/a", "b", 2005), rec{URL: "http://a.example/a", Year: 1999, Body: "first"},
+		moved("http://a.example/b", "a", 2010), rec{URL: "http://a.example/b", Year: 2005, Body: "second"},
+		moved("http://a.example/x", "y", 2001), moved("http://a.example/y", "x", 2002), moved("http://a.example/w", "x", 2002),
 	)
-	c.get("/web/2001/http://a.example/old").is(301).has("Location", "/web/20010101000000/http://a.example/new#part")
+	c.get("/web/2001/http://a.example/old").is(301).has("Location", "/web/2001/http://a.example/new#part")
 	c.get("/web/2001id_/http://a.example/old").is(301).
 		has("Location", "/web/20010101000000id_/http://a.example/new#part").has("X-Archive-Orig-Location", "../new#part")
-	c.get("/web/2001/http://a.example/dir").is(301).has("Location", "/web/20050101000000/http://a.example/dir/")
+	c.get("/web/2001/http://a.example/dir").is(301).has("Location", "/web/2001/http://a.example/dir/")
 	c.get("/web/2001/http://a.example/self").is(200, "at last")
 	c.get("/web/2001/http://a.example/").is(404, "Only a redirect was saved")
-	c.get("/web/2001/http://a.example/app").is(301).has("Location", "")
+	c.get("/web/2001/http://a.example/app").is(301, "Saved as 301").has("Location", "")
+	c.get("/web/2009/http://a.example/a").is(301).has("Location", "/web/2009/http://a.example/b")
+	c.get("/web/2009/http://a.example/b").is(200, "second")
+	c.get("/web/2009/http://a.example/w").is(301).has("Location", "/web/2009/http://a.example/x")
+	c.get("/web/2009/http://a.example/x").is(404, "Only a redirect was saved")
 }
 
 func TestPolicy(t *testing.T) {
@@ -201,25 +254,26 @@ func TestPolicy(t *testing.T) {
 	)
 	for _, test := range []struct {
 		path, destination string
-		scripts, sandbox  bool
+		sandbox           bool
 	}{
-		{"/" + site, "document", false, true},
-		{"/" + site, "iframe", false, false},
-		{"id_/" + site, "document", false, true},
-		{"if_/" + site, "iframe", true, true},
-		{"if_/" + site, "document", false, true},
-		{"if_/" + site, "", false, true},
-		{"/" + site + "frames", "document", false, false},
-		{"/" + site + "refresh", "document", false, true},
-		{"/" + site + "pdf", "document", false, false},
-		{"/" + site + "list", "document", false, true},
+		{"/" + site, "iframe", true},
+		{"/" + site, "", true},
+		{"id_/" + site, "document", true},
+		{"id_/" + site + "frames", "document", true},
+		{"fr_/" + site + "refresh", "frame", false},
+		{"fr_/" + site + "refresh", "", true},
+		{"fr_/" + site, "", false},
+		{"mp_/" + site + "frames", "iframe", false},
+		{"mp_/" + site + "refresh", "iframe", true},
+		{"mp_/" + site + "pdf", "iframe", false},
+		{"mp_/" + site + "list", "iframe", true},
 	} {
 		r := c.get("/web/2000"+test.path, "Sec-Fetch-Dest", test.destination).is(200).
 			has("Set-Cookie", "").has("Access-Control-Allow-Origin", "").has("Refresh", "")
 		policy := r.header.Get("Content-Security-Policy")
 		says := func(text string) bool { return strings.Contains(policy, text) }
-		if !says("default-src "+c.host+"/web/ ") || !says("connect-src 'none'") || says("allow-scripts") && says("allow-same-origin") ||
-			says("script-src 'none'") == test.scripts || says("sandbox") != test.sandbox {
+		if !says("default-src "+c.host+"/web/ ") || !says("connect-src 'none'") || says("allow-scripts") ||
+			!says("script-src 'none'") || says("sandbox") != test.sandbox {
 			t.Errorf("%+v: %s", test, policy)
 		}
 	}
@@ -247,16 +301,17 @@ func TestDamageNeverPassesForAWholePayload(t *testing.T) {
 			}
 		}
 	}
-	serve(t, rec{URL: "http://a.example/", Body: "lost", Revisit: true}).get("/web/2000/http://a.example/").is(500, "its original is not in these files")
+	serve(t, rec{URL: "http://a.example/", Body: "lost", Revisit: true}).
+		get("/web/2000/http://a.example/").is(500, "its original is not in these files")
 }
 
 func BenchmarkReplay(b *testing.B) {
 	page := strings.Repeat(`<p>Some words, and <a href="/a/link.html">a link</a> among them.`, 400)
 	c := serve(b, rec{URL: "http://a.example/", Body: page})
-	for name, path := range map[string]string{"rewritten": "/web/2000/http://a.example/", "identical": "/web/2000id_/http://a.example/"} {
+	for name, date := range map[string]string{"rewritten": "2000", "identical": "2000id_"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				c.get(path).is(200)
+				c.get("/web/" + date + "/http://a.example/").is(200)
 			}
 		})
 	}
@@ -285,7 +340,8 @@ func TestUseOverrulesADefaultType(t *testing.T) {
 		rec{URL: "http://a.example/s", Body: "p{x:url(i.gif)}"},
 		rec{URL: "http://a.example/page", Body: "<!-- note --><html>"},
 	)
-	c.get("/web/2000if_/http://a.example/j", "Sec-Fetch-Dest", "script").is(200, script).has("Content-Type", "text/javascript; charset=gbk")
+	c.get("/web/2000/http://a.example/j", "Sec-Fetch-Dest", "script").is(200, script).
+		has("Content-Type", "text/javascript; charset=gbk")
 	c.get("/web/2000/http://a.example/s", "Accept", "text/css,*/*").is(200, "url(/web/").has("Content-Type", "text/css; charset=utf-8")
 	c.get("/web/2000/http://a.example/page", "Sec-Fetch-Dest", "script").has("Content-Type", "text/html; charset=utf-8")
 }
@@ -297,4 +353,17 @@ func TestLinksFindPathsInThePagesCharset(t *testing.T) {
 		rec{URL: "http://a.example/%D6%D0.gif", Type: "image/gif"},
 	)
 	c.get("/web/2000/http://a.example/").is(200, "/%D6%D0.gif>", "/%E6%96%87.gif>")
+}
+
+// Clients that have stopped reading must not keep others from a large page.
+func TestSlowClientsHoldUpNoOthers(t *testing.T) {
+	c := serve(t, rec{URL: "http://a.example/", Body: strings.Repeat("<p>"+strings.Repeat("word ", 2000), 800) + "the end"})
+	for range 3 {
+		resp, err := http.Get("http://" + c.host + "/web/2000/a.example")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer resp.Body.Close()
+	}
+	c.get("/web/2000/a.example").is(200, "the end")
 }

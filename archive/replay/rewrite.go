@@ -1,9 +1,10 @@
 package replay
 
 import (
-	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -12,102 +13,146 @@ import (
 	"sitewarc/archive/media"
 	"sitewarc/archive/page"
 	"sitewarc/archive/reader"
+	"sitewarc/archive/record"
 	"sitewarc/archive/weburl"
 )
 
-// sendRewritten sends a page or style sheet with its links pointing into the
-// archive, and anything else as it is.
-func (x *exchange) sendRewritten(resp *reader.Response) error {
-	c := resp.Capture
-	body := bufio.NewReaderSize(resp, media.SniffSize)
-	start, err := body.Peek(media.SniffSize)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	resp.LoadAs(x.use(), start)
-	format := media.FormatOf(c.URL, resp.ContentType(), start)
-	if u, _ := weburl.Split(c.URL); !format.HasLinks() || !u.IsHTTP() || resp.Size > page.MaxSize {
+// Rewriting takes several times a page's size in memory, so large pages take turns.
+const (
+	largePageSize = 128 << 10
+	maxLargePages = 2
+)
+
+// sendScriptless sends a page or style sheet with all its links pointing into
+// the archive, and anything else as it is.
+func (x *exchange) sendScriptless(resp *reader.Response, body io.Reader, format media.Format) error {
+	if !canRewrite(resp, format) {
 		return x.sendPayload(resp, body)
 	}
-	p, err := page.Read(body, c.URL, resp.ContentType())
-	if errors.Is(err, page.ErrTooLarge) {
-		return x.sendAfresh(c)
-	} else if err != nil {
-		return err
+	// What a page loads should suit its capture, but where it leads keeps the date that was asked for.
+	requisiteDate, linkMode := resp.Capture.Timestamp, rewritten
+	if format == media.CSS {
+		requisiteDate = cmp.Or(x.asked.date, requisiteDate)
 	}
-
-	timestamp := c.Timestamp
-	if format == media.CSS { // its pictures should suit the page that asks for it
-		timestamp = cmp.Or(x.asked.last, timestamp)
-	}
-	banner, err := x.banner(resp, p, format)
-	if err != nil {
-		return err
+	if x.asked.mode == nested {
+		linkMode = nested
 	}
 	hasFrames := false
-	text := p.Rewrite(page.RewriteOptions{Banner: banner, Link: func(l page.Mention) string {
-		hasFrames = hasFrames || l.Kind == page.Frame
-		return x.asked.mode.path(timestamp, x.spelling(l))
-	}})
-
-	x.describe(resp)
-	// In a sandbox, a link in one frame cannot load a page into another.
-	x.confine(hasFrames && !mayRefresh(text))
-	x.w.Header().Set("Content-Type", p.ContentType())
-	x.w.Header().Set("Content-Length", strconv.Itoa(len(text)))
-	x.w.WriteHeader(statusOf(resp))
-	_, _ = x.w.Write(text) // the client has gone
-	return nil
+	link := func(l page.Mention) string {
+		switch l.Kind {
+		case page.Requisite:
+			return rewritten.path(requisiteDate, x.savedSpelling(l))
+		case page.Frame:
+			hasFrames = true
+			return nested.path(x.asked.date, x.savedSpelling(l))
+		}
+		return linkMode.path(x.asked.date, x.savedSpelling(l))
+	}
+	return x.sendRewritten(resp, body, page.RewriteOptions{Link: link}, func(text []byte) bool {
+		return (hasFrames || x.asked.mode == nested) && !mayRefresh(text)
+	})
 }
 
-// use returns what the browser loads the answer as.
-func (x *exchange) use() media.Use {
+// sendScripted sends a capture from a replay origin. A document gets the shim, and
+// has its absolute links mapped. What a script fetches reaches it as it was stored.
+func (x *exchange) sendScripted(resp *reader.Response, body io.Reader, format media.Format) error {
+	isDocument := x.inFrame() && format == media.HTML
 	switch {
-	case x.destination() == "script":
-		return media.AsScript
-	case x.destination() == "style", strings.HasPrefix(x.r.Header.Get("Accept"), "text/css"):
-		return media.AsStyle
+	case isDocument && x.inOtherFolder(resp.Capture):
+		x.confineScripted()
+		http.Redirect(x.w, x.r, x.link(weburl.TargetURI(resp.Capture.URL)), http.StatusFound)
+		return nil
+	case (isDocument || x.destination() == "style") && canRewrite(resp, format):
+		link := func(l page.Mention) string {
+			if url := x.savedSpelling(l); l.Absolute || url != l.URL {
+				return x.link(url)
+			}
+			return ""
+		}
+		head := fmt.Sprintf(`<script src="%s%s"></script>`, x.origin, shimPath)
+		return x.sendRewritten(resp, body, page.RewriteOptions{Link: link, Head: head}, func([]byte) bool { return false })
+	case x.isWorker():
+		return x.sendChanged(resp, io.MultiReader(strings.NewReader(x.shim(sharedShim)), body))
 	}
-	return 0
+	if renamed := x.renameCallback(resp, body); renamed != nil {
+		return x.sendChanged(resp, renamed)
+	}
+	return x.sendPayload(resp, body)
 }
 
-// spelling returns a link's legacy URL if only that was saved.
-func (x *exchange) spelling(l page.Mention) string {
-	saved := func(url string) bool {
-		_, err := x.reader.Nearest(url, "", func(c reader.Capture) bool { return c.Status < http.StatusBadRequest })
-		return err == nil
+// inOtherFolder reports whether c stands in for a URL that differs in its final
+// slash, from which the page's relative links would lead astray.
+func (x *exchange) inOtherFolder(c reader.Capture) bool {
+	asked, _ := weburl.Split(x.asked.url)
+	stored, _ := weburl.Split(c.URL)
+	if !x.isRead() || strings.HasSuffix(asked.Path, "/") == strings.HasSuffix(stored.Path, "/") {
+		return false
 	}
-	if l.Legacy != "" && !saved(l.URL) && saved(l.Legacy) {
+	there, err := x.nearest(c.URL, nil)
+	return err == nil && there == c // or it might send the browser back
+}
+
+func canRewrite(resp *reader.Response, format media.Format) bool {
+	u, _ := weburl.Split(resp.Capture.URL)
+	return format.HasLinks() && u.IsHTTP() && resp.Size <= page.MaxSize
+}
+
+// savedSpelling returns a link's legacy URL if only that was saved.
+func (x *exchange) savedSpelling(l page.Mention) string {
+	if l.Legacy != "" && !x.isSaved(l.URL) && x.isSaved(l.Legacy) {
 		return l.Legacy
 	}
 	return l.URL
 }
 
-// followScript tells the page around the frame where a click has led.
-const followScript = `<script>parent.postMessage({sitewarc:location.pathname+location.search},"*")</script>`
-
-// banner returns what to add to a page. Only a window gets the bar.
-func (x *exchange) banner(resp *reader.Response, p *page.Page, format media.Format) (string, error) {
-	switch {
-	case format != media.HTML:
-		return "", nil
-	case x.inFrame() && x.asked.mode == scripted:
-		return followScript, nil
-	case x.inFrame():
-		return "", nil
-	}
-	b, err := x.newBar(resp.Capture)
-	if err != nil {
-		return "", err
-	}
-	b.Status, b.Truncated = resp.Head.Status, resp.Truncated
-	for _, l := range p.Mentions() {
-		if l.Kind == page.Refresh { // the sandbox stops it, so let the reader follow
-			b.Forward = rewritten.path(resp.Capture.Timestamp, x.spelling(l))
-			break
+// sendRewritten sends a page as the options change it. noSandbox judges the result for [exchange.confine].
+func (x *exchange) sendRewritten(resp *reader.Response, body io.Reader, options page.RewriteOptions, noSandbox func([]byte) bool) error {
+	// The result waits in a spool, so that a slow client holds neither memory nor a turn.
+	spool := record.NewSpool("")
+	defer spool.Close()
+	options.Stored = func(l page.Mention) bool { return x.isSaved(x.savedSpelling(l)) }
+	err := x.inTurn(body, func(body io.Reader) error {
+		p, err := page.Read(body, resp.Capture.URL, resp.ContentType())
+		if err != nil {
+			return err
 		}
+		if cut := p.Cut(); cut != nil {
+			x.warn(fmt.Sprintf("%.200q: %v", resp.Capture.URL, cut))
+		}
+		text := p.Rewrite(options)
+		if _, err := spool.Write(text); err != nil {
+			return fmt.Errorf("keep the rewritten page in the temporary folder: %w", err)
+		}
+		x.confine(noSandbox(text))
+		x.w.Header().Set("Content-Type", p.ContentType())
+		return nil
+	})
+	if errors.Is(err, page.ErrTooLarge) {
+		return x.sendAfresh(resp.Capture)
+	} else if err != nil {
+		return err
 	}
-	var markup strings.Builder
-	err = templates.ExecuteTemplate(&markup, "bar", b)
-	return markup.String(), err
+	x.describe(resp)
+	x.w.Header().Set("Content-Length", strconv.FormatInt(spool.Size(), 10))
+	x.w.WriteHeader(statusOf(resp))
+	_, _ = spool.WriteTo(x.w) // the client has gone
+	return nil
+}
+
+// inTurn passes body to work: at once if it is small, and otherwise when few other large ones are being worked on.
+func (x *exchange) inTurn(body io.Reader, work func(io.Reader) error) error {
+	start, err := io.ReadAll(io.LimitReader(body, largePageSize))
+	if err != nil {
+		return err
+	}
+	if len(start) < largePageSize {
+		return work(bytes.NewReader(start))
+	}
+	select {
+	case x.largePages <- struct{}{}:
+		defer func() { <-x.largePages }()
+		return work(io.MultiReader(bytes.NewReader(start), body))
+	case <-x.r.Context().Done():
+		return x.r.Context().Err()
+	}
 }

@@ -14,12 +14,23 @@ import (
 // The port may be any, because a tunnel or a container changes it.
 func (s *Server) expects(r *http.Request) bool {
 	host := (&url.URL{Host: r.Host}).Hostname()
-	if strings.EqualFold(host, "localhost") || slices.ContainsFunc(s.opts.Hosts, func(name string) bool { return strings.EqualFold(name, host) }) {
+	if strings.EqualFold(host, "localhost") || s.isAllowed(host) {
 		return true
 	}
 	named, err := netip.ParseAddr(host)
 	local, known := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	return err == nil && (named.IsLoopback() || known && named == local.AddrPort().Addr().Unmap())
+}
+
+func (s *Server) isAllowed(host string) bool {
+	return slices.ContainsFunc(s.opts.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
+}
+
+// isReplayOrigin reports whether a request names a host at which archived scripts
+// may run. None of the viewer's pages is ever served there.
+func (s *Server) isReplayOrigin(r *http.Request) bool {
+	host := (&url.URL{Host: r.Host}).Hostname()
+	return strings.HasSuffix(host, ".localhost") && !s.isAllowed(host)
 }
 
 // isForeign reports whether a browser asks on behalf of another origin's page,
@@ -32,8 +43,8 @@ func isForeign(r *http.Request) bool {
 // protect keeps our pages from being framed or loaded by others, and leaves
 // markup that slipped into them nothing to do.
 func protect(h http.Header) {
-	h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "+
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+	h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "+
+		"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
 	h.Set("Cross-Origin-Resource-Policy", "same-origin")
 	h.Set("Cross-Origin-Opener-Policy", "same-origin")
 	h.Set("X-Content-Type-Options", "nosniff")

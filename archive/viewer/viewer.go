@@ -26,6 +26,8 @@ var assets embed.FS
 type Options struct {
 	Archive *reader.Follower
 	Replay  http.Handler // answers the paths under /web/ and /run/
+	// ReplayOrigins answers the hosts under .localhost, at which archived scripts run.
+	ReplayOrigins http.Handler
 	// Compile prepares a search, or says what is wrong with its pattern.
 	Compile func(Query) (Search, error)
 	// Hosts are the names that a request may give this server, besides those of
@@ -43,7 +45,9 @@ type Server struct {
 
 // New returns a Server. Its work in the background ends with ctx.
 func New(ctx context.Context, opts Options) *Server {
-	s := &Server{opts: opts, pages: http.NewServeMux(), surveys: newSurveys(ctx, opts.Archive), searches: make(chan struct{}, maxSearches)}
+	s := &Server{
+		opts: opts, pages: http.NewServeMux(), surveys: newSurveys(ctx, opts.Archive), searches: make(chan struct{}, maxSearches),
+	}
 	s.pages.Handle("/{$}", s.page("overview", s.overview))
 	s.pages.Handle("/problems", s.page("problems", problems))
 	s.pages.Handle("/browse", s.page("browse", browse))
@@ -59,13 +63,16 @@ func New(ctx context.Context, opts Options) *Server {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
+	case s.isReplayOrigin(r):
+		s.opts.ReplayOrigins.ServeHTTP(w, r)
 	case !s.expects(r):
-		http.Error(w, fmt.Sprintf("sitewarc does not answer to the host %.100q; if that is its name, give it to `sitewarc serve --allow-host`", r.Host), http.StatusForbidden)
+		http.Error(w, fmt.Sprintf("sitewarc does not answer to the host %.100q; "+
+			"if that is its name, give it to `sitewarc serve --allow-host`", r.Host), http.StatusForbidden)
+	case strings.HasPrefix(r.URL.Path, "/web/") || strings.HasPrefix(r.URL.Path, "/run/"):
+		s.opts.Replay.ServeHTTP(w, r) // a POST is only looked up
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
 		http.Error(w, "an archive can only be read", http.StatusMethodNotAllowed)
-	case strings.HasPrefix(r.URL.Path, "/web/") || strings.HasPrefix(r.URL.Path, "/run/"):
-		s.opts.Replay.ServeHTTP(w, r)
 	case isForeign(r):
 		http.Error(w, "other pages may link to this one, but not load it", http.StatusForbidden)
 	default:
