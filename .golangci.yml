@@ -61,7 +61,7 @@ linters:
           deny: [{ pkg: sitewarc/fixtures, desc: the product never imports its fixtures }]
         sources:
           list-mode: lax
-          files: ["${base-path}/fetch/{dump,wayback,memento,commoncrawl,crawl,wiki,proxy,browser}/**", "!$test"]
+          files: ["${base-path}/fetch/{dump,archives,wayback,memento,commoncrawl,crawl,wiki,proxy,browser}/**", "!$test"]
           allow: [sitewarc/fetch, sitewarc/archive/, sitewarc/resume, sitewarc/cdxj]
           deny: [{ pkg: sitewarc/, desc: "a source imports only fetch and what lies below it" }]
         loop:
