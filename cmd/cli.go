@@ -34,7 +34,8 @@ type cli struct {
 	Ls      lsCmd      `cmd:"" group:"Read:" help:"List captures."`
 	Cat     catCmd     `cmd:"" group:"Read:" help:"Print one capture."`
 	Grep    grepCmd    `cmd:"" group:"Read:" help:"Search the text of every capture."`
-	Export  exportCmd  `cmd:"" group:"Read:" help:"Write captures as plain files, as text, as a site to browse offline, or as a WACZ."`
+	Export  exportCmd  `cmd:"" group:"Read:" help:"Write captures as files, text, an offline site, a WACZ, a WARC or JSON lines."`
+	Changes changesCmd `cmd:"" group:"Read:" help:"List the pages that appeared, changed or went between two dates."`
 	Convert convertCmd `cmd:"" group:"Read:" name:"convert-utf8" help:"Copy a capture tree, with its .body files in UTF-8."`
 
 	Recompress recompressCmd `cmd:"" group:"Keep:" help:"Shrink finished WARCs in place, or pack them as zstd."`
