@@ -27,6 +27,7 @@ type cli struct {
 
 	Dump     dumpCmd     `cmd:"" default:"withargs" group:"Save:" help:"Save a site's history from the Wayback Machine (the default command)."`
 	Crawl    crawlCmd    `cmd:"" group:"Save:" help:"Record a live site or forum, or refresh that record."`
+	Record   recordCmd   `cmd:"" group:"Save:" help:"Record what your own browser or spider fetches, as its proxy."`
 	Wiki     wikiCmd     `cmd:"" group:"Save:" help:"Save a MediaWiki site's pages, and later only what has changed."`
 	WikiFarm wikiFarmCmd `cmd:"" group:"Save:" help:"Keep a compressed database of articles for each wiki of a farm."`
 
