@@ -23,14 +23,17 @@ func DistanceOf(wanted, timestamp string, exact bool) Distance {
 }
 
 // Less reports whether d is nearer than other.
-func (d Distance) Less(other Distance) bool {
-	switch {
-	case d.seconds != other.seconds:
-		return d.seconds < other.seconds
-	case d.otherSpelling != other.otherSpelling:
-		return other.otherSpelling
+func (d Distance) Less(other Distance) bool { return d.Compare(other) < 0 }
+
+// Compare orders distances, the nearest first.
+func (d Distance) Compare(other Distance) int {
+	rank := func(worse bool) int {
+		if worse {
+			return 1
+		}
+		return 0
 	}
-	return !d.later && other.later
+	return cmp.Or(cmp.Compare(d.seconds, other.seconds), rank(d.otherSpelling)-rank(other.otherSpelling), rank(d.later)-rank(other.later))
 }
 
 // unix takes what is no timestamp for the year 1.

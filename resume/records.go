@@ -150,14 +150,12 @@ func (q Queries) CapturesOf(u URL) iter.Seq2[Record, error] {
 	return all[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? ORDER BY timestamp DESC, r.id DESC`, u.SURT, u.Key)
 }
 
-// Nearest returns a URL's first capture from a date on, or else its last, or nil.
-func (q Queries) Nearest(u URL, timestamp string) (*Record, error) {
-	const ofURL = selectRecords + `WHERE serial > 0 AND surt = ? AND url_key = ? `
-	next, err := first[Record](q, ofURL+`AND timestamp >= ? ORDER BY timestamp`, u.SURT, u.Key, timestamp)
-	if next != nil || err != nil {
-		return next, err
-	}
-	return first[Record](q, ofURL+`ORDER BY timestamp DESC`, u.SURT, u.Key)
+// Around returns a URL's last capture before a date and its first from that date on, as
+// far as it has them. One of the two is the nearest.
+func (q Queries) Around(u URL, timestamp string) ([]Record, error) {
+	const ofURL = selectRecords + `WHERE serial > 0 AND surt = ?1 AND url_key = ?2 `
+	return list[Record](q, `SELECT * FROM (`+ofURL+`AND timestamp < ?3 ORDER BY timestamp DESC LIMIT 1)
+		UNION ALL SELECT * FROM (`+ofURL+`AND timestamp >= ?3 ORDER BY timestamp LIMIT 1)`, u.SURT, u.Key, timestamp)
 }
 
 // HoldsIn reports whether a URL has a capture, other than a revisit, in a collection.

@@ -8,6 +8,7 @@ import (
 	"sitewarc/archive/layout"
 	"sitewarc/archive/reader"
 	"sitewarc/archive/site"
+	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
 
@@ -89,7 +90,7 @@ func (im *importer) route(g group) (c layout.Collection, orphan bool, err error)
 }
 
 // ownerOf finds the capture of records that were not beside it: the one that they
-// link to, or else their URL's next in time.
+// link to, or else their URL's nearest in time.
 func (im *importer) ownerOf(g group) (*resume.Record, error) {
 	state := im.site.State()
 	for _, m := range g {
@@ -102,5 +103,10 @@ func (im *importer) ownerOf(g group) (*resume.Record, error) {
 	if g[0].URL == "" {
 		return nil, nil
 	}
-	return state.Nearest(site.KeysOf(g[0].URL), g[0].timestamp())
+	around, err := state.Around(site.KeysOf(g[0].URL), g[0].timestamp())
+	if len(around) == 0 {
+		return nil, err
+	}
+	distance := func(rec resume.Record) cdxj.Distance { return cdxj.DistanceOf(g[0].timestamp(), rec.Timestamp, true) }
+	return new(slices.MinFunc(around, func(a, b resume.Record) int { return distance(a).Compare(distance(b)) })), nil
 }
