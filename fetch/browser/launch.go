@@ -37,7 +37,8 @@ func Find(path string) (string, error) {
 func proxiedArgs(address string, authority *proxy.Authority) []string {
 	return []string{
 		"--proxy-server=" + address,
-		"--proxy-bypass-list=" + noBypass,
+		"--proxy-bypass-list=" + noBypass + ";" + nowhere,
+		"--host-resolver-rules=MAP " + nowhere + " ~NOTFOUND",
 		"--ignore-certificate-errors-spki-list=" + authority.KeyHash(),
 		"--disable-quic",
 		"--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -48,14 +49,19 @@ func proxiedArgs(address string, authority *proxy.Authority) []string {
 		"--disable-breakpad", "--disable-crash-reporter", "--disable-client-side-phishing-detection", "--disable-domain-reliability",
 		"--disable-features=HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,Translate,OptimizationHints,MediaRouter," +
 			"AutofillServerCommunication,NetworkTimeServiceQuerying,PasswordLeakDetection,Reporting,NetworkErrorLogging",
+		// These services have no switch, but can be sent elsewhere.
+		"--component-updater=url-source=https://" + nowhere, "--gaia-url=https://" + nowhere, "--gcm-checkin-url=https://" + nowhere,
 	}
 }
 
 // noBypass lifts Chromium's rule that loopback is reached without the proxy.
 const noBypass = "<-loopback>"
 
+// nowhere is a host that the browser cannot find.
+const nowhere = "nowhere.invalid"
+
 func headlessArgs(authority *proxy.Authority) []string {
-	return append(proxiedArgs("http://unresolvable.invalid", authority),
+	return append(proxiedArgs("http://"+nowhere, authority),
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 		"--disable-extensions", "--disable-dev-shm-usage", "--disable-hang-monitor",
 		"--disable-background-timer-throttling", "--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding",

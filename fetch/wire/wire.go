@@ -93,9 +93,6 @@ type outgoing struct {
 	target weburl.URL
 }
 
-// Get is [Transport.Do].
-func (t *Transport) Get(ctx context.Context, req Request) (*Response, error) { return t.Do(ctx, req) }
-
 // Do sends one request and follows no redirect. The caller closes the body.
 func (t *Transport) Do(ctx context.Context, req Request) (*Response, error) {
 	out, err := prepare(req)
