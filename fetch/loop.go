@@ -1,9 +1,12 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,32 +29,67 @@ type Loop[P Product] struct {
 	Sink     Sink[P]
 	Observer Observer
 
-	number   int64 // of this run, in the sink's state
-	claims   claimTable
+	number     int64                      // of this run, in the sink's state
+	listings   map[string]*resume.Listing // by key
+	claims     claimTable
+	committing sync.Mutex // held for each call of the sink's Commit
+
 	mu       sync.Mutex
 	progress Progress
+	listers  int // those that are at work
+}
+
+// Task is a source in a run that fetches from several providers.
+type Task[P Product] struct {
+	Source[P]
+	Provider string // such as the name of an archive
 }
 
 // Run lists and fetches each source in turn. A source that cannot be listed does
 // not stop the next; a local error or a host that is down does, with the work
 // still queued. The counts are true whatever the error.
 func (l *Loop[P]) Run(ctx context.Context, sources ...Source[P]) (site.Run, error) {
+	return l.RunStages(ctx, Tasks(sources...))
+}
+
+// Tasks returns sources as the tasks of one provider.
+func Tasks[P Product](sources ...Source[P]) (tasks []Task[P]) {
+	for _, source := range sources {
+		tasks = append(tasks, Task[P]{Source: source})
+	}
+	return tasks
+}
+
+// RunStages is [Loop.Run] for stages, one after another. Within a stage, providers work
+// side by side, each on its own tasks in turn. A provider that is down stops no other.
+func (l *Loop[P]) RunStages(ctx context.Context, stages ...[]Task[P]) (site.Run, error) {
 	l.progress = Progress{Run: site.Run{StartedAt: time.Now().UTC().Truncate(time.Second)}}
-	state := l.Sink.State()
-	listings, err := l.begin(sources)
+	state, tasks := l.Sink.State(), slices.Concat(stages...)
+	lastRecord, err := state.LastRecordID()
+	if err == nil {
+		err = l.begin(tasks)
+	}
 	if err != nil {
 		return l.progress.Run, err
 	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	providers := providersOf(tasks)
+	for _, stage := range stages {
+		l.runStage(ctx, stop, stage, providers)
+	}
+
 	var errs []error
-	for i, source := range sources {
-		listErr, stopErr := l.take(ctx, source, listings[i])
-		if errs = append(errs, listErr, stopErr); stopErr != nil {
-			break
+	for _, p := range providers {
+		errs = append(errs, p.errs...)
+		if len(providers) > 1 {
+			l.progress.Sources = append(l.progress.Sources, p.counts())
 		}
 	}
-	errs = append(errs, state.Update((*resume.Tx).ResolveFailed), l.count(listings))
-	err = errors.Join(errs...)
-
+	if cause := context.Cause(ctx); !slices.Contains(errs, cause) {
+		errs = append(errs, cause)
+	}
+	err = errors.Join(append(errs, state.Update((*resume.Tx).ResolveFailed), l.count(lastRecord))...)
 	run := l.progress.Run
 	run.FinishedAt = time.Now().UTC().Truncate(time.Second)
 	if err != nil {
@@ -61,42 +99,70 @@ func (l *Loop[P]) Run(ctx context.Context, sources ...Source[P]) (site.Run, erro
 	return run, err
 }
 
+// runStage calls stop for an error that is no provider's own.
+func (l *Loop[P]) runStage(ctx context.Context, stop context.CancelCauseFunc, stage []Task[P], providers []*provider) {
+	var running sync.WaitGroup
+	for _, p := range providers {
+		running.Go(func() {
+			for _, task := range stage {
+				if task.Provider != p.name || p.stopped || ctx.Err() != nil {
+					continue
+				}
+				listErr, stopErr := l.take(ctx, task.Source, p)
+				p.errs, p.stopped = append(p.errs, listErr, stopErr), stopErr != nil
+				if _, down := errors.AsType[*polite.HostDown](stopErr); p.stopped && !down {
+					stop(stopErr)
+				}
+			}
+		})
+	}
+	running.Wait()
+	// What one provider stored may settle what failed at another.
+	for _, task := range stage {
+		if len(providers) > 1 && ctx.Err() == nil {
+			p := providers[slices.IndexFunc(providers, func(p *provider) bool { return p.name == task.Provider })]
+			if err := task.Finish(newPass(l, task.Source, p)); err != nil {
+				stop(err)
+			}
+		}
+	}
+}
+
 // take runs a source's pass. A listing that stopped at its cap goes on if skipped
 // items have made room for all that it parked.
-func (l *Loop[P]) take(ctx context.Context, source Source[P], listing *resume.Listing) (listErr, stopErr error) {
+func (l *Loop[P]) take(ctx context.Context, source Source[P], from *provider) (listErr, stopErr error) {
 	for {
-		listErr, stopErr = newPass(l, source, listing).run(ctx)
-		if listErr != nil || stopErr != nil || listing.Finished {
+		p := newPass(l, source, from)
+		listErr, stopErr = p.run(ctx)
+		if listErr != nil || stopErr != nil || p.listing.Finished {
 			return listErr, stopErr
 		}
-		if parked, err := l.Sink.State().Count(listing.ID, resume.Parked); parked > 0 || err != nil {
+		if parked, err := l.Sink.State().Count(p.listing.ID, resume.Parked); parked > 0 || err != nil {
 			return nil, err
 		}
 	}
 }
 
 // begin numbers the run, and marks every listing unfinished until it gets to its end.
-func (l *Loop[P]) begin(sources []Source[P]) ([]*resume.Listing, error) {
-	var listings []*resume.Listing
+func (l *Loop[P]) begin(tasks []Task[P]) error {
+	l.listings = map[string]*resume.Listing{}
 	err := l.Sink.State().Update(func(tx *resume.Tx) error {
 		runs, err := tx.Get(resume.Runs)
+		l.number = runs + 1
+		for _, task := range tasks {
+			if key := task.Scope().Key; err == nil && l.listings[key] == nil {
+				l.listings[key], err = l.prepare(tx, task.Source)
+			}
+		}
 		if err != nil {
 			return err
-		}
-		l.number = runs + 1
-		for _, source := range sources {
-			listing, err := l.prepare(tx, source)
-			if err != nil {
-				return err
-			}
-			listings = append(listings, listing)
 		}
 		return tx.Set(resume.Runs, l.number)
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return listings, l.countQueue(listings)
+	return l.countQueue()
 }
 
 func (l *Loop[P]) prepare(tx *resume.Tx, source Source[P]) (*resume.Listing, error) {
@@ -124,28 +190,28 @@ func (l *Loop[P]) prepare(tx *resume.Tx, source Source[P]) (*resume.Listing, err
 	return listing, tx.SaveListing(listing)
 }
 
-// count replaces the running counts that the state knows better.
-func (l *Loop[P]) count(listings []*resume.Listing) (err error) {
-	if l.progress.Discovered, err = l.Sink.State().Discovered(l.number); err != nil {
+// count replaces the running counts that the state knows better. The run's records
+// follow the one with the given ID.
+func (l *Loop[P]) count(lastRecord int64) error {
+	state, run := l.Sink.State(), &l.progress.Run
+	var errs [3]error
+	run.Discovered, errs[0] = state.Discovered(l.number)
+	run.FailedElsewhere, errs[1] = state.FailedElsewhere(slices.Collect(maps.Values(l.listings)))
+	run.Mismatched, errs[2] = state.MismatchesAfter(lastRecord)
+	if err := cmp.Or(errs[:]...); err != nil {
 		return fmt.Errorf("counting captures: %w", err)
 	}
-	if l.progress.FailedElsewhere, err = l.Sink.State().FailedElsewhere(listings); err != nil {
-		return fmt.Errorf("counting failures: %w", err)
-	}
-	return l.countQueue(listings)
+	return l.countQueue()
 }
 
-func (l *Loop[P]) countQueue(listings []*resume.Listing) error {
-	run := &l.progress.Run
+func (l *Loop[P]) countQueue() (err error) {
+	run, listings := &l.progress.Run, slices.Collect(maps.Values(l.listings))
 	var parked int
-	for state, sum := range map[resume.State]*int{resume.Queued: &run.Queued, resume.Failed: &run.Failed, resume.Missing: &run.Missing, resume.Parked: &parked} {
-		*sum = 0
-		for _, listing := range listings {
-			n, err := l.Sink.State().Count(listing.ID, state)
-			if err != nil {
-				return fmt.Errorf("counting the queue: %w", err)
-			}
-			*sum += n
+	for state, n := range map[resume.State]*int{
+		resume.Queued: &run.Queued, resume.Failed: &run.Failed, resume.Missing: &run.Missing, resume.Parked: &parked,
+	} {
+		if *n, err = l.Sink.State().CountIn(listings, state); err != nil {
+			return fmt.Errorf("counting the queue: %w", err)
 		}
 	}
 	run.Capped = parked > 0

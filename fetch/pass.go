@@ -18,6 +18,7 @@ import (
 // work side by side.
 type pass[P Product] struct {
 	*Loop[P]
+	Sink    Sink[P] // in place of the loop's
 	source  Source[P]
 	scope   Scope
 	listing *resume.Listing // changed only inside a transaction
@@ -30,10 +31,12 @@ type pass[P Product] struct {
 	results chan *outcome[P]
 }
 
-func newPass[P Product](l *Loop[P], source Source[P], listing *resume.Listing) *pass[P] {
+func newPass[P Product](l *Loop[P], source Source[P], from *provider) *pass[P] {
+	scope := source.Scope()
 	return &pass[P]{
-		Loop: l, source: source, scope: source.Scope(), listing: listing,
-		workers: workerState{idle: make(chan struct{}, 1), claims: map[string]chan struct{}{}},
+		Loop: l, Sink: providerSink[P]{l.Sink, &l.committing, from},
+		source: source, scope: scope, listing: l.listings[scope.Key],
+		workers: workerState{idle: make(chan struct{}, 1)},
 		results: make(chan *outcome[P], maxGroup/4),
 	}
 }
@@ -43,12 +46,18 @@ func newPass[P Product](l *Loop[P], source Source[P], listing *resume.Listing) *
 func (p *pass[P]) run(ctx context.Context) (listErr, stopErr error) {
 	ctx, p.stop = context.WithCancelCause(ctx)
 	defer p.stop(nil)
-	p.observe(func(progress *Progress) { progress.Scope, progress.Listing = p.scope.Name, true })
+	p.observe(func(progress *Progress) {
+		p.listers++
+		progress.Scope, progress.Listing = p.scope.Name, true
+	})
 
 	var lister, committer sync.WaitGroup
 	lister.Go(func() {
 		listErr = p.list(ctx)
-		p.observe(func(progress *Progress) { progress.Listing = false })
+		p.observe(func(progress *Progress) {
+			p.listers--
+			progress.Listing = p.listers > 0
+		})
 		p.listed.Store(true)
 		p.changed.fire()
 	})
@@ -89,8 +98,11 @@ func (p *pass[P]) list(ctx context.Context) error {
 	return nil
 }
 
-// ListAll runs a source's List method to its end. Each page gets its own attempts.
-func ListAll(ctx context.Context, c *polite.Client, list func(context.Context, string, func(Page) error) error, cursor string, emit func(Page) error) error {
+// ListFunc is a source's List method.
+type ListFunc func(ctx context.Context, cursor string, emit func(Page) error) error
+
+// ListAll runs a listing to its end. Each page gets its own attempts.
+func ListAll(ctx context.Context, c *polite.Client, list ListFunc, cursor string, emit func(Page) error) error {
 	for advanced := true; advanced; {
 		_, err := c.Retry(ctx, func(polite.Attempt) error {
 			from := cursor
@@ -99,7 +111,8 @@ func ListAll(ctx context.Context, c *polite.Client, list func(context.Context, s
 				return emit(page)
 			})
 			_, transient := errors.AsType[*polite.Transient](err)
-			if advanced = transient && cursor != from; advanced {
+			advanced = transient && cursor != from
+			if advanced {
 				return parallel.Sleep(ctx, c.RetryDelay(1))
 			}
 			return err

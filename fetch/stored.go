@@ -12,7 +12,10 @@ const capturesAtOnce = 500
 // ListStored is the List method of a source whose items come from the captures that
 // are stored, such as their requisites. It passes those to itemsOf in batches, in the
 // order of storing. The cursor is the ID of the last one read.
-func ListStored(ctx context.Context, state *resume.DB, cursor string, emit func(Page) error, itemsOf func([]resume.Record) ([]resume.Item, error)) error {
+func ListStored(
+	ctx context.Context, state *resume.DB, cursor string, emit func(Page) error,
+	itemsOf func([]resume.Record) ([]resume.Item, error),
+) error {
 	after, _ := strconv.ParseInt(cursor, 10, 64) // "" is the start
 	for ctx.Err() == nil {
 		records, err := state.CapturesAfter(after, capturesAtOnce)

@@ -1,6 +1,7 @@
 package resume
 
 import (
+	"cmp"
 	"encoding/json"
 	"iter"
 )
@@ -75,9 +76,10 @@ func (tx *Tx) Enqueue(l *Listing, run int64, item Item) (Listed, error) {
 		return Repeated, err
 	case seen == nil:
 		listed, state := l.admit(item)
-		return listed, tx.exec(`INSERT INTO items (listing, key, version, host, url, timestamp, referrer, incidental, depth, data, run, state)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			l.ID, item.Key, item.Version, item.Host, item.URL, item.Timestamp, item.Referrer, item.Incidental, item.Depth, item.Data, run, string(state))
+		return listed, tx.exec(`INSERT INTO items (listing, key, version, host, url, timestamp, referrer,
+			incidental, depth, data, run, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			l.ID, item.Key, item.Version, item.Host, item.URL, item.Timestamp, item.Referrer,
+			item.Incidental, item.Depth, item.Data, run, string(state))
 	case seen.version != item.Version, item.Depth < seen.depth:
 		listed, state := Added, Queued
 		switch seen.state {
@@ -122,6 +124,34 @@ func (q Queries) Next(listing int64, state State, host string, after int64, limi
 		string(state), listing, host, after, limit)
 }
 
+// EachBatch passes to use the items of the listing with a key, of its source's own host,
+// that are in a state other than Done. Use may change the state.
+func (q Queries) EachBatch(listingKey string, state State, use func([]Item) error) error {
+	const batchSize = 1000
+	listing, err := scalar[int64](q, `SELECT id FROM listings WHERE key = ?`, listingKey)
+	for after := int64(0); err == nil; {
+		items, nextErr := q.Next(listing, state, "", after, batchSize)
+		if len(items) == 0 {
+			return nextErr
+		}
+		after, err = items[len(items)-1].ID, use(items)
+	}
+	return err
+}
+
+func (o *Outcome) columns() []any { return []any{&o.State, &o.Attempts, &o.Reason, &o.RecordID} }
+
+// ItemIn returns where an item stands in the listing with a key, or nil if it is not in it.
+func (q Queries) ItemIn(listingKey, itemKey string) (*Outcome, error) {
+	return first[Outcome](q, `SELECT state, attempts, reason, record_id FROM items
+		WHERE key = ? AND listing = (SELECT id FROM listings WHERE key = ?)`, itemKey, listingKey)
+}
+
+// FirstURL returns the URL of a listing's first item, or "".
+func (q Queries) FirstURL(listing int64) (string, error) {
+	return scalar[string](q, `SELECT url FROM items WHERE listing = ? ORDER BY id LIMIT 1`, listing)
+}
+
 // NextHost returns the first host after the given one that has items queued, or "".
 func (q Queries) NextHost(listing int64, after string) (string, error) {
 	return scalar[string](q, `SELECT host `+inState+` AND listing = ? AND host > ? ORDER BY host LIMIT 1`, string(Queued), listing, after)
@@ -146,15 +176,28 @@ func (q Queries) Discovered(run int64) (int, error) {
 	return scalar[int](q, `SELECT count(DISTINCT key) FROM items WHERE run = ? AND NOT incidental AND state NOT IN ('skipped', 'parked')`, run)
 }
 
+// CountIn is [Queries.Count] for several listings. What more than one has failed or
+// missed counts once.
+func (q Queries) CountIn(listings []*Listing, state State) (int, error) {
+	what := cmp.Or(map[State]string{Missing: "DISTINCT url", Failed: "DISTINCT key"}[state], "*")
+	return scalar[int](q, `SELECT count(`+what+`) `+inState+` AND listing IN (SELECT value FROM json_each(?))`,
+		string(state), idsOf(listings))
+}
+
 // FailedElsewhere counts the failures that none of the given listings has.
 func (q Queries) FailedElsewhere(listings []*Listing) (int, error) {
+	return scalar[int](q, `SELECT count(*) FROM (SELECT 1 `+inState+`
+		GROUP BY key HAVING NOT max(listing IN (SELECT value FROM json_each(?))))`, string(Failed), idsOf(listings))
+}
+
+// idsOf returns a JSON array.
+func idsOf(listings []*Listing) string {
 	ids := []int64{}
 	for _, l := range listings {
 		ids = append(ids, l.ID)
 	}
 	array, _ := json.Marshal(ids) // numbers always marshal
-	return scalar[int](q, `SELECT count(*) FROM (SELECT 1 `+inState+`
-		GROUP BY key HAVING NOT max(listing IN (SELECT value FROM json_each(?))))`, string(Failed), string(array))
+	return string(array)
 }
 
 // RetryFailed queues a listing's failed and missing items again.
@@ -208,9 +251,10 @@ func (q Queries) ShadowedRows() iter.Seq2[Ended, error] { return q.ended(Shadowe
 // MissingRequisites streams the requisites that were not to be had, each URL once.
 func (q Queries) MissingRequisites() iter.Seq2[Ended, error] { return q.ended(Missing, "url") }
 
-// MissingIn streams each missing item of the listings whose key has a prefix.
-func (q Queries) MissingIn(prefix string) iter.Seq2[Item, error] {
-	return all[Item](q, `SELECT `+itemColumns+` `+inState+` AND listing IN (SELECT id FROM listings WHERE instr(key, ?) = 1)`, string(Missing), prefix)
+// MissingIn streams each missing item of the listings whose key has one of two prefixes.
+func (q Queries) MissingIn(prefix, other string) iter.Seq2[Item, error] {
+	return all[Item](q, `SELECT `+itemColumns+` `+inState+`
+		AND listing IN (SELECT id FROM listings WHERE 1 IN (instr(key, ?), instr(key, ?)))`, string(Missing), prefix, other)
 }
 
 func (q Queries) ended(state State, distinct string) iter.Seq2[Ended, error] {

@@ -42,8 +42,9 @@ func (tx *Tx) Restart(l *Listing) error {
 // Cap lets l take at most limit items from now on, 0 meaning all. Those of earlier
 // runs count; incidental and skipped ones do not.
 func (tx *Tx) Cap(l *Listing, limit int) (err error) {
-	if l.limit = limit; limit > 0 {
-		l.size, err = scalar[int](tx.Queries, `SELECT count(*) FROM items WHERE listing = ? AND NOT incidental AND state NOT IN ('skipped', 'parked')`, l.ID)
+	l.limit = limit
+	if limit > 0 {
+		l.size, err = tx.Admitted(l.ID)
 	}
 	switch {
 	case err != nil:
@@ -57,6 +58,12 @@ func (tx *Tx) Cap(l *Listing, limit int) (err error) {
 		_, err = tx.Unpark(l)
 	}
 	return err
+}
+
+// Admitted counts the items of a listing that take room under a cap.
+func (q Queries) Admitted(listing int64) (int, error) {
+	return scalar[int](q, `SELECT count(*) FROM items
+		WHERE listing = ? AND NOT incidental AND state NOT IN ('skipped', 'parked')`, listing)
 }
 
 // admit takes room for an item, if it needs any.

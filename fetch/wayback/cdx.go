@@ -2,15 +2,14 @@ package wayback
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 
+	"sitewarc/fetch/dump"
 	"sitewarc/fetch/polite"
 )
 
@@ -21,26 +20,36 @@ const (
 	regrowAfter = 20
 )
 
-// pager walks the Wayback Machine's CDX API by resume keys. It asks for JSON,
-// whose closing bracket proves a reply whole, and filters nothing on the server,
-// where a status filter would drop the revisits.
-type pager struct {
-	*Archive
+// Causes of a listing's failure, for which the user may have a remedy.
+var (
+	ErrRepeatedKey = errors.New("the archive repeats a resume key, so its listing would never end")
+	ErrKeyRefused  = errors.New("the archive refuses to go on with the listing")
+)
+
+// Index is the Wayback Machine's CDX API, which it walks by resume keys. It asks for
+// JSON, whose closing bracket proves a reply whole, and filters nothing on the server,
+// where a status filter would drop the revisits. It makes one listing at a time.
+type Index struct {
+	server                  dump.Server
 	fullSize, size, arrived int
 }
 
-// pages passes each page of a query to yield, with the key of the next page,
-// which is "" after the last.
-func (p *pager) pages(ctx context.Context, query url.Values, key string, yield func(rows []row, next string) error) error {
+// NewIndex returns the index at a server's URL, which it asks for pageSize rows at a time.
+func NewIndex(server dump.Server, pageSize int) *Index {
+	return &Index{server: server, fullSize: pageSize, size: pageSize}
+}
+
+// List implements [dump.Lister]. The cursor is a resume key.
+func (x *Index) List(ctx context.Context, q dump.Query, key string, yield func(rows []dump.Row, next string) error) error {
 	seen := map[string]bool{key: true}
 	for {
-		rows, next, err := p.page(ctx, query, key)
+		rows, next, err := x.page(ctx, parameters(q), key)
 		if err == nil && next != "" {
 			if seen[next] {
-				return polite.Failf("the archive repeats a resume key, so its listing would never end: try again later, or with another --cdx-page-size")
+				return &polite.Failure{Err: ErrRepeatedKey}
 			}
 			seen[next] = true
-			rows, err = p.completeLastSecond(ctx, rows)
+			rows, err = x.completeLastSecond(ctx, rows)
 		}
 		if err == nil {
 			err = yield(rows, next)
@@ -52,101 +61,85 @@ func (p *pager) pages(ctx context.Context, query url.Values, key string, yield f
 	}
 }
 
-func (p *pager) page(ctx context.Context, query url.Values, key string) (rows []row, next string, err error) {
+// parameters returns a query as all CDX servers take it.
+func parameters(q dump.Query) url.Values {
+	query := url.Values{"url": {q.URL}, "matchType": {string(q.Match)}, "output": {"json"}}
+	for name, value := range map[string]string{"from": q.From, "to": q.To} {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	return query
+}
+
+func (x *Index) page(ctx context.Context, query url.Values, key string) (rows []dump.Row, next string, err error) {
 	query.Set("showResumeKey", "true")
-	if query.Del("resumeKey"); key != "" {
+	if key != "" {
 		query.Set("resumeKey", key)
 	}
 	for {
-		query.Set("limit", strconv.Itoa(p.size))
-		rows, next, err = p.ask(ctx, query)
-		if status, ok := errors.AsType[*polite.StatusError](err); !ok || status.Status != http.StatusGatewayTimeout {
+		query.Set("limit", strconv.Itoa(x.size))
+		rows, next, err = x.ask(ctx, query)
+		if statusOf(err) != http.StatusGatewayTimeout {
 			break
 		}
-		p.size, p.arrived = max(p.size/2, 1), 0
-		if p.size < smallPage {
+		x.size, x.arrived = max(x.size/2, 1), 0
+		if x.size < smallPage {
 			break
 		}
 	}
-	if err == nil {
-		if p.arrived++; p.arrived%regrowAfter == 0 {
-			p.size = min(2*p.size, p.fullSize)
-		}
+	switch {
+	case key != "" && errors.Is(err, dump.ErrNotAnArchive):
+		return nil, "", polite.Failf("%w (HTTP %d)", ErrKeyRefused, statusOf(err))
+	case err != nil:
+		return nil, "", err
 	}
-	return rows, next, err
+	x.arrived++
+	if x.arrived%regrowAfter == 0 {
+		x.size = min(2*x.size, x.fullSize)
+	}
+	return rows, next, nil
 }
 
 // completeLastSecond adds the rows that share the last one's key and timestamp. A
 // resume key cannot point between them, so the next page may skip the rest.
-func (p *pager) completeLastSecond(ctx context.Context, rows []row) ([]row, error) {
+func (x *Index) completeLastSecond(ctx context.Context, rows []dump.Row) ([]dump.Row, error) {
 	if len(rows) == 0 {
 		return rows, nil
 	}
 	last := rows[len(rows)-1]
-	i := slices.IndexFunc(rows, func(r row) bool { return r.sameSecond(last) && r.check() == nil })
+	i := slices.IndexFunc(rows, func(r dump.Row) bool { return r.SameSecond(last) && r.Check() == nil })
 	if i < 0 {
 		return rows, nil
 	}
-	more, _, err := p.ask(ctx, url.Values{"url": {rows[i].URL}, "matchType": {"exact"}, "from": {last.Timestamp}, "to": {last.Timestamp}})
-	if status, ok := errors.AsType[*polite.StatusError](err); ok && (status.Status == http.StatusBadRequest || status.Status == http.StatusRequestURITooLong) {
+	more, _, err := x.ask(ctx, parameters(dump.Query{URL: rows[i].URL, Match: dump.Exact, From: last.Timestamp, To: last.Timestamp}))
+	if status := statusOf(err); status == http.StatusBadRequest || status == http.StatusRequestURITooLong {
 		return rows, nil // replay could not be asked for such a URL either
 	}
-	return append(rows, slices.DeleteFunc(more, func(r row) bool { return !r.sameSecond(last) })...), err
+	return append(rows, slices.DeleteFunc(more, func(r dump.Row) bool { return !r.SameSecond(last) })...), err
 }
 
-func (p *pager) ask(ctx context.Context, query url.Values) (rows []row, next string, err error) {
-	query.Set("output", "json")
-	err = p.query(ctx, "/cdx/search/cdx", query, func(body io.Reader) (err error) {
-		if rows, next, err = parseRows(body); err != nil {
-			return unreadable(err)
-		}
-		return nil
+func (x *Index) ask(ctx context.Context, query url.Values) (rows []dump.Row, next string, err error) {
+	const roomForARow = 1 << 10
+	limit, size := max(maxHeldSize, x.fullSize*roomForARow), 0
+	err = x.server.Query(ctx, x.server.URL+"?"+query.Encode(), func(body io.Reader) (err error) {
+		next, err = newLineReader(body, func(line *Line) error {
+			rows = append(rows, line.Row())
+			size += sizeOf(rows[len(rows)-1])
+			if size > limit {
+				return polite.Failf("%w of %d MiB for a page", dump.ErrReplyTooLarge, limit>>20)
+			}
+			return nil
+		}).readTable()
+		return err
 	})
 	return rows, next, err
 }
 
-// parseRows reads an array of rows: the column names, the captures, and if more
-// is to come an empty row and the resume key.
-func parseRows(body io.Reader) (rows []row, key string, err error) {
-	dec := json.NewDecoder(body)
-	if open, err := dec.Token(); err != nil || open != json.Delim('[') {
-		return nil, "", errors.New("it is no JSON array")
+// statusOf returns the status that is the cause of err, or 0.
+func statusOf(err error) int {
+	if cause, ok := errors.AsType[*polite.StatusError](err); ok {
+		return cause.Status
 	}
-	var names []string
-	ended := false
-	for dec.More() {
-		var values []string
-		if err := dec.Decode(&values); err != nil {
-			return nil, "", err
-		}
-		switch {
-		case len(values) == 0:
-			ended = true
-		case ended && len(values) == 1:
-			key = values[0]
-		case len(values) == 1:
-			return nil, "", fmt.Errorf("it breaks off with %.80q", values[0])
-		case names == nil:
-			if names = values; !slices.Contains(names, "timestamp") || !slices.Contains(names, "original") {
-				return nil, "", errors.New("it does not name its columns")
-			}
-		default:
-			rows = append(rows, newRow(func(wanted ...string) string {
-				if i := slices.Index(names, wanted[0]); i >= 0 && i < len(values) {
-					return values[i]
-				}
-				return ""
-			}))
-		}
-	}
-	if end, err := dec.Token(); err != nil || end != json.Delim(']') {
-		return nil, "", io.ErrUnexpectedEOF
-	}
-	if _, err := dec.Token(); !errors.Is(err, io.EOF) {
-		return nil, "", errors.New("something follows its end")
-	}
-	if ended && key == "" {
-		return nil, "", errors.New("it lacks the resume key that it announces")
-	}
-	return rows, key, nil
+	return 0
 }

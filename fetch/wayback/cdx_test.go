@@ -1,11 +1,14 @@
 package wayback
 
 import (
-	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"sitewarc/fetch/dump"
 )
 
 const listingPage = `[["urlkey","timestamp","original","mimetype","statuscode","digest","length"],
@@ -14,8 +17,12 @@ const listingPage = `[["urlkey","timestamp","original","mimetype","statuscode","
 ["KEY"]]
 `
 
-func readListing(text string) ([]row, string, error) {
-	return parseRows(&asciiReader{r: strings.NewReader(text)})
+func readListing(text string) (rows []dump.Row, key string, err error) {
+	key, err = newLineReader(strings.NewReader(text), func(line *Line) error {
+		rows = append(rows, line.Row())
+		return nil
+	}).readTable()
+	return rows, key, err
 }
 
 func TestNoPartOfAListingPassesForTheWhole(t *testing.T) {
@@ -30,31 +37,29 @@ func TestNoPartOfAListingPassesForTheWhole(t *testing.T) {
 	}
 }
 
-// checkRows holds for any listing: each row survives the queue unchanged.
-func checkRows(t rapid.TB, text string) {
-	rows, _, _ := readListing(text)
-	s := selector{}
-	s.add(rows)
-	for _, r := range rows {
-		got, err := listedOf(listed{row: r}.item())
-		if r.Key = ""; err != nil || (r.check() == nil && got.row != r) {
-			t.Fatalf("%+v comes back as %+v, %v", r, got, err)
-		}
-	}
-}
-
-func TestAnyRowSurvivesTheQueue(t *testing.T) {
-	field := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"-", "200", "20050101000000", "http://x.example/%", "warc/revisit"}))
+// Go's patterns have no lookahead and spell the zero byte otherwise, but agree on the rest.
+func TestSortsAfterMatchesTheLaterStrings(t *testing.T) {
+	key := rapid.StringOfN(rapid.SampledFrom([]rune(`ab)/?=&[\^.`)), 1, 5, -1)
 	rapid.Check(t, func(t *rapid.T) {
-		rows := rapid.SliceOf(rapid.SliceOfN(field, 0, 7)).Draw(t, "rows")
-		text, _ := json.Marshal(append([][]string{{"urlkey", "timestamp", "original", "mimetype", "statuscode", "digest"}}, rows...))
-		checkRows(t, string(text))
+		a, b := key.Draw(t, "a"), key.Draw(t, "b")
+		pattern := regexp.MustCompile("^" + strings.ReplaceAll(sortsAfter(a), `[^\0`, `[^\x00`))
+		if pattern.MatchString(b) != (b > a) {
+			t.Fatalf("%s is wrong about %q", pattern, b)
+		}
 	})
 }
 
 func FuzzListing(f *testing.F) {
 	f.Add(listingPage)
-	f.Add("[]")
+	f.Add(`{"urlkey": "example,x)/", "timestamp": "20050101000000", "url": "http://x.example/", "status": 200}`)
+	f.Add("example,x)/ 20050101000000 http://x.example/ text/html 200 - 1\n")
 	f.Add("<html>Temporarily Offline")
-	f.Fuzz(func(t *testing.T, text string) { checkRows(t, text) })
+	f.Fuzz(func(t *testing.T, text string) {
+		_, _ = newLineReader(strings.NewReader(text), func(line *Line) error {
+			if r := line.Row(); r.Check() == nil && !utf8.ValidString(r.URL) {
+				t.Errorf("%q would not survive the queue", r.URL)
+			}
+			return nil
+		}).readAny()
+	})
 }

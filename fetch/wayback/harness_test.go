@@ -18,8 +18,8 @@ import (
 	"sitewarc/fixtures/standin"
 )
 
-// world is a stand-in archive that is reached in memory, under a name that is not
-// loopback, so that the default limits apply. They cost nothing on the fake clock.
+// world is a stand-in archive that is reached in memory, under the Wayback Machine's
+// name, so that its limits apply. They cost nothing on the fake clock.
 type world struct {
 	*testing.T
 	archive *standin.Archive
@@ -47,7 +47,7 @@ type outcome struct {
 // run runs the real command line.
 func (w *world) run(flags ...string) outcome {
 	var stdout, stderr bytes.Buffer
-	args := append([]string{"dump", "--source", "http://archive.example", "--output", w.out, "--progress-interval", "45"}, flags...)
+	args := append([]string{"dump", "--source", "http://web.archive.org", "--output", w.out, "--progress-interval", "45"}, flags...)
 	started := time.Now()
 	code := cmd.Run(w.Context(), args, cmd.Env{Stdout: &stdout, Stderr: &stderr, Dial: w.network.Dial})
 	return outcome{code, stdout.String(), stderr.String(), time.Since(started)}

@@ -214,7 +214,7 @@ func TestALongOutageEndsTheRunWithItsWorkQueued(t *testing.T) {
 			inWorld(t, pages(60), func(w *world) {
 				time.AfterFunc(3010*time.Millisecond, func() { outages()[name](w, 7*time.Hour) })
 				o := w.dump(1, "--seed", siteURL)
-				w.expectText(o.stderr, "archive.example is not answering")
+				w.expectText(o.stderr, "web.archive.org is not answering")
 				w.expect("gave up after", o.took.Truncate(10*time.Minute), 6*time.Hour)
 				report := w.report()
 				w.expect("failed", report.Failed, 0)
@@ -235,7 +235,7 @@ func TestAHostThatNeverAnsweredIsAQuickError(t *testing.T) {
 			inWorld(t, pages(1), func(w *world) {
 				outages()[name](w, 24*time.Hour)
 				o := w.dump(1, "--seed", siteURL)
-				w.expectText(o.stderr, "archive.example")
+				w.expectText(o.stderr, "web.archive.org")
 				w.expect("whole minutes taken", o.took.Truncate(time.Minute), time.Duration(0))
 			})
 		})

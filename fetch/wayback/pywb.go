@@ -2,105 +2,157 @@ package wayback
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
+	"maps"
 	"math"
+	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
+	"sitewarc/fetch/dump"
 	"sitewarc/fetch/polite"
 )
 
-// pywbDefaultLimit is where pywb ends a listing, without a sign, unless told otherwise.
-const pywbDefaultLimit = 100_000
+const (
+	batchSize     = 5000
+	maxSameSecond = 10_000
+	nearbyRows    = 50 // asked for around a date
+	// pywbDefaultLimit is where pywb ends a listing, without a sign, unless told otherwise.
+	pywbDefaultLimit = 100_000
+)
 
-// pywbPages is [pager.pages] for pywb, which has no resume keys. A plain index
-// comes as one reply, passed on in pieces; a ZipNum one as numbered pages, whose
-// numbers serve as keys.
-func (a *Archive) pywbPages(ctx context.Context, query url.Values, key string, size int, yield func(rows []row, next string) error) error {
-	query.Set("output", "json")
+// ErrListingCut says that an archive ends its listing early, and cannot be asked for the rest.
+var ErrListingCut = errors.New("the archive ends its listing at 100,000 rows, so there may be more")
+
+// PywbIndex is a CDX server that has no resume keys, as pywb's has none. A plain index
+// comes as one reply, and a ZipNum one as numbered pages.
+type PywbIndex struct {
+	Server dump.Server
+	// Basic says that it may be OutbackCDX or the like, which has no pages, and takes
+	// dates only on an exact query.
+	Basic bool
+	// WholePages says that no limit cuts a numbered page short.
+	WholePages bool
+	// Row, if set, replaces [Line.Row].
+	Row func(*Line) dump.Row
+}
+
+// List implements [dump.Lister]. The cursor is a page number.
+func (x PywbIndex) List(ctx context.Context, q dump.Query, cursor string, yield func(rows []dump.Row, next string) error) error {
+	if x.Basic && q.Match != dump.Exact {
+		q.From, q.To = "", ""
+	}
+	query := parameters(q)
 	query.Set("allowFuzzy", "false") // or a query with no rows is answered for another URL
-	pages, err := a.countPages(ctx, query)
+	if q.Near != "" && !x.Basic {
+		query.Set("closest", q.Near)
+		query.Set("limit", strconv.Itoa(nearbyRows))
+		b := batch{index: x, yield: yield}
+		if _, err := x.read(ctx, query, b.add); err != nil {
+			return err
+		}
+		return b.flush()
+	}
+	pages, err := x.countPages(ctx, query)
 	if err != nil {
 		return err
 	}
 	query.Set("limit", strconv.Itoa(math.MaxInt32))
-	first, _ := strconv.Atoi(key) // "" is page 0
+	first, _ := strconv.Atoi(cursor) // "" is page 0
 	for page := first; page < max(pages, 1); page++ {
+		b := batch{index: x, yield: yield, next: strconv.Itoa(page)}
 		if pages > 0 {
-			query.Set("page", strconv.Itoa(page))
+			query.Set("page", b.next)
 		}
-		var rows []row
-		count, err := a.pywbLines(ctx, query, func(line map[string]any) error {
-			r := newRow(func(names ...string) string { return pywbField(line, names[len(names)-1]) })
-			if len(rows) >= size && !r.sameSecond(rows[len(rows)-1]) {
-				if err := yield(rows, strconv.Itoa(page)); err != nil {
-					return err
-				}
-				rows = nil
-			}
-			rows = append(rows, r)
-			return nil
-		})
-		if err == nil {
-			err = yield(rows, strconv.Itoa(page))
-		}
-		if err == nil && count == pywbDefaultLimit {
-			err = polite.Failf("the archive ends its listing at %d rows, so there may be more: dump it in parts, with --from and --to or deeper seeds", count)
+		isPywb, err := x.read(ctx, query, b.add)
+		if err == nil && isPywb && (pages == 0 || !x.WholePages) {
+			err = x.readRest(ctx, query, &b)
 		}
 		if err != nil {
 			return err
 		}
+		if pages > 0 {
+			b.next = strconv.Itoa(page + 1)
+		}
+		if err := b.flush(); err != nil {
+			return err
+		}
 	}
-	return yield(nil, "")
+	return nil
 }
 
 // countPages returns 0 for a plain index, which answers with a row instead.
-func (a *Archive) countPages(ctx context.Context, query url.Values) (pages int, err error) {
+func (x PywbIndex) countPages(ctx context.Context, query url.Values) (pages int, err error) {
+	if x.Basic {
+		return 0, nil
+	}
+	query = maps.Clone(query)
 	query.Set("showNumPages", "true")
-	defer query.Del("showNumPages")
 	query.Set("limit", "1")
-	_, err = a.pywbLines(ctx, query, func(line map[string]any) error {
-		pages, _ = strconv.Atoi(pywbField(line, "pages"))
-		return nil
+	errEnough := errors.New("the first line tells")
+	_, err = x.read(ctx, query, func(line *Line) error {
+		pages, _ = strconv.Atoi(string(line.Pages))
+		return errEnough
 	})
+	if errors.Is(err, errEnough) {
+		return pages, nil
+	}
 	return pages, err
 }
 
-// pywbLines passes each object of a reply to use, and counts them.
-func (a *Archive) pywbLines(ctx context.Context, query url.Values, use func(map[string]any) error) (count int, err error) {
-	err = a.query(ctx, "/cdx", query, func(body io.Reader) error {
-		dec := json.NewDecoder(body)
-		dec.UseNumber()
-		for ; ; count++ {
-			var line map[string]any
-			if err := dec.Decode(&line); errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
-				return unreadable(err)
-			}
-			if message := pywbField(line, "message"); message != "" && line["url"] == nil {
-				return unreadable(errors.New(message))
-			}
-			if err := use(line); err != nil {
+// read passes each line of a reply to use, and reports whether it had pywb's format.
+func (x PywbIndex) read(ctx context.Context, query url.Values, use func(*Line) error) (isPywb bool, err error) {
+	err = x.Server.Query(ctx, x.Server.URL+"?"+query.Encode(), func(body io.Reader) (err error) {
+		isPywb, err = newLineReader(body, use).readAny()
+		return err
+	})
+	if refusal, ok := errors.AsType[*dump.Refusal](err); ok && refusal.Status == http.StatusNotFound {
+		if strings.Contains(refusal.ContentType, "json") {
+			return false, nil // some servers answer so when there are no rows
+		}
+	}
+	return isPywb, err
+}
+
+// batch gathers rows for a [dump.Lister]'s yield.
+type batch struct {
+	index PywbIndex
+	yield func(rows []dump.Row, next string) error
+	next  string
+
+	rows     []dump.Row
+	size     int
+	last     dump.Row
+	count    int // of all rows so far
+	inSecond int // of those that share the last one's key and second
+}
+
+func (b *batch) add(line *Line) error {
+	r := line.Row()
+	if b.index.Row != nil {
+		r = b.index.Row(line)
+	}
+	if !r.SameSecond(b.last) {
+		b.inSecond = 0
+		if len(b.rows) >= batchSize || b.size > maxHeldSize/2 {
+			if err := b.flush(); err != nil {
 				return err
 			}
 		}
-	})
-	if errors.Is(err, errNoCaptures) {
-		err = nil
 	}
-	return count, err
+	b.rows, b.last, b.size = append(b.rows, r), r, b.size+sizeOf(r)
+	b.count++
+	b.inSecond++
+	if b.inSecond > maxSameSecond || b.size > maxHeldSize {
+		return polite.Failf("%w of %d rows, or 16 MiB, for one URL and second", dump.ErrReplyTooLarge, maxSameSecond)
+	}
+	return nil
 }
 
-// errNoCaptures is how some pywb deployments answer a query with no rows.
-var errNoCaptures = errors.New("no captures found")
-
-func pywbField(line map[string]any, name string) string {
-	if line[name] == nil {
-		return ""
-	}
-	return fmt.Sprint(line[name])
+func (b *batch) flush() error {
+	rows := b.rows
+	b.rows, b.size = nil, 0
+	return b.yield(rows, b.next)
 }

@@ -1,8 +1,7 @@
-package wayback
+package dump
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"sitewarc/archive/layout"
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
+	"sitewarc/fetch/polite"
 	"sitewarc/resume"
 )
 
@@ -32,21 +32,22 @@ type Survey struct {
 
 // Survey lists a seed's captures without downloading any. It writes only temporary files.
 // The state is that of the site, or nil if there is none yet.
-func (a *Archive) Survey(ctx context.Context, opts Options, state *resume.DB) (Survey, error) {
-	d, started := a.Dump(opts, nil), time.Now()
+func (a *Archive) Survey(ctx context.Context, client *polite.Client, opts Options, state *resume.DB) (Survey, error) {
+	d, started := newDump(a, opts, nil), time.Now()
 	survey := Survey{Payloads: map[layout.Collection]int{layout.Content: 0, layout.Media: 0, layout.Style: 0}}
 	// A line for each capture, which sorts beside those that share its download.
 	sorter := cdxj.NewSorter("")
 	defer sorter.Close()
 	errCapped := errors.New("capped")
 	taken, previous := 0, map[string]bool{}
-	err := fetch.ListAll(ctx, a.client, d.List, "", func(page fetch.Page) error {
+	err := fetch.ListAll(ctx, client, d.List, "", func(page fetch.Page) error {
 		current := map[string]bool{}
 		for _, item := range page.Items {
 			if once(current, item.Key) || previous[item.Key] || item.Incidental {
 				continue
 			}
-			if taken++; opts.MaxCaptures > 0 && taken > opts.MaxCaptures {
+			taken++
+			if opts.MaxCaptures > 0 && taken > opts.MaxCaptures {
 				return errCapped
 			}
 			line, err := d.surveyLine(item, state)
@@ -57,17 +58,20 @@ func (a *Archive) Survey(ctx context.Context, opts Options, state *resume.DB) (S
 				return err
 			}
 		}
-		previous = current
+		if len(current) > 0 {
+			previous = current
+		}
 		return nil
 	})
-	if survey.Capped = errors.Is(err, errCapped); err != nil && !survey.Capped {
+	survey.Capped = errors.Is(err, errCapped)
+	if err != nil && !survey.Capped {
 		return survey, fmt.Errorf("listing %s: %w", d.Scope().Name, err)
 	}
 	listing := time.Since(started)
 	if err := survey.count(sorter.All()); err != nil {
 		return survey, err
 	}
-	downloading := float64(survey.Requests) / cmp.Or(a.replay.Rate, DefaultRate)
+	downloading := float64(survey.Requests) / a.Rate
 	survey.Seconds = int(math.Ceil(max(listing.Seconds(), downloading)))
 	return survey, nil
 }
@@ -84,11 +88,11 @@ func (d *Dump) downloadFor(l listed, state *resume.DB) (string, error) {
 		if _, held, err := l.heldIn(state); held || err != nil {
 			return captureStored, err
 		}
-		if original, err := l.originalIn(state); original != nil && d.shareable(l.row) || err != nil {
+		if original, err := l.originalIn(state); original != nil && d.shareable(l.Row) || err != nil {
 			return payloadStored, err
 		}
 	}
-	if d.shareable(l.row) && l.Status != 0 {
+	if d.shareable(l.Row) && l.Status != 0 {
 		return l.Digest + " " + l.MIME, nil
 	}
 	return l.id(), nil

@@ -1,16 +1,20 @@
-package wayback
+package dump
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"sitewarc/archive/capture"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 	"sitewarc/archive/site"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
 	"sitewarc/fetch/polite"
@@ -23,80 +27,68 @@ type result = fetch.Result[*capture.Entry]
 type Dump struct {
 	archive *Archive
 	opts    Options
-	site    *site.Site
-	pager   pager
+	key     string     // of its listing
+	site    *site.Site // nil in a survey
+	peers   []*Dump    // the same scope at the run's other archives
 }
 
-// Dump returns the source that fetches the captures chosen by opts into site.
-func (a *Archive) Dump(opts Options, site *site.Site) *Dump {
-	return &Dump{archive: a, opts: opts, site: site, pager: pager{Archive: a, fullSize: opts.PageSize, size: opts.PageSize}}
+func newDump(archive *Archive, opts Options, s *site.Site) *Dump {
+	opts.pages = map[string]bool{}
+	for _, url := range opts.URLs {
+		opts.pages[weburl.Page(url)] = true
+	}
+	key := archive.Key + " " + opts.key()
+	if opts.URLs != nil {
+		sum := sha256.Sum256([]byte(strings.Join(slices.Sorted(maps.Keys(opts.pages)), "\n")))
+		key = fmt.Sprintf("%s%x %s", urlsKey, sum[:16], key)
+	}
+	return &Dump{archive: archive, opts: opts, key: key, site: s}
 }
+
+// urlsKey starts the key of every listing of single URLs.
+const urlsKey = "urls "
 
 // Scope implements [fetch.Source].
 func (d *Dump) Scope() fetch.Scope {
-	return fetch.Scope{
-		Name:  d.opts.Filter.Seed.String(),
-		Key:   fmt.Sprintf("%s %s %s", d.archive.api, d.archive.base, d.opts.key()),
-		Limit: d.opts.MaxCaptures,
-
-		ClaimOf: d.claimOf,
+	scope := fetch.Scope{Name: d.opts.Filter.Seed.String(), Key: d.key, Limit: d.opts.MaxCaptures, ClaimOf: d.claimOf}
+	if len(d.peers) > 0 {
+		scope.Name += " at " + d.archive.Name
 	}
+	return scope
 }
 
 // Prepare implements [fetch.Source].
 func (*Dump) Prepare(*resume.Tx, *resume.Listing) error { return nil }
 
-// List implements [fetch.Source]. The cursor is a resume key.
-func (d *Dump) List(ctx context.Context, cursor string, emit func(fetch.Page) error) error {
-	s := &selector{Options: d.opts}
-	// What --at holds back of the last key is lost with the process, so the cursor
-	// stays at the page on which that key began.
-	thisPage, keyBegan := cursor, cursor
-	yield := func(rows []row, next string) error {
-		key, otherCase := s.key, s.otherCase
-		s.add(rows)
-		if s.key != key {
-			keyBegan = thisPage
-		}
-		if next == "" {
-			s.endKey()
-		}
-		page := fetch.Page{Items: s.take(), Cursor: next}
-		if len(s.latest) > 0 {
-			page.Cursor = keyBegan
-		}
-		if s.otherCase != otherCase {
-			page.Notice = fmt.Sprintf("the archive also has %s, whose path differs from the seed's in case; add it as a seed to take such URLs too", s.otherCase)
-		}
-		thisPage = next
-		return emit(page)
-	}
-	if d.archive.api == Pywb {
-		return d.archive.pywbPages(ctx, prefixQuery(d.opts), cursor, d.opts.PageSize, yield)
-	}
-	return d.pager.pages(ctx, prefixQuery(d.opts), cursor, yield)
-}
-
-// Fetch implements [fetch.Source]. Of the captures that share a payload, one at a
-// time is downloaded; the others then find it stored.
+// Fetch implements [fetch.Source].
 func (d *Dump) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*capture.Entry], error) {
+	if job.Data == "" {
+		return result{State: resume.Missing, Reason: "the archive lists no capture of it that was asked for"}, nil
+	}
 	l, err := listedOf(job.Item)
 	if err != nil {
 		return result{}, err
 	}
 	if job.Incidental {
-		return result{State: resume.Ignored, Reason: fmt.Sprint(l.check())}, nil
+		return result{State: resume.Ignored, Reason: fmt.Sprint(l.Check())}, nil
 	}
-	for claimed := !d.shareable(l.row) || job.Holds(l.Digest); ; {
-		if r, settled, err := d.settle(l); settled || err != nil {
+	r, err := d.fetch(ctx, job, l)
+	if _, failed := errors.AsType[*polite.Failure](err); failed {
+		return l.passedOver(resume.Failed, err.Error()), nil
+	}
+	return r, err
+}
+
+// fetch gets a listed capture. Of those that share a payload, one at a time is
+// downloaded, and the others then find it stored.
+func (d *Dump) fetch(ctx context.Context, job *fetch.Job, l listed) (result, error) {
+	for claimed := !d.shareable(l.Row) || job.Holds(l.Digest); ; {
+		r, settled, err := d.settle(l)
+		if settled || err != nil {
 			return r, err
 		}
 		if claimed {
-			r, err := d.download(ctx, l, job.Attempt)
-			if _, failed := errors.AsType[*polite.Failure](err); failed {
-				return l.passedOver(resume.Failed, err.Error()), nil
-			}
-			return r, err
+			return d.download(ctx, l, job.Attempt)
 		}
 		if claimed, err = job.Claim(ctx, l.Digest); err != nil {
 			return result{}, err
@@ -110,7 +102,11 @@ func (d *Dump) claimOf(item resume.Item) string {
 	if d.opts.NoDedup {
 		return ""
 	}
-	return item.Key[strings.LastIndexByte(item.Key, ' ')+1:]
+	if digest := item.Key[strings.LastIndexByte(item.Key, ' ')+1:]; digest != "" {
+		return digest
+	}
+	l, _ := listedOf(item) // Fetch reports the error
+	return l.Digest
 }
 
 // Finish implements [fetch.Source].
@@ -121,7 +117,7 @@ func (d *Dump) Finish(rest fetch.Unsettled[*capture.Entry]) error {
 	return d.supplyMissing()
 }
 
-// settleItem is a [fetch.SettleFunc]. Under --at, a capture that failed is no longer
+// settleItem is a [fetch.SettleFunc]. Under [Options.At], a capture that failed is no longer
 // wanted once a later one is stored.
 func (d *Dump) settleItem(item resume.Item) (fetch.Result[*capture.Entry], bool, error) {
 	l, err := listedOf(item)
@@ -131,11 +127,12 @@ func (d *Dump) settleItem(item resume.Item) (fetch.Result[*capture.Entry], bool,
 	if r, settled, err := d.settle(l); settled || err != nil || d.opts.At == "" {
 		return r, settled, err
 	}
-	for rec, err := range d.site.State().CapturesOf(site.KeysOf(l.URL)) {
-		if err != nil || rec.Timestamp <= l.Timestamp {
+	for rec, err := range d.capturesOfPage(l.URL) {
+		if err != nil {
 			return result{}, false, err
 		}
-		if isArchived(rec) && d.opts.wantsDate(rec.Timestamp) && d.opts.wantsStatus(rec.ReplayStatus()) {
+		if rec.Timestamp > l.Timestamp && !record.IsRedirect(rec.Status) && isArchived(rec) &&
+			d.opts.wantsDate(rec.Timestamp) && d.opts.wantsStatus(rec.ReplayStatus()) {
 			return result{State: resume.Skipped, Reason: "a later capture is stored"}, true, nil
 		}
 	}
@@ -147,11 +144,14 @@ func (d *Dump) settleItem(item resume.Item) (fetch.Result[*capture.Entry], bool,
 func isArchived(rec resume.Record) bool { return rec.Source == sourceName || rec.Source == "" }
 
 // settle does for a capture what needs no request.
-func (d *Dump) settle(l listed) (result, bool, error) {
+func (d *Dump) settle(l listed) (_ result, settled bool, err error) {
+	if l.Row, err = l.withStoredDigest(d.site.State()); err != nil {
+		return result{}, false, err
+	}
 	if some, err := d.site.State().Resembles(site.KeysOf(l.URL), l.Timestamp, l.Digest); !some {
 		return result{}, false, err
 	}
-	if r, held, err := l.heldIn(d.site.State()); held || err != nil || !d.shareable(l.row) {
+	if r, held, err := l.heldIn(d.site.State()); held || err != nil || !d.shareable(l.Row) {
 		return r, held, err
 	}
 	return d.revisit(l)
@@ -161,7 +161,10 @@ func (d *Dump) settle(l listed) (result, bool, error) {
 func (l listed) heldIn(state *resume.DB) (result, bool, error) {
 	stored, err := state.CapturesAt(site.KeysOf(l.URL), l.Timestamp)
 	for _, rec := range stored {
-		if l.Digest == rec.Digest || l.Digest == rec.ListedDigest && (l.Digest != "" || rec.Source == sourceName) {
+		// Without digests to compare, a URL and a second identify a capture that has no twin.
+		incomparable := l.Digest == "" || isSHA256(l.Digest) && rec.ListedDigest == ""
+		same := l.Digest != "" && (l.Digest == rec.Digest || l.Digest == rec.ListedDigest)
+		if same || incomparable && rec.Source == sourceName && (len(l.Twins) == 0 || l.Digest == rec.ListedDigest) {
 			return result{Held: rec.RecordID}, true, nil
 		}
 	}
@@ -170,7 +173,7 @@ func (l listed) heldIn(state *resume.DB) (result, bool, error) {
 
 // shareable reports whether a row may be a 200 with a payload worth storing once.
 // Redirects and errors are not: stock pages share a digest, but not a Location.
-func (d *Dump) shareable(r row) bool {
+func (d *Dump) shareable(r Row) bool {
 	return !d.opts.NoDedup && r.Digest != "" && r.Digest != record.EmptyDigest && (r.Status == http.StatusOK || r.Status == 0)
 }
 
@@ -189,7 +192,7 @@ func (d *Dump) revisit(l listed) (result, bool, error) {
 	if l.Status == 0 {
 		l.MIME = original.ListedMIME
 	}
-	entry, err := d.site.Revisit(d.draft(l.row), capture.IdenticalPayload, original)
+	entry, err := d.site.Revisit(d.draft(l.Row), capture.IdenticalPayload, original)
 	if err != nil {
 		return result{}, false, err
 	}
@@ -197,7 +200,7 @@ func (d *Dump) revisit(l listed) (result, bool, error) {
 }
 
 // originalIn returns the stored 200 that a shareable row is a revisit of, or nil.
-func (r row) originalIn(state *resume.DB) (*resume.Record, error) {
+func (r Row) originalIn(state *resume.DB) (*resume.Record, error) {
 	if r.Status == 0 {
 		same, err := state.Successful(sourceName, cdxj.Key(r.URL), r.Digest)
 		if same == nil {
@@ -208,10 +211,10 @@ func (r row) originalIn(state *resume.DB) (*resume.Record, error) {
 	return state.Original(sourceName, r.Digest, r.MIME)
 }
 
-func (d *Dump) draft(r row) capture.Draft {
-	date, _ := cdxj.ParseTimestamp(r.Timestamp) // check has passed it
+func (d *Dump) draft(r Row) capture.Draft {
+	date, _ := cdxj.ParseTimestamp(r.Timestamp) // Check has passed it
 	return capture.Draft{
-		URL: r.URL, Date: date, Source: sourceName, SourceURI: d.archive.replayURL(r.Timestamp, r.URL),
+		URL: r.URL, Date: date, Source: sourceName, SourceURI: d.archive.SourceURI(r),
 		ListedDigest: r.Digest, ListedMIME: r.MIME,
 	}
 }
@@ -226,14 +229,17 @@ func (l listed) shadowed() result {
 	return l.passedOver(resume.Shadowed, "the archive serves another capture of the same second")
 }
 
-// passedOver is the result for a capture that is not stored. Under --at, the one
-// before it is fetched as well.
+// passedOver is the result for a capture that is not stored.
 func (l listed) passedOver(state resume.State, reason string) result {
-	r := result{State: state, Reason: reason}
-	if len(l.Fallbacks) > 0 {
-		next := l.Fallbacks[0]
-		next.Fallbacks = l.Fallbacks[1:]
-		r.Next = []resume.Item{next.item()}
+	return result{State: state, Reason: reason, Next: l.fallback()}
+}
+
+// fallback returns the item of the page's capture before this one, under [Options.At].
+func (l listed) fallback() []resume.Item {
+	if len(l.Fallbacks) == 0 {
+		return nil
 	}
-	return r
+	next := l.Fallbacks[0]
+	next.Fallbacks = l.Fallbacks[1:]
+	return []resume.Item{next.item()}
 }

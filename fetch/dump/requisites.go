@@ -1,4 +1,4 @@
-package wayback
+package dump
 
 import (
 	"context"
@@ -22,9 +22,6 @@ const framed = "frame"
 // the stored pages, so it serves a site that was dumped without it just as well.
 type Requisites struct{ dump *Dump }
 
-// Requisites returns the source to run after d.
-func (d *Dump) Requisites() Requisites { return Requisites{d} }
-
 // requisitesKey starts the key of every listing of requisites from an archive.
 const requisitesKey = "requisites "
 
@@ -34,9 +31,30 @@ func (q Requisites) Scope() fetch.Scope {
 	return fetch.Scope{Name: "requisites of " + scope.Name, Key: requisitesKey + scope.Key}
 }
 
-// List implements [fetch.Source].
+// List implements [fetch.Source]. After what the stored pages need, it lists what the
+// other archives have not supplied, which includes what their style sheets need.
 func (q Requisites) List(ctx context.Context, cursor string, emit func(fetch.Page) error) error {
-	return fetch.ListStored(ctx, q.dump.site.State(), cursor, emit, q.neededBy)
+	state := q.dump.site.State()
+	err := fetch.ListStored(ctx, state, cursor, func(page fetch.Page) error {
+		cursor = page.Cursor
+		return emit(page)
+	}, q.neededBy)
+	for _, key := range q.peerKeys() {
+		for _, unsupplied := range []resume.State{resume.Missing, resume.Failed, resume.Queued} {
+			if err == nil {
+				err = state.EachBatch(key, unsupplied, func(items []resume.Item) error { return emit(fetch.Page{Items: items, Cursor: cursor}) })
+			}
+		}
+	}
+	return err
+}
+
+// peerKeys returns the keys of the same listing at the run's other archives.
+func (q Requisites) peerKeys() (keys []string) {
+	for _, peer := range q.dump.peers {
+		keys = append(keys, requisitesKey+peer.key)
+	}
+	return keys
 }
 
 func (q Requisites) neededBy(records []resume.Record) (items []resume.Item, err error) {
@@ -67,7 +85,8 @@ func (q Requisites) isReferrer(rec resume.Record) bool {
 	isRequisite := rec.Source == sourceName && rec.ListedDigest == "" && rec.ListedMIME == ""
 	hasLinks := rec.Collection == string(layout.Content) || rec.Collection == string(layout.Style) && !isRequisite
 	opts := q.dump.opts
-	return hasLinks && isArchived(rec) && rec.ReplayStatus() == http.StatusOK && opts.wantsDate(rec.Timestamp) && opts.Filter.Matches(rec.URL)
+	return hasLinks && isArchived(rec) && rec.ReplayStatus() == http.StatusOK &&
+		opts.wantsDate(rec.Timestamp) && opts.wantsURL(rec.URL)
 }
 
 // items returns what a page of some date needs. Pages of one year share a lookup.

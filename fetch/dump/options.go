@@ -1,27 +1,35 @@
-package wayback
+package dump
 
 import (
 	"fmt"
 	"slices"
 
 	"sitewarc/archive/layout"
+	"sitewarc/archive/weburl"
 	"sitewarc/fetch/scope"
 )
 
-// Latest is the Options.At that takes each URL's newest capture.
+// Latest is the Options.At that takes each page's newest capture.
 const Latest = "99991231235959"
 
 // Options say which of a seed's captures to take, and how.
 type Options struct {
 	Filter      scope.Filter
+	URLs        []string            // if not nil, only these pages
 	From, To    string              // 14 digits, inclusive; "" for no bound
-	At          string              // if set, only each URL's latest capture at or before it
+	At          string              // if set, only each page's latest capture at or before it
 	Statuses    []int               // nil for all
 	Collections []layout.Collection // nil for all
 	MaxCaptures int                 // across runs; 0 for all
 
-	PageSize int
-	NoDedup  bool
+	NoDedup     bool
+	RetryFailed bool // seek failed captures at the other archives again
+
+	pages map[string]bool // those of URLs
+}
+
+func (o Options) wantsURL(url string) bool {
+	return o.Filter.Matches(url) && (o.URLs == nil || o.pages[weburl.Page(url)])
 }
 
 // key holds all that decides which captures are listed. The cap is left out, so

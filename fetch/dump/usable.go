@@ -1,4 +1,4 @@
-package wayback
+package dump
 
 import (
 	"context"
@@ -22,19 +22,21 @@ import (
 // faultOf says why a browser could not use a requisite's capture, a 200 or a
 // redirect, or returns "". It follows a redirect to its end, and returns what it
 // downloaded there, to be stored with it.
-func (q Requisites) faultOf(ctx context.Context, job *fetch.Job, url string, c *fetched) (target result, fault string, err error) {
-	if c.head.Status == http.StatusOK {
+func (q Requisites) faultOf(ctx context.Context, job *fetch.Job, url string, c *Content) (target result, fault string, err error) {
+	if c.Head.Status == http.StatusOK {
 		if isStrayPage(job, c) {
 			fault = "archived only as a page, such as that of a parked domain"
 		}
 		return result{}, fault, nil
 	}
-	next := row{URL: targetOf(url, c.head), Timestamp: job.Timestamp}
+	next := Row{URL: targetOf(url, c.Head), Timestamp: job.Timestamp}
 	for hops := 0; next.URL != "" && hops < maxLookups; hops++ {
 		var end *result
-		if next, end, err = q.hop(ctx, job, next); end != nil {
+		next, end, err = q.hop(ctx, job, next)
+		if end != nil {
 			return *end, "", err
-		} else if err != nil && !errors.Is(err, errAbsent) {
+		}
+		if err != nil && !errors.Is(err, ErrAbsent) {
 			return result{}, "", err
 		}
 	}
@@ -43,37 +45,35 @@ func (q Requisites) faultOf(ctx context.Context, job *fetch.Job, url string, c *
 
 // hop asks for one capture on the way of a redirect. It returns the next, or the
 // result of an end that is usable, or neither.
-func (q Requisites) hop(ctx context.Context, job *fetch.Job, at row) (next row, end *result, err error) {
-	if rec, err := q.heldAt(at); err != nil || rec != nil && rec.Collection != string(layout.Content) { // so no page or redirect
-		return row{}, &result{}, err
+func (q Requisites) hop(ctx context.Context, job *fetch.Job, at Row) (next Row, end *result, err error) {
+	// A capture outside the content collection is no page and no redirect.
+	if rec, err := q.heldAt(at); err != nil || rec != nil && rec.Collection != string(layout.Content) {
+		return Row{}, &result{}, err
 	}
-	r, err := q.dump.archive.get(ctx, at.Timestamp, at.URL)
+	r, err := q.dump.get(ctx, at)
 	if err != nil {
-		return row{}, nil, err
+		return Row{}, nil, err
 	}
-	defer r.Body.Close()
-	timestamp, url, nearer := r.redirect()
+	defer r.Close()
 	switch {
-	case nearer:
-		return row{URL: url, Timestamp: timestamp}, nil, nil
-	case r.timestamp == "":
-		return row{}, nil, r.refusal()
+	case r.Head == nil:
+		return Row{URL: r.URL, Timestamp: r.Timestamp}, nil, nil
 	case r.Head.Status != http.StatusOK:
-		return row{URL: targetOf(at.URL, r.archivedHead()), Timestamp: job.Timestamp}, nil, nil
+		return Row{URL: targetOf(at.URL, r.Head), Timestamp: job.Timestamp}, nil, nil
 	}
-	c, err := r.read(q.dump.site, "", job.Attempt)
+	c, err := r.Read(q.dump.site.Builder, "", job.Attempt)
 	if err != nil {
-		return row{}, nil, err
+		return Row{}, nil, err
 	}
-	defer c.payload.Close()
+	defer c.Payload.Close()
 	switch got := r.rowFor(at.URL); {
 	case isStrayPage(job, c):
-		return row{}, nil, nil
-	case got.check() != nil || cdxj.Key(got.URL) != cdxj.Key(at.URL) || q.dump.opts.Filter.Excludes(got.URL):
-		return row{}, &result{}, nil // the target's own item, if it gets one, says what is wrong
+		return Row{}, nil, nil
+	case got.Check() != nil || cdxj.Key(got.URL) != cdxj.Key(at.URL) || q.dump.opts.Filter.Excludes(got.URL):
+		return Row{}, &result{}, nil // the target's own item, if it gets one, says what is wrong
 	default:
 		res, err := q.keep(job, got, c)
-		return row{}, &res, err
+		return Row{}, &res, err
 	}
 }
 
@@ -89,18 +89,19 @@ func targetOf(url string, head *record.HTTPHead) string {
 
 // isStrayPage reports whether c is HTML where something else is needed. Its type
 // alone cannot tell: scripts often send a style sheet or a picture as text/html.
-func isStrayPage(job *fetch.Job, c *fetched) bool {
+func isStrayPage(job *fetch.Job, c *Content) bool {
 	u, _ := weburl.Split(job.URL)
 	if job.Data == framed || strings.HasPrefix(strings.ToLower(path.Ext(u.Path)), ".htm") ||
-		record.MediaType(c.head.Fields.Get("Content-Type")) != "text/html" {
+		record.MediaType(c.Head.Fields.Get("Content-Type")) != "text/html" {
 		return false
 	}
-	body, err := c.payload.Decoded(c.head)
+	body, err := c.Payload.Decoded(c.Head)
 	if err != nil {
 		return false
 	}
 	defer body.Close()
 	start, _ := io.ReadAll(io.LimitReader(body, media.SniffSize)) // whatever decodes will do
 	// Old scripts begin with "<!--" too.
-	return strings.HasPrefix(http.DetectContentType(start), "text/html") && !strings.HasPrefix(strings.TrimSpace(string(start)), "<!--")
+	return strings.HasPrefix(http.DetectContentType(start), "text/html") &&
+		!strings.HasPrefix(strings.TrimSpace(string(start)), "<!--")
 }
