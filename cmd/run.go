@@ -1,11 +1,15 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"sitewarc/archive/capture"
 	"sitewarc/archive/disk"
@@ -23,6 +27,10 @@ type runner struct {
 	*app
 	flags  *fetchFlags
 	client *polite.Client
+
+	site    *site.Site        // the one that is being filled, if any
+	command site.Command      // what it is to remember
+	renamed map[string]string // see [runner.findSite]
 
 	broke, someFailed bool
 	stored            bool // some site holds a capture
@@ -56,36 +64,162 @@ func makeOutput(root string) error {
 
 // runLoop runs sources into a sink, and shows their progress.
 func runLoop[P fetch.Product](ctx context.Context, r *runner, sink fetch.Sink[P], sources ...fetch.Source[P]) (site.Run, error) {
+	return runStages(ctx, r, sink, fetch.Tasks(sources...))
+}
+
+func runStages[P fetch.Product](ctx context.Context, r *runner, sink fetch.Sink[P], stages ...[]fetch.Task[P]) (site.Run, error) {
+	var keys []string
+	for _, task := range slices.Concat(stages...) {
+		keys = append(keys, task.Scope().Key)
+	}
+	if err := r.remember(keys); err != nil {
+		return site.Run{}, err
+	}
 	observer, stop := r.observe(r.flags, r.client)
 	defer stop()
 	loop := &fetch.Loop[P]{Options: r.flags.options(), Client: r.client, Sink: sink, Observer: observer}
-	return loop.Run(ctx, sources...)
+	return loop.RunStages(ctx, stages...)
 }
 
-// intoSite opens a site under an output root, lets run fill it, and reports on it.
-// An error ends the work on this site only.
+// intoSites lets run fill the site of each group, and ends the run. The root is ""
+// if the one group names its site.
+func (r *runner) intoSites(
+	ctx context.Context, root string, groups []*seedGroup, opts site.Options,
+	run func(*site.Site, *seedGroup) (site.Run, error),
+) error {
+	if err := makeDestination(root, groups[0].into); err != nil {
+		return err
+	}
+	for _, group := range groups {
+		if ctx.Err() == nil {
+			r.fillSite(ctx, root, group, opts, func(s *site.Site) (site.Run, error) { return run(s, group) })
+		}
+	}
+	return r.end(ctx, cmp.Or(root, groups[0].into))
+}
+
+// makeDestination checks --output and --into, of which one is needed.
+func makeDestination(root, into string) error {
+	if into == "" {
+		return makeOutput(root)
+	}
+	if root != "" {
+		return errors.New("--into names the site itself, so it goes without --output")
+	}
+	entries, err := os.ReadDir(into)
+	isVisible := func(entry os.DirEntry) bool {
+		return !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "lost+found"
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return fmt.Errorf("--into: %w", err)
+	case slices.ContainsFunc(entries, isVisible) && !disk.Exists(filepath.Dir(layout.Dir(into).State())):
+		return fmt.Errorf("--into %s is no working site directory, and is not empty; name one, or a new folder", into)
+	}
+	return nil
+}
+
+// intoSite is [runner.fillSite] for the site with a given name under an output root.
 func (r *runner) intoSite(ctx context.Context, root, id string, opts site.Options, run func(*site.Site) (site.Run, error)) {
-	dir := filepath.Join(root, id)
+	r.fillSite(ctx, root, &seedGroup{id: id, identities: []string{strings.TrimPrefix(id, "www.")}}, opts, run)
+}
+
+// fillSite opens a group's site, lets run fill it, and reports on it. An error ends the
+// work on this site only.
+func (r *runner) fillSite(ctx context.Context, root string, group *seedGroup, opts site.Options, run func(*site.Site) (site.Run, error)) {
+	dir, err := r.chooseSite(root, group)
+	if err != nil {
+		r.fail(ctx, err)
+		return
+	}
+	isNew := !disk.Exists(dir)
 	s, err := site.Open(ctx, dir, opts)
 	if err != nil {
 		r.fail(ctx, fmt.Errorf("cannot write the site: %w", err))
 		return
 	}
-	if err = layout.WriteRootConfig(r.FS, root); err == nil {
+	if root != "" && r.repeating == nil {
+		err = layout.WriteRootConfig(r.FS, root)
+	}
+	if err == nil {
 		err = s.BeginRun()
 	}
 	if err == nil {
 		var counts site.Run
+		r.site = s
 		counts, err = run(s)
+		r.site = nil
 		s.EndRun(counts)
 	}
 	closeErr := s.Close(ctx)
-	if report := s.LastReport(); closeErr == nil {
-		r.stored = r.stored || report.Totals.Captures > 0
-		r.someFailed = r.someFailed || report.Failed > 0
-		r.printReport(dir, report)
+	if closeErr == nil {
+		closeErr = r.conclude(dir, isNew, group, s.LastReport())
 	}
 	r.fail(ctx, errors.Join(err, closeErr))
+}
+
+// chooseSite returns a group's site directory, and notes what that is to remember.
+func (r *runner) chooseSite(root string, group *seedGroup) (dir string, err error) {
+	if r.repeating != nil {
+		r.command = r.repeating.Command
+		return r.repeating.dir, nil
+	}
+	r.command, err = r.commandFor(group)
+	if group.into != "" {
+		return filepath.Clean(group.into), err
+	}
+	return r.findSite(root, group), err
+}
+
+// findSite returns the directory under root that is named after a group's seed, or else
+// one that the seed has filled under another name, or else a new one. Only in the same
+// directory does the site's takedown list hold.
+func (r *runner) findSite(root string, group *seedGroup) string {
+	named := filepath.Join(root, group.id)
+	if disk.Exists(named) {
+		return named
+	}
+	if r.renamed == nil {
+		r.renamed = map[string]string{}
+		entries, _ := os.ReadDir(root) // opening the site reports any error
+		for _, entry := range entries {
+			dir := filepath.Join(root, entry.Name())
+			commands, _ := commandsOf(layout.Dir(dir)) // what cannot be read is not this seed's
+			for _, command := range commands {
+				for _, identity := range command.Seeds {
+					r.renamed[identity] = cmp.Or(r.renamed[identity], dir)
+				}
+			}
+		}
+	}
+	return cmp.Or(r.renamed[group.identities[0]], named)
+}
+
+// conclude reports on a closed site. A new one for which nothing was found is removed.
+func (r *runner) conclude(dir string, isNew bool, group *seedGroup, report site.Report) error {
+	r.stored = r.stored || report.Totals.Captures > 0
+	r.someFailed = r.someFailed || report.Failed > 0
+	found := report.Discovered + report.Downloaded + report.Revisits + report.Ignored + report.Skipped
+	nothingFound := report.Complete && found == 0 && len(group.filters) > 0
+	if r.json || !nothingFound || !isNew {
+		r.printReport(dir, report)
+	}
+	switch {
+	case nothingFound && (isNew || r.quiet):
+		seed := group.filters[0].Seed.String()
+		r.problem("no_captures", struct {
+			Seed string `json:"seed"`
+		}{seed}, seed+": no captures found in this scope")
+	case report.FailedElsewhere > 0 && r.quiet && !r.json:
+		r.problem("", nil, fmt.Sprintf("%s has %s from a run with other flags",
+			layout.Dir(dir).Failures(), count(report.FailedElsewhere, "failure")))
+	}
+	if nothingFound && isNew && report.Totals.WARCs == 0 {
+		return os.RemoveAll(dir)
+	}
+	return nil
 }
 
 // fail prints err, unless it is nil or only says that the run was interrupted.
@@ -101,7 +235,7 @@ func (r *runner) fail(ctx context.Context, err error) {
 // end returns the error that gives the run its exit code.
 func (r *runner) end(ctx context.Context, root string) error {
 	r.client.Transport.CloseIdle()
-	if r.stored {
+	if r.stored && r.repeating == nil {
 		r.hint("To look at what was saved: sitewarc serve " + shellWord(root))
 	}
 	switch {

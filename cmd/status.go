@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -28,9 +29,20 @@ func (c *statusCmd) Run(a *app) error {
 	sites, err := findSites(c.Paths...)
 	for _, dir := range sites {
 		status, readErr := site.ReadStatus(dir)
-		if err = errors.Join(err, readErr); readErr == nil {
-			a.result("status", status, statusLines(status)...)
+		if readErr != nil {
+			err = errors.Join(err, readErr)
+			continue
 		}
+		commands, commandsErr := commandsOf(layout.Dir(dir))
+		err = errors.Join(err, commandsErr)
+		spelled := []string{}
+		for _, command := range commands {
+			spelled = append(spelled, typed(command))
+		}
+		a.result("status", struct {
+			site.Status
+			Commands []string `json:"commands"`
+		}{status, spelled}, append(statusLines(status), commandLines(commands, status.Unfinished)...)...)
 	}
 	return err
 }
@@ -42,6 +54,23 @@ func findSites(paths ...string) ([]string, error) {
 		err = fmt.Errorf("%s holds no site directory; `sitewarc import` makes one of WARC files", strings.Join(paths, ", "))
 	}
 	return inputs.Sites, err
+}
+
+// commandLines lists a site's commands, and marks those with a listing among the unfinished.
+func commandLines(commands []site.Command, unfinished []string) (lines []string) {
+	explained := 0
+	for _, command := range commands {
+		label := "made by: "
+		if slices.ContainsFunc(command.Listings, func(key string) bool { return slices.Contains(unfinished, key) }) {
+			label = "not listed to the end: "
+			explained++
+		}
+		lines = append(lines, "  "+label+typed(command))
+	}
+	if len(unfinished) > 0 && explained == 0 {
+		lines = append(lines, "  not listed to the end: a run that the site does not remember")
+	}
+	return lines
 }
 
 func statusLines(s site.Status) []string {
@@ -86,9 +115,6 @@ func statusLines(s site.Status) []string {
 	lines = append(lines, "  "+strings.Join(work, ", "))
 	for _, c := range s.Lacks {
 		lines = append(lines, "  not counted, as this copy lacks some or all of it: "+string(c))
-	}
-	for _, listing := range s.Unfinished {
-		lines = append(lines, "  not listed to the end: "+listing)
 	}
 	for _, kind := range s.Failures {
 		lines = append(lines, fmt.Sprintf("  %7s  %s", humanize.Comma(kind.Count), kind.Reason))

@@ -24,7 +24,7 @@ type Status struct {
 	Lacks []layout.Collection `json:"lacks,omitempty"`
 
 	UnfinishedListings int64         `json:"unfinished_listings"`
-	Unfinished         []string      `json:"unfinished,omitempty"` // their sources and filters
+	Unfinished         []string      `json:"unfinished,omitempty"` // their keys
 	Queued             int64         `json:"queued"`
 	Failed             int64         `json:"failed"`
 	Missing            int64         `json:"missing"`
@@ -47,18 +47,32 @@ type FailureKind struct {
 	Count  int64  `json:"count"`
 }
 
+// CountCaptures returns how many captures a site's state has.
+func CountCaptures(site layout.Dir) (int64, error) {
+	state, err := resume.OpenReadOnly(site.State())
+	if err != nil {
+		return 0, err
+	}
+	defer state.Close()
+	return state.CaptureCount()
+}
+
 // ReadStatus changes nothing, and works while a run is going. It reads the whole
 // state. For a packed copy, which has none, it gives what the report says of
 // the collections that are there.
 func ReadStatus(dir string) (Status, error) {
 	site := layout.Dir(dir)
 	report, reportErr := ReadReport(site)
-	s := Status{Site: dir, Running: site.IsBeingWritten(), LastRun: report.Run, Failures: []FailureKind{}, Collections: map[layout.Collection]Holding{}}
+	s := Status{
+		Site: dir, Running: site.IsBeingWritten(), LastRun: report.Run,
+		Failures: []FailureKind{}, Collections: map[layout.Collection]Holding{},
+	}
 	state, err := resume.OpenReadOnly(site.State())
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && (reportErr == nil || s.Running):
 		s.Lacks, err = report.narrow(site)
-		s.Complete, s.Queued, s.Failed, s.Missing = report.Complete && s.Lacks == nil, int64(report.Queued), int64(report.Failed), int64(report.Missing)
+		s.Complete = report.Complete && s.Lacks == nil
+		s.Queued, s.Failed, s.Missing = int64(report.Queued), int64(report.Failed), int64(report.Missing)
 		s.hold(report)
 		return s, err
 	case errors.Is(err, fs.ErrNotExist):
@@ -111,11 +125,13 @@ func (s *Status) countWork(state *resume.DB) error {
 	tallies, err := state.Tallies()
 	sums := map[resume.State]int64{}
 	for _, tally := range tallies {
-		if sums[tally.State] += tally.Count; tally.State == resume.Failed {
+		sums[tally.State] += tally.Count
+		if tally.State == resume.Failed {
 			s.Failures = append(s.Failures, FailureKind{tally.Reason, tally.Count})
 		}
 	}
-	s.Queued, s.Failed, s.Missing, s.Shadowed = sums[resume.Queued]+sums[resume.Parked], sums[resume.Failed], sums[resume.Missing], sums[resume.Shadowed]
+	s.Queued = sums[resume.Queued] + sums[resume.Parked]
+	s.Failed, s.Missing, s.Shadowed = sums[resume.Failed], sums[resume.Missing], sums[resume.Shadowed]
 	s.Complete = !s.Running && s.UnfinishedListings+s.Queued+s.Failed == 0
 	if len(listings) == 0 { // they were lost, or nothing was fetched
 		s.Complete = s.Complete && s.LastRun.Complete
@@ -136,7 +152,7 @@ func checkFiles(l layout.Dir, state *resume.DB) error {
 			}
 		}
 	}
-	if l.IsBeingWritten() { // they may have changed under our eyes
+	if l.IsBeingWritten() { // the writer may have changed them meanwhile
 		return nil
 	}
 	return err

@@ -1,0 +1,231 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
+	"sitewarc/archive/weburl"
+)
+
+type updateCmd struct {
+	Path  string   `arg:"" help:"Output root or site directory."`
+	Flags []string `arg:"" optional:"" passthrough:"" help:"Flags to add to the commands that have them, such as --retry-failed."`
+}
+
+func (*updateCmd) Help() string {
+	return `It repeats each dump, and refreshes each crawl and wiki, as "sitewarc status" lists them.
+
+A site never remembers credentials, programs to run or flags that lower a guard. Update names those that a command needs; give them after the path.
+
+Examples:
+
+	sitewarc update ./out
+	sitewarc update ./out/forum.example --cookies cookies.txt`
+}
+
+func (c *updateCmd) Run(ctx context.Context, a *app) error {
+	added, err := c.addedFlags(a)
+	if err != nil {
+		return err
+	}
+	sites, err := findSites(c.Path)
+	if err != nil {
+		return err
+	}
+	plans, err := planUpdate(a, sites, added)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for i, dir := range sites {
+		if ctx.Err() == nil {
+			errs = append(errs, a.updateSite(ctx, dir, plans[i])...)
+		}
+	}
+	switch {
+	case ctx.Err() != nil, slices.ContainsFunc(errs, func(err error) bool { return !errors.Is(err, errSomeFailed) }):
+		return exitCode(exitError)
+	case len(errs) > 0:
+		return errSomeFailed
+	}
+	return nil
+}
+
+// addedFlags returns the flags that follow the path. Kong has passed them through
+// unread, so it applies the global ones among them.
+func (c *updateCmd) addedFlags(a *app) ([]givenFlag, error) {
+	known := slices.Clone(a.parsed.Model.Flags)
+	for _, name := range repeatable {
+		known = append(known, a.flagsOf(name)...)
+	}
+	flags, others, err := splitFlags(known, slices.DeleteFunc(c.Flags, func(word string) bool { return word == "--" }))
+	if len(others) > 0 {
+		return nil, errors.New("update takes one path: a site directory, or the folder that holds several")
+	}
+	return slices.DeleteFunc(flags, func(flag givenFlag) bool {
+		a.json, a.quiet = a.json || flag.Name == "json", a.quiet || flag.Name == "quiet"
+		return flag.Name == "json" || flag.Name == "quiet"
+	}), err
+}
+
+// repeatable are the commands that a site can remember.
+var repeatable = []string{"dump", "crawl", "wiki"}
+
+// flagsOf returns nil for a command that is not repeatable.
+func (a *app) flagsOf(command string) []*kong.Flag {
+	for _, node := range a.parsed.Model.Children {
+		if node.Name == command && slices.Contains(repeatable, command) {
+			return node.Flags
+		}
+	}
+	return nil
+}
+
+// planUpdate returns each site's commands. It refuses an added flag that none of them
+// takes, and a credential that would reach several.
+func planUpdate(a *app, sites []string, added []givenFlag) ([][]repetition, error) {
+	plans, takers := make([][]repetition, len(sites)), make([]int, len(added))
+	for i, dir := range sites {
+		commands, err := commandsOf(layout.Dir(dir))
+		if err != nil {
+			plans[i] = []repetition{{dir: dir, err: err}}
+		}
+		for _, command := range commands {
+			plans[i] = append(plans[i], newRepetition(dir, command, a.flagsOf(command.Args[0]), added, takers))
+		}
+	}
+	for i, flag := range added {
+		switch {
+		case takers[i] == 0:
+			return nil, fmt.Errorf("no remembered command takes this %s; `sitewarc status` lists them", flag.name())
+		case takers[i] > 1 && rememberTag(flag.Flag) == rememberSecret:
+			return nil, fmt.Errorf("%s would be sent by %d commands, perhaps to different hosts; update one site at a time",
+				flag.name(), takers[i])
+		}
+	}
+	return plans, nil
+}
+
+// newRepetition counts in takers each added flag that the command takes.
+func newRepetition(dir string, command site.Command, known []*kong.Flag, added []givenFlag, takers []int) repetition {
+	r := repetition{Command: command, dir: dir}
+	flags, others, err := splitFlags(known, command.Args[1:])
+	// The site may be someone else's, so its list is not trusted.
+	forbidden := func(flag givenFlag) bool {
+		return isNeverRemembered(flag.Flag) || slices.Contains(placeFlags, flag.Name)
+	}
+	if known == nil || err != nil || len(others) > 0 || slices.ContainsFunc(flags, forbidden) {
+		r.err = fmt.Errorf("this is no command that a site can remember: %s", typed(command))
+		return r
+	}
+	r.flags = flags
+	lacking := slices.DeleteFunc(slices.Clone(command.Needs), func(name string) bool {
+		flag, ok := findFlag(known, name)
+		return ok && isNeverRemembered(flag.Flag) && environmentValue(flag.Flag) != ""
+	})
+	for i, flag := range added {
+		own, ok := findFlag(known, flag.name())
+		own.value = flag.value
+		if ok && r.take(own) {
+			takers[i]++
+			lacking = slices.DeleteFunc(lacking, func(name string) bool { return name == own.name() })
+		}
+	}
+	if len(lacking) > 0 {
+		r.err = fmt.Errorf("its %s needs %s, which a site never remembers (of a URL, the user and password); add that after the path",
+			command.Args[0], strings.Join(lacking, " and "))
+	}
+	return r
+}
+
+// take adds a flag to the command, if it is meant for it.
+func (r *repetition) take(flag givenFlag) bool {
+	if public := withoutCredentials(flag.value); public != flag.value && !isNeverRemembered(flag.Flag) {
+		i := slices.IndexFunc(r.flags, func(old givenFlag) bool { return old.Flag == flag.Flag && weburl.SamePage(old.value, public) })
+		if i >= 0 {
+			r.flags[i] = flag
+		}
+		return i >= 0
+	}
+	// An old state does not tell whether its crawl was logged in, or checked certificates.
+	mayNeed := r.Inferred && slices.Contains([]string{"cookies", "header", "insecure"}, flag.Name)
+	switch {
+	case slices.Contains(placeFlags, flag.Name), slices.Contains([]string{"seed", "seeds-file", "urls-file", "source"}, flag.Name):
+		return false
+	case isNeverRemembered(flag.Flag) && !mayNeed && !slices.Contains(r.Needs, flag.name()):
+		return false
+	}
+	r.flags = append(r.flags, flag)
+	return true
+}
+
+// words returns the command line to run.
+func (r *repetition) words() []string {
+	place := []string{"--into=" + r.dir}
+	switch r.Args[0] {
+	case "crawl":
+		place = append(place, "--refresh")
+	case "wiki":
+		place = []string{"--output=" + filepath.Join(r.dir, "..")}
+	}
+	return slices.Concat(r.Args[:1], wordsOf(r.flags), place)
+}
+
+// updateSite runs a site's commands, says what they added, and returns their errors,
+// which it has printed.
+func (a *app) updateSite(ctx context.Context, dir string, plan []repetition) (errs []error) {
+	if len(plan) == 0 {
+		a.notice(dir + " remembers no dump, crawl or wiki, so there is nothing to repeat")
+		return nil
+	}
+	before, _ := site.CountCaptures(layout.Dir(dir)) // the run reports a state that cannot be read
+	for _, r := range plan {
+		err := r.err
+		if err == nil && ctx.Err() == nil {
+			err = a.repeat(ctx, &r)
+		}
+		if _, printed := errors.AsType[exitCode](err); err != nil && !printed && ctx.Err() == nil {
+			a.printError(fmt.Errorf("%s: %w", dir, err))
+		}
+		if err != nil {
+			errs = append(errs, err)
+		}
+	}
+	after, _ := site.CountCaptures(layout.Dir(dir))
+	news := count(max(after-before, 0), "new capture")
+	switch {
+	case len(errs) > 0 || ctx.Err() != nil:
+		news += ", but the update is not complete"
+	case after == before:
+		news = "nothing new"
+	}
+	a.summary("updated", struct {
+		Site     string `json:"site"`
+		New      int64  `json:"new_captures"`
+		Complete bool   `json:"complete"`
+	}{dir, max(after-before, 0), len(errs) == 0 && ctx.Err() == nil}, dir+": "+news)
+	return errs
+}
+
+func (a *app) repeat(ctx context.Context, r *repetition) error {
+	a.progress("command", struct {
+		Site    string `json:"site"`
+		Command string `json:"command"`
+	}{r.dir, typed(r.Command)}, r.dir+": "+typed(r.Command))
+	parsed, err := newParser(&cli{}, a.Env, func(int) {}).Parse(r.words())
+	if err != nil {
+		return err
+	}
+	again := *a
+	again.parsed, again.repeating = parsed, r
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	return parsed.Run(&again)
+}
