@@ -251,10 +251,12 @@ func (q Queries) ShadowedRows() iter.Seq2[Ended, error] { return q.ended(Shadowe
 // MissingRequisites streams the requisites that were not to be had, each URL once.
 func (q Queries) MissingRequisites() iter.Seq2[Ended, error] { return q.ended(Missing, "url") }
 
-// MissingIn streams each missing item of the listings whose key has one of two prefixes.
-func (q Queries) MissingIn(prefix, other string) iter.Seq2[Item, error] {
+// MissingIn streams each missing item of the listings whose key has one of the prefixes.
+func (q Queries) MissingIn(prefixes ...string) iter.Seq2[Item, error] {
+	array, _ := json.Marshal(prefixes) // strings always marshal
 	return all[Item](q, `SELECT `+itemColumns+` `+inState+`
-		AND listing IN (SELECT id FROM listings WHERE 1 IN (instr(key, ?), instr(key, ?)))`, string(Missing), prefix, other)
+		AND listing IN (SELECT listings.id FROM listings, json_each(?) p WHERE instr(listings.key, p.value) = 1)`,
+		string(Missing), string(array))
 }
 
 func (q Queries) ended(state State, distinct string) iter.Seq2[Ended, error] {
