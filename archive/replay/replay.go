@@ -29,16 +29,16 @@ import (
 // Server replays an archive. Its handlers must not be put behind a [http.ServeMux],
 // which would clean the slashes of an archived URL away.
 type Server struct {
-	archive    *reader.Follower
-	keys       originKeys
-	largePages chan struct{} // holds a token for each one that is being rewritten
-	warn       func(string)
+	archive   *reader.Follower
+	keys      originKeys
+	largePage chan struct{} // holds a token while one is being rewritten
+	warn      func(string)
 }
 
 // New returns a Server of the captures in archive. It tells warn, from any goroutine,
 // of each page that it could not rewrite in full.
 func New(archive *reader.Follower, warn func(string)) *Server {
-	return &Server{archive: archive, warn: warn, keys: newOriginKeys(), largePages: make(chan struct{}, maxLargePages)}
+	return &Server{archive: archive, warn: warn, keys: newOriginKeys(), largePage: make(chan struct{}, 1)}
 }
 
 // An exchange is one request being answered.

@@ -358,7 +358,7 @@ func TestLinksFindPathsInThePagesCharset(t *testing.T) {
 // Clients that have stopped reading must not keep others from a large page.
 func TestSlowClientsHoldUpNoOthers(t *testing.T) {
 	c := serve(t, rec{URL: "http://a.example/", Body: strings.Repeat("<p>"+strings.Repeat("word ", 2000), 800) + "the end"})
-	for range 3 {
+	for range 2 {
 		resp, err := http.Get("http://" + c.host + "/web/2000/a.example")
 		if err != nil {
 			t.Fatal(err)

@@ -17,11 +17,8 @@ import (
 	"sitewarc/archive/weburl"
 )
 
-// Rewriting takes several times a page's size in memory, so large pages take turns.
-const (
-	largePageSize = 128 << 10
-	maxLargePages = 2
-)
+// Rewriting takes many times a page's size in memory, so pages from this size on take turns.
+const largePageSize = 128 << 10
 
 // sendScriptless sends a page or style sheet with all its links pointing into
 // the archive, and anything else as it is.
@@ -139,7 +136,7 @@ func (x *exchange) sendRewritten(resp *reader.Response, body io.Reader, options 
 	return nil
 }
 
-// inTurn passes body to work: at once if it is small, and otherwise when few other large ones are being worked on.
+// inTurn passes body to work: at once if it is small, and otherwise when no other large one is being worked on.
 func (x *exchange) inTurn(body io.Reader, work func(io.Reader) error) error {
 	start, err := io.ReadAll(io.LimitReader(body, largePageSize))
 	if err != nil {
@@ -149,8 +146,8 @@ func (x *exchange) inTurn(body io.Reader, work func(io.Reader) error) error {
 		return work(bytes.NewReader(start))
 	}
 	select {
-	case x.largePages <- struct{}{}:
-		defer func() { <-x.largePages }()
+	case x.largePage <- struct{}{}:
+		defer func() { <-x.largePage }()
 		return work(io.MultiReader(bytes.NewReader(start), body))
 	case <-x.r.Context().Done():
 		return x.r.Context().Err()
