@@ -21,7 +21,9 @@ var (
 	volatileParameter = regexp.MustCompile(`^(_|_dc|_rnd|(no|prevent|bust)_?cache|cache_?(bust|break)\w*|utm_\w+|[fg]b?clid|` +
 		`callback|jsonp|jsoncallback)(=|$)|^((_*[rtv]|cb|ts|time|timestamp|now|rnd|rand|random|bust)=)?(1\d{9}(\d{3})?|0\.\d{6,})=?$`)
 	// The query of such a file only names its release.
-	staticFile = regexp.MustCompile(`\.(m?js|css|woff2?|ttf|otf|eot)$`)
+	versionedFile = regexp.MustCompile(`\.(m?js|css|woff2?|ttf|otf|eot)$`)
+	// Servers mostly ignore the query of such a file. A page's scripts may read it, as in search.html?q=tides.
+	plainFile = regexp.MustCompile(`\.(html?|png|jpe?g|gif|svg|webp|ico)$`)
 )
 
 // nearestLike returns the nearest capture whose request differs from url's only in
@@ -29,12 +31,14 @@ var (
 // name of a JSONP callback, and tokens that were redacted when it was stored.
 func (x *exchange) nearestLike(url string) (reader.Capture, error) {
 	path, query, _ := strings.Cut(reader.KeyOf(url), "?")
-	anyQuery := staticFile.MatchString(path) && !cdxj.HasMethod(url)
-	wanted, wantedPage := stableParameters(query), pageWithoutQuery(url)
-	var best reader.Capture
+	wanted, wantedPage, isGet := stableParameters(query), pageWithoutQuery(url), !cdxj.HasMethod(url)
 	distance := func(c reader.Capture) cdxj.Distance { return cdxj.DistanceOf(x.asked.last, c.Timestamp, false) }
-	for _, prefix := range []string{path + " ", path + "?"} {
-		compared := 0
+	var best reader.Capture
+	compared := 0
+	// Those with a query come first. If there are none, nothing shows that the query matters.
+	for _, prefix := range []string{path + "?", path + " "} {
+		anyQuery := isGet && (versionedFile.MatchString(path) || plainFile.MatchString(path) && prefix == path+" " && compared == 0)
+		compared = 0
 		for c, err := range x.reader.Keys(prefix, "") {
 			if err != nil {
 				return reader.Capture{}, err
@@ -43,9 +47,8 @@ func (x *exchange) nearestLike(url string) (reader.Capture, error) {
 				break
 			}
 			_, stored, _ := strings.Cut(c.Key, "?")
-			nearer := best.URL == "" || distance(c).Less(distance(best))
-			if nearer && pageWithoutQuery(c.URL) == wantedPage &&
-				(anyQuery && !cdxj.HasMethod(c.Key) || slices.EqualFunc(stableParameters(stored), wanted, standsFor)) {
+			like := anyQuery && !cdxj.HasMethod(c.Key) || slices.EqualFunc(stableParameters(stored), wanted, standsFor)
+			if like && pageWithoutQuery(c.URL) == wantedPage && (best.URL == "" || distance(c).Less(distance(best))) {
 				best = c
 			}
 		}

@@ -3,7 +3,6 @@ package replay
 import (
 	"errors"
 	"io"
-	"mime"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -60,19 +59,19 @@ func (x *exchange) headerName(stored string) string {
 	return ""
 }
 
-// nameDownload gives a file the name under which its site offered it.
+// nameDownload gives a file the name under which its site offered it. Old servers
+// spelled that in many ways, and browsers know them best.
 func (x *exchange) nameDownload(resp *reader.Response) {
-	stored, parameters, _ := mime.ParseMediaType(resp.Head.Fields.Get("Content-Disposition")) // without one it has its URL's
-	disposition, kept := "inline", map[string]string{}
+	stored, parameters, named := strings.Cut(resp.Head.Fields.Get("Content-Disposition"), ";")
+	if x.asked.mode == identical || !httpguts.ValidHeaderFieldValue(parameters) {
+		return
+	}
 	// A page with scripts expects to stay while it downloads, and browsers show no PDF in a sandbox.
-	if x.asked.mode == scripted && (stored == "attachment" || x.inFrame() && isPDF(resp.ContentType())) {
-		disposition = "attachment"
-	}
-	if name := parameters["filename"]; name != "" {
-		kept["filename"] = name
-	}
-	if x.asked.mode != identical && (len(kept) > 0 || disposition != "inline") {
-		x.w.Header().Set("Content-Disposition", mime.FormatMediaType(disposition, kept))
+	switch {
+	case x.asked.mode == scripted && (strings.EqualFold(stored, "attachment") || x.inFrame() && isPDF(resp.ContentType())):
+		x.w.Header().Set("Content-Disposition", strings.TrimSuffix("attachment;"+parameters, ";"))
+	case named:
+		x.w.Header().Set("Content-Disposition", "inline;"+parameters)
 	}
 }
 

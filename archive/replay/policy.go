@@ -74,7 +74,7 @@ func (x *exchange) confineFramePage(nonce string, scripts bool) {
 	if scripts {
 		x.protect(policy+"connect-src "+x.source("/run/")+"; frame-src "+x.replayOrigins(), x.replayOrigins())
 	} else {
-		x.protect(policy + "connect-src " + x.source("/web/") + "; frame-src " + x.source("/web/"))
+		x.protect(policy+"connect-src "+x.source("/web/")+"; frame-src "+x.source("/web/"), "mailto:*", "tel:*")
 	}
 }
 

@@ -110,7 +110,10 @@ func TestWhatOtherOriginsMayRead(t *testing.T) {
 
 func TestFuzzyMatching(t *testing.T) {
 	var records []rec
-	for _, path := range []string{"/list?page=1&_=1712", "/topic?t=1", "/poll?t=1712000000000", "/plain", "/a.js?v=1", "/i.jpg?id=1", "/k?token=REDACTED"} {
+	for _, path := range []string{
+		"/list?page=1&_=1712", "/topic?t=1", "/poll?t=1712000000000", "/plain", "/k?token=REDACTED",
+		"/a.js?v=1", "/i.jpg", "/i.jpg?id=1", "/search.html",
+	} {
 		records = append(records, rec{URL: "http://a.example" + path, Type: "text/plain", Body: path})
 	}
 	c := serve(t, records...)
@@ -119,7 +122,8 @@ func TestFuzzyMatching(t *testing.T) {
 		"/list?_=99&page=1": "/list?page=1&_=1712", "/list?page=1": "/list?page=1&_=1712", "/list?page=2&_=1712": "", "/LIST?page=1": "",
 		"/topic?t=2": "", "/topic": "", "/poll?t=1812000000000": "/poll?t=1712000000000",
 		"/plain?0.123456789": "/plain", "/plain?utm_source=x": "/plain", "/plain?id=1712000000": "",
-		"/a.js": "/a.js?v=1", "/a.js?abc": "/a.js?v=1", "/i.jpg?id=2": "", "/k?token=abc": "/k?token=REDACTED", "/k?other=abc": "",
+		"/a.js": "/a.js?v=1", "/a.js?abc": "/a.js?v=1", "/i.jpg?id=2": "", "/search.html?q=tides": "/search.html",
+		"/k?token=abc": "/k?token=REDACTED", "/k?other=abc": "",
 	} {
 		r := c.load(origin, asked, "empty")
 		if want == "" && r.status != 404 || want != "" && (r.body != want || r.header.Get("Sitewarc-Fuzzy") != "true") {

@@ -56,6 +56,20 @@ function followScriptless() {
   frame.contentWindow.addEventListener("hashchange", look);
   offer.hidden = !needsScripts(page);
   mark(frame.contentWindow, marks.splice(0));
+  watchLinks(page);
+}
+
+// watchLinks takes over the links to other schemes, for which a frame would show only "blocked".
+function watchLinks(page) {
+  page?.addEventListener("click", event => {
+    const link = event.target.closest("a[href], area[href]");
+    if (!link?.protocol || /^(https?|data):$/.test(link.protocol)) return;
+    event.preventDefault();
+    if (link.protocol === "ftp:") location.href = /^\/web\/(\d+\/)?/.exec(address)[0] + link.href;
+    if (link.protocol === "mailto:" || link.protocol === "tel:") location.href = link.href;
+  });
+  page?.addEventListener("load", event => watchLinks(event.target.contentDocument), true);
+  page?.querySelectorAll("iframe, frame").forEach(inner => watchLinks(inner.contentDocument));
 }
 
 // needsScripts reports whether a page has scripts, and shows no more than "Loading" without them.

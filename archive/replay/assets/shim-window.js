@@ -80,7 +80,8 @@ const isSelf = target => ["", "_self", window.name].includes(target);
 
 addEventListener("click", event => {
   const link = event.composedPath().find(node => node instanceof HTMLAnchorElement || node instanceof HTMLAreaElement);
-  if (!link || event.defaultPrevented || link.hasAttribute("download") || !/^https?:/.test(link.href)) return;
+  if (!link?.href || event.defaultPrevented || link.hasAttribute("download") || /^(javascript|blob):/.test(link.href)) return;
+  if (!/^https?:/.test(link.href)) return event.preventDefault(); // such as mailto:, for which the frame would show "blocked"
   const target = event.ctrlKey || event.metaKey ? "_blank" : targetOf(link);
   if (isSelf(target)) return;
   event.preventDefault();
