@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -25,12 +26,14 @@ type world struct {
 	archive *standin.Archive
 	network *standin.Network
 	out     string
+	source  []string // flags
 }
 
 func inWorld(t *testing.T, captures []standin.Capture, test func(*world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{T: t, archive: standin.New(captures...), out: t.TempDir()}
+		w.source = []string{"--source", "http://web.archive.org"}
 		w.network = w.archive.Network()
 		defer w.network.Close()
 		test(w)
@@ -47,7 +50,7 @@ type outcome struct {
 // run runs the real command line.
 func (w *world) run(flags ...string) outcome {
 	var stdout, stderr bytes.Buffer
-	args := append([]string{"dump", "--source", "http://web.archive.org", "--output", w.out, "--progress-interval", "45"}, flags...)
+	args := slices.Concat([]string{"dump", "--output", w.out, "--progress-interval", "45"}, w.source, flags)
 	started := time.Now()
 	code := cmd.Run(w.Context(), args, cmd.Env{Stdout: &stdout, Stderr: &stderr, Dial: w.network.Dial})
 	return outcome{code, stdout.String(), stderr.String(), time.Since(started)}
