@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize"
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/site"
@@ -139,8 +140,13 @@ func newRepetition(dir string, command site.Command, known []*kong.Flag, added [
 			lacking = slices.DeleteFunc(lacking, func(name string) bool { return name == own.name() })
 		}
 	}
+	for i, name := range lacking {
+		if flag, ok := findFlag(known, name); ok && !isNeverRemembered(flag.Flag) {
+			lacking[i] += " with its user and password"
+		}
+	}
 	if len(lacking) > 0 {
-		r.err = fmt.Errorf("its %s needs %s, which a site never remembers (of a URL, the user and password); add that after the path",
+		r.err = fmt.Errorf("its %s needs %s, which a site never remembers; add that after the path",
 			command.Args[0], strings.Join(lacking, " and "))
 	}
 	return r
@@ -186,7 +192,7 @@ func (a *app) updateSite(ctx context.Context, dir string, plan []repetition) (er
 		a.notice(dir + " remembers no dump, crawl or wiki, so there is nothing to repeat")
 		return nil
 	}
-	before, _ := site.CountCaptures(layout.Dir(dir)) // the run reports a state that cannot be read
+	captures, revisits, _ := site.CountCaptures(layout.Dir(dir)) // the run reports a state that cannot be read
 	for _, r := range plan {
 		err := r.err
 		if err == nil && ctx.Err() == nil {
@@ -199,20 +205,32 @@ func (a *app) updateSite(ctx context.Context, dir string, plan []repetition) (er
 			errs = append(errs, err)
 		}
 	}
-	after, _ := site.CountCaptures(layout.Dir(dir))
-	news := count(max(after-before, 0), "new capture")
-	switch {
-	case len(errs) > 0 || ctx.Err() != nil:
-		news += ", but the update is not complete"
-	case after == before:
-		news = "nothing new"
-	}
-	a.summary("updated", struct {
-		Site     string `json:"site"`
-		New      int64  `json:"new_captures"`
-		Complete bool   `json:"complete"`
-	}{dir, max(after-before, 0), len(errs) == 0 && ctx.Err() == nil}, dir+": "+news)
+	capturesAfter, revisitsAfter, _ := site.CountCaptures(layout.Dir(dir))
+	n := news{dir, max(capturesAfter-captures, 0), max(revisitsAfter-revisits, 0), len(errs) == 0 && ctx.Err() == nil}
+	a.summary("updated", n, n.String())
 	return errs
+}
+
+// news is what an update added to a site.
+type news struct {
+	Site     string `json:"site"`
+	Captures int64  `json:"new_captures"` // revisits included
+	Revisits int64  `json:"new_revisits"`
+	Complete bool   `json:"complete"`
+}
+
+func (n news) String() string {
+	text := n.Site + ": " + count(n.Captures, "new capture")
+	if n.Revisits > 0 {
+		text += fmt.Sprintf(" (%s with content that was stored already)", humanize.Comma(n.Revisits))
+	}
+	switch {
+	case !n.Complete:
+		return text + ", but the update is not complete"
+	case n.Captures == 0:
+		return n.Site + ": nothing new"
+	}
+	return text
 }
 
 func (a *app) repeat(ctx context.Context, r *repetition) error {

@@ -35,7 +35,9 @@ func (q Queries) MismatchesAfter(id int64) (int, error) {
 	return scalar[int](q, `SELECT count(*) FROM records WHERE id > ? AND +serial > 0 AND listed_digest NOT IN ('', digest)`, id)
 }
 
-// CaptureCount returns how many captures there are.
-func (q Queries) CaptureCount() (int64, error) {
-	return scalar[int64](q, `SELECT count(*) FROM records WHERE serial > 0`)
+// CountCaptures returns how many captures there are, and how many of them are revisits.
+func (q Queries) CountCaptures() (captures, revisits int64, err error) {
+	err = q.each(`SELECT count(*), count(*) FILTER (WHERE type = 'revisit') FROM records WHERE serial > 0`,
+		nil, []any{&captures, &revisits}, func() bool { return false })
+	return captures, revisits, err
 }

@@ -47,14 +47,14 @@ type FailureKind struct {
 	Count  int64  `json:"count"`
 }
 
-// CountCaptures returns how many captures a site's state has.
-func CountCaptures(site layout.Dir) (int64, error) {
+// CountCaptures returns how many captures a site's state has, and how many are revisits.
+func CountCaptures(site layout.Dir) (captures, revisits int64, err error) {
 	state, err := resume.OpenReadOnly(site.State())
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	defer state.Close()
-	return state.CaptureCount()
+	return state.CountCaptures()
 }
 
 // ReadStatus changes nothing, and works while a run is going. It reads the whole
