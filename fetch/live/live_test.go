@@ -148,13 +148,14 @@ func TestOnlyEndlessAndDrippedBodiesAreCut(t *testing.T) {
 		body        slowBody
 		cutWithin   time.Duration // 0 if it must arrive whole
 	}{
-		"radio":            {"audio/mpeg", wire.UntilClose, slowBody{16_000, endless}, 40 * time.Second},
-		"events":           {"text/event-stream", wire.Chunked, slowBody{1, endless}, 15 * time.Second},
-		"dripped page":     {"text/html", 1 << 20, slowBody{10, endless}, 70 * time.Second},
-		"endless log":      {"text/plain", wire.Chunked, slowBody{1000, endless}, 31 * time.Minute},
-		"song by dial-up":  {"audio/mpeg", 3e6, slowBody{4000, 3e6}, 0},
-		"unsized download": {"application/zip", wire.Chunked, slowBody{10_000, 3e6}, 0},
-		"unsized video":    {"video/mp4", wire.Chunked, slowBody{300_000, 12e6}, 0},
+		"radio":               {"audio/mpeg", wire.UntilClose, slowBody{16_000, endless}, 40 * time.Second},
+		"radio with a length": {"audio/aac", math.MaxInt64, slowBody{16_000, endless}, 40 * time.Second},
+		"events":              {"text/event-stream", wire.Chunked, slowBody{1, endless}, 15 * time.Second},
+		"dripped page":        {"text/html", 1 << 20, slowBody{10, endless}, 70 * time.Second},
+		"endless log":         {"text/plain", wire.Chunked, slowBody{1000, endless}, 31 * time.Minute},
+		"song by dial-up":     {"audio/mpeg", 3e6, slowBody{4000, 3e6}, 0},
+		"unsized download":    {"application/zip", wire.Chunked, slowBody{10_000, 3e6}, 0},
+		"unsized video":       {"video/mp4", wire.Chunked, slowBody{300_000, 12e6}, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			head := &record.HTTPHead{Status: http.StatusOK, Fields: record.Fields{{Name: "Content-Type", Value: test.contentType}}}

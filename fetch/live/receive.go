@@ -74,12 +74,12 @@ func (r Receiver) Receive(method, url string, resp *wire.Response) (*Exchange, e
 }
 
 func (r Receiver) readBody(x *Exchange, resp *wire.Response) error {
-	paced := newPacedBody(resp, r.Timeout)
+	limit := cmp.Or(r.MaxBodySize, DefaultMaxBodySize)
+	paced := newPacedBody(resp, limit, r.Timeout)
 	var body io.Reader = paced
 	if r.Copy != nil {
 		body = io.TeeReader(body, r.Copy)
 	}
-	limit := cmp.Or(r.MaxBodySize, DefaultMaxBodySize)
 	size, err := io.Copy(x.Payload, io.LimitReader(body, limit))
 	switch {
 	case size == limit && err == nil:
@@ -128,7 +128,7 @@ type pace struct {
 	grace, behind time.Duration
 }
 
-func newPacedBody(resp *wire.Response, timeout time.Duration) *pacedBody {
+func newPacedBody(resp *wire.Response, limit int64, timeout time.Duration) *pacedBody {
 	b := &pacedBody{body: resp.Body, paces: []pace{{rate: dripRate, grace: 2 * timeout}}}
 	fields := resp.Head.Fields
 	mediaType := record.MediaType(fields.Get("Content-Type"))
@@ -137,7 +137,8 @@ func newPacedBody(resp *wire.Response, timeout time.Duration) *pacedBody {
 	switch {
 	case mediaType == "multipart/x-mixed-replace", mediaType == "text/event-stream", has("Icy-Name"), has("Icy-Br"):
 		b.paces, b.stream = []pace{{grace: streamSample}}, true
-	case resp.Length >= 0, slices.ContainsFunc([]string{"ETag", "Last-Modified", "Content-Disposition"}, has): // a file
+	case resp.Length >= 0 && resp.Length <= limit: // some streams announce a huge length
+	case slices.ContainsFunc([]string{"ETag", "Last-Modified", "Content-Disposition"}, has): // a file
 	case plays:
 		b.paces = append(b.paces, pace{rate: streamRate, grace: timeout})
 	default:
