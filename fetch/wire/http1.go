@@ -127,7 +127,8 @@ func (c *conn) skipBlankLines() []byte {
 
 // startsStatusLine is also true of a reply that broke off within the word.
 func startsStatusLine(start []byte) bool {
-	return bytes.HasPrefix([]byte("HTTP/"), bytes.ToUpper(start))
+	const word = "HTTP/"
+	return len(start) <= len(word) && bytes.EqualFold(start, []byte(word[:len(start)]))
 }
 
 // headless returns a head for a reply that has no status line, as in HTTP/0.9. A

@@ -127,7 +127,7 @@ func (b *http2Body) Read(p []byte) (int, error) {
 	b.timer.Reset(b.silence)
 	defer b.timer.Stop()
 	n, err := b.ReadCloser.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = b.explain(err)
 	}
 	return n, err
