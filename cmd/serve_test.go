@@ -29,7 +29,8 @@ func startServe(t *testing.T, path string) servedArchive {
 	announced, stdout := io.Pipe()
 	exited := make(chan int)
 	go func() {
-		code := cmd.Run(t.Context(), []string{"serve", path, "--listen", "127.0.0.1:0", "--json"}, cmd.Env{Stdout: stdout, Stderr: t.Output()})
+		code := cmd.Run(t.Context(), []string{"serve", path, "--listen", "127.0.0.1:0", "--json"},
+			cmd.Env{Stdout: stdout, Stderr: t.Output()})
 		stdout.Close()
 		exited <- code
 	}()
@@ -94,7 +95,8 @@ func describeFiles(t *testing.T, root string) string {
 
 func TestServeShowsASiteAndChangesNothing(t *testing.T) {
 	archive := standin.New(append(sample.Captures(), standin.Capture{
-		URL: sample.Seed + "lost.html", Timestamp: "20100101000000", Status: http.StatusOK, Type: "text/html", Body: []byte(`<img src="lost.png">`),
+		URL: sample.Seed + "lost.html", Timestamp: "20100101000000", Status: http.StatusOK, Type: "text/html",
+		Body: []byte(`<img src="lost.png">`),
 	})...)
 	source := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "robots.txt") {
@@ -105,13 +107,16 @@ func TestServeShowsASiteAndChangesNothing(t *testing.T) {
 	}))
 	defer source.Close()
 	out := t.TempDir()
-	if code := runQuietly(t.Context(), "--source", source.URL, "--seed", sample.Seed, "--requisites", "--no-tree", "--retries", "0", "--output", out); code != 2 {
+	code := runQuietly(t.Context(),
+		"--source", source.URL, "--seed", sample.Seed, "--requisites", "--no-tree", "--retries", "0", "--output", out)
+	if code != 2 {
 		t.Fatalf("dump exited with %d", code)
 	}
 	before, site := describeFiles(t, out), url.QueryEscape(filepath.Join(out, "lanternbay.example"))
 
 	s := startServe(t, out)
-	s.shows("/", "Incomplete", "2006–2018", "Saved by revisits", `Failed captures</a><td class="num bad">8`, `Missing requisites</a><td class="num warn">1`)
+	s.shows("/", "Incomplete", "2006–2018", "Saved by revisits",
+		`Failed captures</a><td class="num bad">8`, `Missing requisites</a><td class="num warn">1`)
 	s.shows("/problems?site="+site, "robots.txt", "403")
 	s.shows("/problems?kind=missing&site="+site, "lost.png", "lost.html")
 	s.shows("/search?q="+url.QueryEscape("潮汐"), sample.GBKPage, "<mark>潮汐</mark>", "1 result")
@@ -131,9 +136,11 @@ func TestServeShowsASiteAndChangesNothing(t *testing.T) {
 
 func TestServeFollowsARun(t *testing.T) {
 	page := func(url string) standin.Capture {
-		return standin.Capture{URL: url, Timestamp: "20100101000000", Status: http.StatusOK, Type: "text/html", Body: []byte("this is " + url)}
+		return standin.Capture{URL: url, Timestamp: "20100101000000", Status: http.StatusOK, Type: "text/html",
+			Body: []byte("this is " + url)}
 	}
-	archive, goOn := standin.New(page("http://a.example/"), page("http://b.example/"), page("http://b.example/slow")), make(chan struct{})
+	archive := standin.New(page("http://a.example/"), page("http://b.example/"), page("http://b.example/slow"))
+	goOn := make(chan struct{})
 	source := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "/slow") {
 			select {

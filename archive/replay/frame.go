@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"crypto/rand"
+	_ "embed" // for the assets
 	"errors"
 	"html/template"
 	"net/http"
@@ -34,7 +35,7 @@ func (x *exchange) isWindow() bool {
 }
 
 var (
-	shownType      = regexp.MustCompile(`^(text|image|video|audio)/|^application/(.*\+)?(json|xml)$|^application/(pdf|(x-)?javascript)$`)
+	shownType      = regexp.MustCompile(`^(text|image|video|audio)/|^application/((.*\+)?(json|xml)|pdf|(x-)?javascript)$`)
 	downloadedText = regexp.MustCompile(`^text/(x-)?(csv|tab-separated-values|calendar|vcard|rtf)$`)
 )
 
@@ -88,6 +89,27 @@ func (b barView) Step(name, label string, c reader.Capture) step {
 	return s
 }
 
+// frameView is what the frame page is made from.
+type frameView struct {
+	Bar     barView
+	Source  string // the frame's address
+	Sandbox string // "" without scripts, when the capture's own policy decides
+	Nonce   string
+}
+
+var (
+	//go:embed assets/frame.css
+	frameCSS string
+	//go:embed assets/frame.js
+	frameJS string
+)
+
+// Style returns the page's style sheet.
+func (frameView) Style() template.CSS { return template.CSS(frameCSS) }
+
+// Script returns the page's script.
+func (frameView) Script() template.JS { return template.JS(frameJS) }
+
 // sendFrame sends the frame page for a capture, or only its bar.
 func (x *exchange) sendFrame(resp *reader.Response) error {
 	neighbours, err := x.reader.Neighbours(resp.Capture)
@@ -99,7 +121,9 @@ func (x *exchange) sendFrame(resp *reader.Response) error {
 		status = statusOf(resp)
 	}
 	x.w.Header().Set("Memento-Datetime", resp.Capture.Time().Format(http.TimeFormat))
-	x.sendFrameOf(status, barView{Neighbours: neighbours, Capture: resp.Capture, Status: resp.Head.Status, Truncated: resp.Truncated})
+	x.sendFrameOf(status, barView{
+		Neighbours: neighbours, Capture: resp.Capture, Status: resp.Head.Status, Truncated: resp.Truncated,
+	})
 	return nil
 }
 
@@ -120,12 +144,7 @@ func (x *exchange) sendFrameOf(status int, b barView) {
 		x.sendOwn(http.StatusOK, "bar", b)
 		return
 	}
-	view := struct {
-		Bar                    barView
-		Source, Sandbox, Nonce string
-		Style                  template.CSS
-		Script                 template.JS
-	}{Bar: b, Source: framed.path(x.asked.date, x.asked.url), Nonce: rand.Text(), Style: template.CSS(frameCSS), Script: template.JS(frameJS)}
+	view := frameView{Bar: b, Source: framed.path(x.asked.date, x.asked.url), Nonce: rand.Text()}
 	if b.Scripts {
 		origin, err := x.originOfAsked()
 		if err != nil {

@@ -46,7 +46,8 @@ func (x *exchange) notifyError(err error) {
 	case !errors.Is(err, reader.ErrNoCapture):
 		status, n.Title, n.Text, n.Damage = http.StatusInternalServerError, "This capture cannot be read", err.Error(), true
 	case !x.isRead():
-		n.Title, n.Text = "This form cannot be sent", "Nothing was sent to the site, and the archive holds no answer to what you entered."
+		n.Title = "This form cannot be sent"
+		n.Text = "Nothing was sent to the site, and the archive holds no answer to what you entered."
 		n.Links = x.linkIfSaved("The page at this URL", x.asked.url)
 	case u.Query != "":
 		n.Title, n.Text = "Not in this archive", "No capture of this URL was saved. An archive cannot answer a new search or form."

@@ -3,6 +3,7 @@ package replay
 import (
 	"net/http"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"sitewarc/archive/reader"
@@ -83,13 +84,13 @@ func (x *exchange) confineOwn() { x.protect(ownPolicy + "script-src 'none'") }
 // protect sets a policy, and closes the ways out that no policy covers, such as
 // WebRTC and rel=preconnect. The page may connect to its own origin and to others.
 func (x *exchange) protect(policy string, others ...string) {
-	allowed := "response-origin"
+	allowed := []string{"response-origin"}
 	for _, pattern := range others {
-		allowed += ` "` + pattern + `"`
+		allowed = append(allowed, strconv.Quote(pattern))
 	}
 	h := x.w.Header()
 	h.Set("Content-Security-Policy", policy)
-	h.Set("Connection-Allowlist", "("+allowed+"); redirects=allow") // ours never lead out
+	h.Set("Connection-Allowlist", "("+strings.Join(allowed, " ")+"); redirects=allow") // ours never lead out
 	h.Set("X-DNS-Prefetch-Control", "off")
 	h.Set("Referrer-Policy", "no-referrer")
 	h.Set("Cross-Origin-Resource-Policy", "same-origin")

@@ -155,7 +155,8 @@ func TestAWindowGetsTheFramePage(t *testing.T) {
 		rec{URL: site, Year: 2001, Body: "one"}, rec{URL: "https://www.a.example/", Year: 2003, Body: "two"},
 		rec{URL: site + `?"><i>`, Body: "odd"},
 		rec{URL: site + "gone", Status: 404},
-		rec{URL: site + "file", Type: "application/zip", Body: "PK", Header: "Content-Disposition: attachment; filename=\"a b.zip\"\r\n"},
+		rec{URL: site + "file", Type: "application/zip", Body: "PK",
+			Header: "Content-Disposition: attachment; filename=\"a b.zip\"\r\n"},
 	)
 	for _, window := range [][]string{{"Sec-Fetch-Dest", "document"}, {"Upgrade-Insecure-Requests", "1"}} {
 		c.get("/web/2004/"+site, window...).has("Memento-Datetime", "Wed, 01 Jan 2003 00:00:00 GMT").
@@ -182,7 +183,8 @@ func TestAPageHasOneHistory(t *testing.T) {
 		rec{URL: plain, Year: 2024, Body: "plain"}, rec{URL: secure, Year: 2024, Body: "secure"},
 	)
 	for path, want := range map[string]string{
-		"2019/" + plain: "2020", "2009/" + secure: "2008", "2021/" + plain: "2022", "2019/s.test/prices?PHPSESSID=" + strings.Repeat("a", 32): "2020",
+		"2019/" + plain: "2020", "2009/" + secure: "2008", "2021/" + plain: "2022",
+		"2019/s.test/prices?PHPSESSID=" + strings.Repeat("a", 32): "2020",
 		"2024/" + plain: "plain", "2024/" + secure: "secure",
 	} {
 		c.get("/web/"+path).is(200, want)
@@ -200,8 +202,9 @@ func TestRange(t *testing.T) {
 		rec{URL: "http://a.example/coded", Type: "video/mp4", Header: "Content-Encoding: gzip\r\n", Body: coded.String()},
 		rec{URL: "http://a.example/gone", Status: 404, Body: "<p>gone"},
 	)
-	for _, path := range []string{"/web/2000id_/http://a.example/plain", "/web/2000id_/http://a.example/coded", "/web/2000/http://a.example/coded"} {
-		for span, want := range map[string]string{"bytes=2-4": "234", "bytes=99997-": "789", "bytes=-2": "89", "bytes=70005-70006": "56"} {
+	spans := map[string]string{"bytes=2-4": "234", "bytes=99997-": "789", "bytes=-2": "89", "bytes=70005-70006": "56"}
+	for _, path := range []string{"/web/2000id_/a.example/plain", "/web/2000id_/a.example/coded", "/web/2000/a.example/coded"} {
+		for span, want := range spans {
 			if got := c.get(path, "Range", span).is(206).has("Content-Encoding", "").body; got != want {
 				t.Errorf("%s, %s: %q, want %q", path, span, got, want)
 			}
@@ -342,7 +345,8 @@ func TestUseOverrulesADefaultType(t *testing.T) {
 	)
 	c.get("/web/2000/http://a.example/j", "Sec-Fetch-Dest", "script").is(200, script).
 		has("Content-Type", "text/javascript; charset=gbk")
-	c.get("/web/2000/http://a.example/s", "Accept", "text/css,*/*").is(200, "url(/web/").has("Content-Type", "text/css; charset=utf-8")
+	c.get("/web/2000/http://a.example/s", "Accept", "text/css,*/*").is(200, "url(/web/").
+		has("Content-Type", "text/css; charset=utf-8")
 	c.get("/web/2000/http://a.example/page", "Sec-Fetch-Dest", "script").has("Content-Type", "text/html; charset=utf-8")
 }
 

@@ -103,7 +103,9 @@ func (x *exchange) savedSpelling(l page.Mention) string {
 }
 
 // sendRewritten sends a page as the options change it. noSandbox judges the result for [exchange.confine].
-func (x *exchange) sendRewritten(resp *reader.Response, body io.Reader, options page.RewriteOptions, noSandbox func([]byte) bool) error {
+func (x *exchange) sendRewritten(
+	resp *reader.Response, body io.Reader, options page.RewriteOptions, noSandbox func([]byte) bool,
+) error {
 	// The result waits in a spool, so that a slow client holds neither memory nor a turn.
 	spool := record.NewSpool("")
 	defer spool.Close()

@@ -30,7 +30,8 @@ func (c client) load(origin, path, destination string, headers ...string) reply 
 func TestEachOriginAndDateHasAnOriginOfItsOwn(t *testing.T) {
 	urls := []string{
 		"http://a-b.example/", "http://a.b.example/", "http://a-.b.example/", "http://a.-b.example/", "http://a_b.example/",
-		"https://a-b.example:8443/", "http://[2001:db8::1]/", "http://192.0.2.1:81/", "https://" + strings.Repeat("long.", 30) + "example/",
+		"https://a-b.example:8443/", "http://[2001:db8::1]/", "http://192.0.2.1:81/",
+		"https://" + strings.Repeat("long.", 30) + "example/",
 	}
 	var records []rec
 	for _, url := range urls {
@@ -57,13 +58,15 @@ func TestReplayOriginsRefuse(t *testing.T) {
 	guessed := regexp.MustCompile(`\w+\.localhost`).ReplaceAllString(origin, "aaaaaaaaaa.localhost")
 	for _, r := range []reply{
 		c.load(guessed, "/", "iframe"), c.load("x."+origin, "/", "iframe"), c.load("a.localhost", "/web/2000/a.example", "iframe"),
-		c.load(strings.Replace(origin, "http-", "http-u--40", 1), "/", "iframe"), c.load(origin, "/", ""), c.load(origin, "/", "serviceworker"),
+		c.load(strings.Replace(origin, "http-", "http-u--40", 1), "/", "iframe"),
+		c.load(origin, "/", ""), c.load(origin, "/", "serviceworker"),
 	} {
 		if strings.Contains(r.is(403).body, "private") {
 			t.Error("the refusal holds the page")
 		}
 	}
-	c.get("/run/2000/a.example", "Host", "archive.example:81").is(501, "ssh -L 81:127.0.0.1:81 archive.example", "/web/2000/http://a.example")
+	c.get("/run/2000/a.example", "Host", "archive.example:81").
+		is(501, "ssh -L 81:127.0.0.1:81 archive.example", "/web/2000/http://a.example")
 	c.get("/run/2000/ftp://a.example/").is(501, "http or https")
 }
 
@@ -79,7 +82,8 @@ func TestScriptedPages(t *testing.T) {
 	)
 	origin := c.originOf("2010/" + site)
 	c.load(origin, "/dir/", "iframe").
-		is(200, "/.sitewarc/shim.js", `href="next"`, `href="http://`+origin+`/x"`, `src="http://`+c.originOf("2010/https://cdn.example")+`/i.png"`)
+		is(200, "/.sitewarc/shim.js", `href="next"`, `href="http://`+origin+`/x"`,
+			`src="http://`+c.originOf("2010/https://cdn.example")+`/i.png"`)
 	c.load(origin, "/dir", "iframe").is(302).has("Location", "http://"+origin+"/dir/")
 	c.load(origin, "/s.js", "script").is(200, "new")
 	c.load(origin, "/s.js", "script", "Referer", "http://"+origin+"/dir/").is(200, "old")
@@ -119,7 +123,8 @@ func TestFuzzyMatching(t *testing.T) {
 	c := serve(t, records...)
 	origin := c.originOf("2000/a.example")
 	for asked, want := range map[string]string{
-		"/list?_=99&page=1": "/list?page=1&_=1712", "/list?page=1": "/list?page=1&_=1712", "/list?page=2&_=1712": "", "/LIST?page=1": "",
+		"/list?_=99&page=1": "/list?page=1&_=1712", "/list?page=1": "/list?page=1&_=1712",
+		"/list?page=2&_=1712": "", "/LIST?page=1": "",
 		"/topic?t=2": "", "/topic": "", "/poll?t=1812000000000": "/poll?t=1712000000000",
 		"/plain?0.123456789": "/plain", "/plain?utm_source=x": "/plain", "/plain?id=1712000000": "",
 		"/a.js": "/a.js?v=1", "/a.js?abc": "/a.js?v=1", "/i.jpg?id=2": "", "/search.html?q=tides": "/search.html",
@@ -138,8 +143,10 @@ func TestPOSTIsLookedUpByItsBody(t *testing.T) {
 	var records []string
 	for _, id := range []string{"1", "2"} {
 		records = append(records,
-			handmade.Text("request", "q"+id, target, "POST /post HTTP/1.1\r\nContent-Type: "+form+"\r\n\r\nid="+id, "Content-Type: application/http"),
-			handmade.Text("response", id, target, "HTTP/1.1 200 OK\r\n\r\nreply "+id, "Content-Type: application/http", "WARC-Concurrent-To: <urn:test:q"+id+">"))
+			handmade.Text("request", "q"+id, target, "POST /post HTTP/1.1\r\nContent-Type: "+form+"\r\n\r\nid="+id,
+				"Content-Type: application/http"),
+			handmade.Text("response", id, target, "HTTP/1.1 200 OK\r\n\r\nreply "+id,
+				"Content-Type: application/http", "WARC-Concurrent-To: <urn:test:q"+id+">"))
 	}
 	c := serveFile(t, handmade.File(t, records...))
 	post := func(id string, headers ...string) reply {

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	_ "embed" // for the assets
 	"encoding/json"
 	"fmt"
@@ -10,10 +11,6 @@ import (
 )
 
 var (
-	//go:embed assets/frame.css
-	frameCSS string
-	//go:embed assets/frame.js
-	frameJS string
 	//go:embed assets/shim.js
 	sharedShim string
 	//go:embed assets/shim-document.js
@@ -30,9 +27,8 @@ const (
 
 // shim returns a script that runs the given parts for this origin.
 func (x *exchange) shim(parts ...string) string {
-	date, _, _ := strings.Cut(strings.ReplaceAll(x.origin.host(), ".", ""), "-")
 	settings, _ := json.Marshal(map[string]string{ // strings cannot fail
-		"own": x.origin.String(), "archived": x.origin.archived(), "date": date, "key": x.origin.key,
+		"own": x.origin.String(), "archived": x.origin.archived(), "date": cmp.Or(x.origin.date, latestDate), "key": x.origin.key,
 	})
 	return fmt.Sprintf("(settings => {\n%s})(%s);\n", strings.Join(parts, ""), settings)
 }

@@ -92,7 +92,9 @@ function mark(view, words) {
   const ranges = [];
   for (const word of words) {
     view.getSelection().removeAllRanges();
-    for (let n = 0; n < 500 && view.find(word) && view.getSelection().rangeCount; n++) ranges.push(view.getSelection().getRangeAt(0));
+    for (let n = 0; n < 500 && view.find(word) && view.getSelection().rangeCount; n++) {
+      ranges.push(view.getSelection().getRangeAt(0));
+    }
   }
   if (ranges.length === 0) return;
   view.getSelection().removeAllRanges();
@@ -138,7 +140,9 @@ addEventListener("resize", fit);
 fit();
 
 // A frame prints only as much as it shows.
-addEventListener("beforeprint", () => frame.style.setProperty("--print-height", frame.contentDocument?.documentElement.scrollHeight + "px"));
+addEventListener("beforeprint", () => {
+  frame.style.setProperty("--print-height", frame.contentDocument?.documentElement.scrollHeight + "px");
+});
 
 offer.querySelector("button").addEventListener("click", () => offer.hidden = true);
 const hide = document.getElementById("hide");
