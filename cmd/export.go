@@ -21,7 +21,7 @@ type exportCmd struct {
 	Raw          bool    `group:"For some formats:" help:"tree: keep text in its own charset."`
 	BaseURL      string  `group:"For some formats:" name:"base-url" placeholder:"URL" help:"site: make a copy for hosting at this address, with a sitemap and redirects."`
 	MissingLinks *string `group:"For some formats:" enum:"original,wayback" placeholder:"WHERE" help:"site: where links to unsaved pages lead: original (the default) or wayback."`
-	MainPage     string  `group:"For some formats:" placeholder:"URL" help:"wacz, or site with --base-url: the home page (default: the site's top page)."`
+	MainPage     string  `group:"For some formats:" placeholder:"URL" help:"site, wacz: the home page (default: the site's top page)."`
 	Title        string  `group:"For some formats:" placeholder:"TEXT" help:"wacz: its title (default: the home page's)."`
 	Description  string  `group:"For some formats:" placeholder:"TEXT" help:"wacz: its description."`
 }
@@ -70,8 +70,8 @@ func (c *exportCmd) checkFlags() error {
 			return fmt.Errorf("%s goes only with --format %s", flag.name, flag.format)
 		}
 	}
-	if c.MainPage != "" && c.format() != export.WACZ && c.BaseURL == "" {
-		return errors.New("--main-page goes only with --format wacz, or with --base-url")
+	if c.MainPage != "" && c.format() != export.WACZ && c.format() != export.Site {
+		return errors.New("--main-page goes only with --format site or wacz")
 	}
 	if c.BaseURL != "" {
 		u, err := url.Parse(c.BaseURL)

@@ -160,7 +160,7 @@ func (c *conversion) file(ctx context.Context, name string) error {
 	isBody := strings.HasSuffix(name, tree.BodySuffix)
 	if target, err := os.Readlink(c.source(name)); err == nil && !isBody {
 		c.note(func(r *ConversionReport) { r.Copied++ })
-		return c.out.replace(name, func() error { return c.out.Symlink(target, name) })
+		return replace(c.out.Root, name, func() error { return c.out.Symlink(target, name) })
 	}
 	f, modified, err := openRegular(c.source(name))
 	if err != nil {

@@ -45,7 +45,7 @@ type Options struct {
 
 	BaseURL       string // where a Site will be hosted; empty for one that browses from file://
 	LinkToWayback bool   // in a Site, links to pages that it lacks lead to the Wayback Machine
-	// MainPage is the URL of the home page of a hosted Site or a WACZ. Title and
+	// MainPage is the URL of the home page of a Site or a WACZ. Title and
 	// Description are a WACZ's. Each is worked out from the pages if it is empty.
 	MainPage, Title, Description string
 

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"sitewarc/archive/reader"
 	"sitewarc/archive/weburl"
 )
 
@@ -39,25 +38,12 @@ type hosting struct {
 	home    file
 }
 
-func (s *siteFormat) newHosting(p plan) (*hosting, error) {
-	main, err := s.findMainPage(func(yield func(reader.Capture, error) bool) {
-		for f, err := range p.files() {
-			if (err != nil || hasExtension(f.name, ".html", ".htm")) && !yield(f.Capture, err) {
-				return
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	h := &hosting{baseURL: weburl.EscapeUnsafe(strings.TrimRight(s.BaseURL, "/")) + "/", site: main.site}
-	if main.URL == "" {
-		return nil, fmt.Errorf("a copy for hosting needs a home page: %w", ErrNothingSelected)
-	}
+func newHosting(baseURL string, p plan, main mainPage, home file) *hosting {
 	folder, _ := weburl.Split("http://" + main.site + main.folder)
-	h.root = p.withHost(strings.TrimSuffix(nameOf(folder).String(), IndexFile))
-	h.home, _, err = s.targets.plannedPage(main.URL, main.Timestamp, nil)
-	return h, err
+	return &hosting{
+		baseURL: weburl.EscapeUnsafe(strings.TrimRight(baseURL, "/")) + "/", site: main.site, home: home,
+		root: p.withHost(strings.TrimSuffix(nameOf(folder).String(), IndexFile)),
+	}
 }
 
 // copiesHome reports whether the home page has a name of its own, so that the root needs a copy of it.

@@ -42,12 +42,13 @@ func listedPages(lines cdxj.Lines) iter.Seq2[listedPage, error] {
 }
 
 type indexPage struct {
+	Home           listedPage
 	Pages          []listedPage
 	Previous, Next string
 }
 
 // writeIndex lists pages at the top of a site, in the file called first and as many more as it takes.
-func writeIndex(out folder, first string, pages iter.Seq2[listedPage, error]) error {
+func writeIndex(out folder, first string, home listedPage, pages iter.Seq2[listedPage, error]) error {
 	name := func(number int) string {
 		if number == 1 {
 			return first
@@ -55,7 +56,7 @@ func writeIndex(out folder, first string, pages iter.Seq2[listedPage, error]) er
 		return fmt.Sprintf("_index-%d.html", number)
 	}
 	return inBatches(pages, pagesPerIndex, func(batch []listedPage, number int, last bool) error {
-		index := indexPage{Pages: batch}
+		index := indexPage{Home: home, Pages: batch}
 		if number > 1 {
 			index.Previous = name(number - 1)
 		}

@@ -34,11 +34,13 @@ const waybackPrefix = "https://web.archive.org/web/"
 type siteFormat struct {
 	*job
 	targets *targets
+	home    file     // the main page, if there are any pages
 	hosting *hosting // nil for a copy that browses from file://
 
-	mu      sync.Mutex
-	pages   *cdxj.Sorter // of [listedPage]
-	missing *cdxj.Sorter
+	mu         sync.Mutex
+	pages      *cdxj.Sorter // of [listedPage]
+	missing    *cdxj.Sorter
+	listedHome listedPage
 }
 
 func newSiteFormat(j *job) *siteFormat { return &siteFormat{job: j, targets: newTargets(j)} }
@@ -61,16 +63,13 @@ func (s *siteFormat) name(c reader.Capture, plain fileName) (fileName, error) {
 	return name, nil
 }
 
-func (s *siteFormat) write(ctx context.Context, out folder, p plan) (err error) {
+func (s *siteFormat) write(ctx context.Context, out folder, p plan) error {
 	if err := s.targets.indexPlan(ctx, p); err != nil {
 		return err
 	}
 	defer s.targets.names.Close()
-	if s.BaseURL != "" {
-		if s.hosting, err = s.newHosting(p); err != nil {
-			return err
-		}
-		s.report.MainPage = s.hosting.home.URL
+	if err := s.findHome(p); err != nil {
+		return err
 	}
 	s.pages, s.missing = cdxj.NewSorter(s.scratch), cdxj.NewSorter(s.scratch)
 	defer s.pages.Close()
@@ -89,7 +88,7 @@ func (s *siteFormat) write(ctx context.Context, out folder, p plan) (err error) 
 	}
 	pages := func(f file) []outcome {
 		outcomes := write(target{file: f, date: f.Timestamp}, false)
-		if s.hosting.copiesHome() && f.name == s.hosting.home.name {
+		if s.hosting.copiesHome() && f.name == s.home.name {
 			outcomes = append(outcomes, write(target{file: file{f.Capture, IndexFile}, date: f.Timestamp, extra: true}, false)...)
 		}
 		return outcomes
@@ -112,9 +111,10 @@ func (s *siteFormat) write(ctx context.Context, out folder, p plan) (err error) 
 // writeLists writes the files that describe the copy, once its pages are written.
 func (s *siteFormat) writeLists(out folder, p plan) error {
 	if s.hosting == nil {
-		return cmp.Or(s.writeMissing(out), writeIndex(out, IndexFile, listedPages(s.pages.All())))
+		return cmp.Or(s.writeMissing(out), writeIndex(out, IndexFile, s.listedHome, listedPages(s.pages.All())),
+			s.writeHostIndexes(out, p))
 	}
-	return cmp.Or(s.writeMissing(out), writeIndex(out, hostedIndex, listedPages(s.pages.All())),
+	return cmp.Or(s.writeMissing(out), writeIndex(out, hostedIndex, s.listedHome, listedPages(s.pages.All())),
 		s.hosting.writeSitemap(out, listedPages(s.pages.All())), s.writeRedirects(out, p),
 		out.write(noJekyllFile, time.Time{}, copyOf(strings.NewReader(""))))
 }
@@ -188,7 +188,11 @@ func (w *pageWriter) content(resp *reader.Response, body io.Reader) (io.Reader, 
 	rewritten, err := w.rewrite(p)
 	w.cut = p.Cut()
 	if err == nil && format == media.HTML && !w.extra {
-		err = w.note(w.pages, listedPage{w.path(), p.Title(), w.URL, w.Timestamp})
+		listed := listedPage{w.path(), p.Title(), w.URL, w.Timestamp}
+		if w.file.name == w.home.name { // which is so for only one writer
+			w.listedHome = listed
+		}
+		err = w.note(w.pages, listed)
 	}
 	return bytes.NewReader(rewritten), err
 }

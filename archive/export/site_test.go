@@ -146,7 +146,7 @@ func TestLongIndexIsSplit(t *testing.T) {
 	out, err := openFolder(dir)
 	must(t, err)
 	defer out.Close()
-	must(t, writeIndex(out, IndexFile, func(yield func(listedPage, error) bool) {
+	must(t, writeIndex(out, IndexFile, listedPage{}, func(yield func(listedPage, error) bool) {
 		for range pagesPerIndex + 1 {
 			yield(listedPage{File: "h/a.html"}, nil)
 		}
@@ -222,5 +222,25 @@ func TestFormsAndUnsavedLinks(t *testing.T) {
 			strings.Contains(got, "2x") || report.Missing != 0 {
 			t.Errorf("got %s, %+v", got, report)
 		}
+	}
+}
+
+func TestSiteRootLeadsToTheMainPage(t *testing.T) {
+	dir, _, _ := exported(t, Options{Format: Site}, records{
+		{URL: "http://h/", Status: 301, Header: "Location: /wiki/Main_Page\r\n"},
+		{URL: "http://h/wiki/A"},
+		{URL: "http://h/wiki/Main_Page", Body: "<title>Welcome</title>"},
+		{URL: "http://own/", Status: 301, Header: "Location: /a\r\n"},
+		{URL: "http://own/a", Type: "text/plain"},
+		{URL: "http://own/index.html", Body: "its own"},
+	})
+	if got := readFile(t, dir, "h", IndexFile); !strings.Contains(got, `content="0; url=wiki/Main_Page.html"`) {
+		t.Errorf("the host's index is %s", got)
+	}
+	if got := readFile(t, dir, IndexFile); !strings.Contains(got, `Start at <a href="h/wiki/Main_Page.html" dir="auto">Welcome<`) {
+		t.Errorf("the index is %s", got)
+	}
+	if got := readFile(t, dir, "own", IndexFile); got != "its own" {
+		t.Errorf("a page became %s", got)
 	}
 }
