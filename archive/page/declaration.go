@@ -1,6 +1,7 @@
 package page
 
 import (
+	"bytes"
 	"iter"
 	"regexp"
 
@@ -49,12 +50,29 @@ func declarations(text []byte, format media.Format) iter.Seq[span] {
 		if at, ok := submatch(opening, text[:min(len(text), media.SniffSize)]); ok && !yield(at) || format != media.HTML {
 			return
 		}
+		declared := false
 		for t := range tokens(text) {
-			if at, ok := metaCharset(t); ok && !yield(at) {
+			at, ok := metaCharset(t)
+			if ok && !yield(at) {
+				return
+			}
+			declared = declared || ok
+			// A browser takes the first declaration, so one in the body counts only if the head has none.
+			if t.kind == html.StartTagToken && t.element == atom.Body && (declared || !mayHaveMeta(text[t.at.end:])) {
 				return
 			}
 		}
 	}
+}
+
+// mayHaveMeta is much quicker than finding the tags of a text.
+func mayHaveMeta(text []byte) bool {
+	for rest := range bytes.SplitSeq(text, []byte("<")) {
+		if len(rest) > len("meta") && rest[0]|0x20 == 'm' && equalFold(rest[:len("meta")], "meta") {
+			return true
+		}
+	}
+	return false
 }
 
 // metaCharset returns the place of the label in a meta element that has one.

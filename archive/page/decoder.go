@@ -33,13 +33,15 @@ type DecodeOptions struct {
 	Redeclare bool
 	// AnyText takes for text what looks like it, even under a type that is not known to be.
 	AnyText bool
+	// Buffer, unless nil, is memory to read into, which is in use for as long as the Decoder is.
+	Buffer []byte
 }
 
 // NewDecoder reads the first megabyte of a body to choose its charset: that of
 // its BOM, its Content-Type or its own declaration, provided that the bytes
 // agree, or else a detector's. url and contentType may be empty.
 func NewDecoder(body io.Reader, url, contentType string, o DecodeOptions) (*Decoder, error) {
-	start, whole, err := readStart(body, media.SniffSize, nil)
+	start, whole, err := readStart(body, media.SniffSize, o.Buffer[:0])
 	if err != nil {
 		return nil, err
 	}
@@ -103,17 +105,23 @@ func (d *Decoder) Evident() bool {
 	return false
 }
 
-func (d *Decoder) redeclare() error {
-	start, _, err := readStart(d.r, choiceSize, nil)
-	if err != nil {
-		return err
+func (d *Decoder) redeclare() (err error) {
+	start, rest := d.start, io.Reader(bytes.NewReader(nil))
+	if d.count != nil { // or else it is all read, and in UTF-8 already
+		rest = d.r
+		if start, _, err = readStart(rest, choiceSize, nil); err != nil {
+			return err
+		}
 	}
 	edits, _ := redeclare(start, d.Format, utf8Charset())
-	d.r = io.MultiReader(bytes.NewReader(applyEdits(start, edits)), d.r)
+	d.r = record.Join(bytes.NewReader(applyEdits(start, edits)), rest)
 	return nil
 }
 
 func (d *Decoder) Read(p []byte) (int, error) { return d.r.Read(p) }
+
+// WriteTo spares a text that is all in memory a copy.
+func (d *Decoder) WriteTo(w io.Writer) (int64, error) { return record.Pour(w, d.r) }
 
 // Damage returns, for the text read so far, how many places did not decode,
 // and whether that is too many to be stray bytes: over one in twenty of the

@@ -29,9 +29,6 @@ type RewriteOptions struct {
 	// Head is ASCII markup to insert at the start of an HTML page's head, before its
 	// scripts, and of each page in a srcdoc attribute.
 	Head string
-	// Banner is ASCII markup to insert at the start of an HTML page's body.
-	// A frameset has no body and gets none.
-	Banner string
 }
 
 // ContentType returns the type under which to serve the rewritten page. It is
@@ -60,11 +57,6 @@ func (p *Page) Rewrite(o RewriteOptions) []byte {
 	}
 	edits := p.charsetEdits()
 	edits = append(edits, p.headEdits(o)...)
-	if o.Banner != "" && p.format == media.HTML {
-		if at, ok := bodyStart(p.body); ok {
-			edits = append(edits, edit{span{at, at}, o.Banner})
-		}
-	}
 	return applyEdits(p.body, p.appendLinkEdits(edits, o))
 }
 
@@ -188,35 +180,6 @@ func headStart(page []byte) int {
 		}
 	}
 	return at
-}
-
-// bodyStart returns the offset of the first thing in a page's body, which
-// needs no tag to begin. It reports false for a frameset.
-func bodyStart(page []byte) (int, bool) {
-	var within atom.Atom // the element of the head whose content is being read
-	for t := range tokens(page) {
-		switch {
-		case within != 0:
-			if t.kind == html.EndTagToken && t.element == within {
-				within = 0
-			}
-		case t.kind == html.TextToken && !t.isBlank():
-			return t.at.start, true
-		case t.kind == html.StartTagToken:
-			switch t.element {
-			case atom.Html, atom.Head, atom.Meta, atom.Link, atom.Base, atom.Basefont, atom.Bgsound:
-			case atom.Title, atom.Script, atom.Style, atom.Noscript, atom.Noframes, atom.Template:
-				within = t.element
-			case atom.Frameset:
-				return 0, false
-			case atom.Body:
-				return t.at.end, true
-			default:
-				return t.at.start, true
-			}
-		}
-	}
-	return len(page), within == 0
 }
 
 // isBlank reports whether the token is text that shows nothing.

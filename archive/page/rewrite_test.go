@@ -44,24 +44,6 @@ func TestRewrite(t *testing.T) {
 	}
 }
 
-func TestBanner(t *testing.T) {
-	for _, want := range []string{
-		`<html><head><title><p></title><script>"<body>"</script></head> <body class=x>BAR<p>`,
-		"\uFEFF<!doctype html><noscript><p>no</noscript>BAR<p>text",
-		`<title>x</title>BARtext`,
-		`<title>x</title><frameset><frame></frameset>`,
-		`BAR`,
-	} {
-		p, err := Read(strings.NewReader(strings.Replace(want, "BAR", "", 1)), testURL, "text/html")
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := p.Rewrite(RewriteOptions{Banner: "BAR"}); string(got) != want {
-			t.Errorf("got  %q\nwant %q", got, want)
-		}
-	}
-}
-
 func FuzzRewrite(f *testing.F) {
 	f.Add(`<base href=x><meta charset=a http-equiv=refresh content="0;url=b"><p style="x:url('c')" crossorigin>é`, true)
 	f.Add(`@charset "gbk";@import "a";p{x:url(\28 b`, false)
@@ -74,7 +56,7 @@ func FuzzRewrite(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := p.Rewrite(RewriteOptions{Link: func(Mention) string { return "TARGET" }, Banner: "<hr>"})
+		got := p.Rewrite(RewriteOptions{Link: func(Mention) string { return "TARGET" }, Head: "<hr>"})
 		if n := bytes.Count(got, []byte("TARGET")); n < len(p.refs) {
 			t.Errorf("%d of %d links rewritten in %q", n, len(p.refs), got)
 		}
@@ -140,8 +122,8 @@ func TestHeadComesBeforeScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := p.Rewrite(RewriteOptions{Head: "HEAD", Banner: "BAR", Link: func(Mention) string { return "" }})
-	if want := `<!doctype html><head>HEAD<script src=a></script>BAR<p>`; string(got) != want {
+	got := p.Rewrite(RewriteOptions{Head: "HEAD", Link: func(Mention) string { return "" }})
+	if want := `<!doctype html><head>HEAD<script src=a></script><p>`; string(got) != want {
 		t.Errorf("got %s", got)
 	}
 }
