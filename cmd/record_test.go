@@ -160,13 +160,18 @@ func TestRecordStoresEveryMethodWithoutCredentials(t *testing.T) {
 	p.expect(p.ask("PUT", origin+"/api", `{"a": "\"b\":", "user": {"password": "SECRET-7"}, "pageToken": "p2"}`), "200 PUT /api 68")
 	p.expect(p.ask("DELETE", origin+"/api?access_token=SECRET-8", "", "X-Api-Key", "SECRET-9"), "200 DELETE")
 	p.expect(p.ask("GET", origin+"/?t=1&PHPSESSID=SECRET0123456789", "", "Cookie", "PHPSESSID=SECRET0123456789"), "200 GET /")
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	fmt.Fprint(zipper, "<login><Password>SECRET-0</Password></login>")
+	zipper.Close()
+	p.expect(p.ask("POST", origin+"/soap", zipped.String(), "Content-Encoding", "gzip"), "200 POST /soap")
 	p.expect(p.ask("HEAD", origin+"/a.css", ""), "200 ")
 	p.expect(p.ask("GET", origin+"/a.css", "", "If-None-Match", `"1"`), "200 GET /a.css")
 	p.expect(p.ask("GET", origin+"/a.png", ""), "200 GET /a.png")
 	p.stop()
 
 	p.expect(p.everything(), "!SECRET", "!PRIVATE KEY", "user=ann&password=REDACTED", "\r\n\r\nTides\r\n", `"pageToken": "p2"`,
-		"Cookie: a=REDACTED; b=REDACTED", "DELETE /api?access_token=REDACTED HTTP/1.1", `"user": "ann"`)
+		"Cookie: a=REDACTED; b=REDACTED", "DELETE /api?access_token=REDACTED HTTP/1.1", `"user": "ann"`, "<Password>REDACTED</Password>")
 	p.expect(p.run("cat", p.site, origin+"/a.css"), "GET /a.css")
 	p.expect(p.run("ls", p.site, "--collections", "media"), "/a.png", "!/a.css")
 	if info, err := os.Stat(filepath.Join(filepath.Dir(p.ca), "ca-key.pem")); err != nil || info.Mode().Perm() != 0o600 {

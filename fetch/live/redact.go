@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"unicode"
@@ -221,13 +220,7 @@ func (r *Redactor) request(request []byte) []byte {
 		}
 	}
 	if len(body) > 0 {
-		body = redactBody(fields.Get("Content-Type"), body, func(secret string) {
-			if r.proxied {
-				r.sentSecret = true
-				r.learn(secret)
-			}
-		})
-		fields.Set("Content-Length", strconv.Itoa(len(body)))
+		body = r.requestBody(&fields, body)
 	}
 	const anyOrigin = "http://host"
 	target = strings.TrimPrefix(r.URL(anyOrigin+target), anyOrigin)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"mime"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"sitewarc/archive/capture"
@@ -21,6 +22,42 @@ var (
 	xmlField      = regexp.MustCompile(`<([\w:.-]+)(?:\s[^<>]*[^<>/])?>([^<]+)`)
 	multipartName = regexp.MustCompile(`(?i)[; ]name="?([^"\r\n;]+)`)
 )
+
+// maxDecodedBody is the most that is decoded of a compressed body, to look for secrets.
+const maxDecodedBody = 1 << 20
+
+// requestBody returns a request's body as it may be stored, and makes the header describe that.
+func (r *Redactor) requestBody(header *record.Fields, body []byte) []byte {
+	plain := body
+	if codings := (&record.HTTPHead{Fields: *header}).Codings(); len(codings) > 0 {
+		plain = readDecoded(record.Decode(bytes.NewReader(body), codings, int64(len(body))))
+	}
+	redacted := redactBody(header.Get("Content-Type"), plain, func(secret string) {
+		if r.proxied {
+			r.sentSecret = true
+			r.learn(secret)
+		}
+	})
+	if bytes.Equal(redacted, plain) {
+		return body
+	}
+	header.Del("Content-Encoding")
+	header.Set("Content-Length", strconv.Itoa(len(redacted)))
+	return redacted
+}
+
+// readDecoded returns all that a decoder gives, or nil if it fails or gives too much.
+func readDecoded(decoder io.ReadCloser, err error) []byte {
+	if err != nil {
+		return nil
+	}
+	defer decoder.Close()
+	body, err := io.ReadAll(io.LimitReader(decoder, maxDecodedBody+1))
+	if err != nil || len(body) > maxDecodedBody {
+		return nil
+	}
+	return body
+}
 
 // redactBody returns a form, JSON or XML with [Redacted] for the values of its password
 // and token fields, and passes each of those to found.
@@ -74,24 +111,18 @@ const fieldRedactedBody = "X-Sitewarc-Redacted"
 
 // loginReply redacts the tokens in the JSON that answers a request with a password or token in its body.
 func (r *Redactor) loginReply(x *Exchange, builder capture.Builder) error {
-	const largest = 1 << 20
 	if r == nil || !r.sentSecret || !strings.HasSuffix(record.MediaType(x.Head.Fields.Get("Content-Type")), "json") {
 		return nil
 	}
-	decoded, err := x.Payload.Decoded(x.Head)
-	if err != nil {
-		return nil // nobody else can read it either
-	}
-	body, err := io.ReadAll(io.LimitReader(decoded, largest))
-	_ = decoded.Close()
+	body := readDecoded(x.Payload.Decoded(x.Head))
 	redacted := redactFields(jsonField, body, `"`+Redacted+`"`, func(string) {})
-	if err != nil || len(body) == largest || bytes.Equal(redacted, body) {
+	if bytes.Equal(redacted, body) {
 		return nil
 	}
 	_ = x.Payload.Close()
 	x.Payload = builder.NewPayload()
 	x.Head.Fields.Del("Content-Encoding")
 	x.Head.Fields.Add(fieldRedactedBody, "the values of password and token fields in the body")
-	_, err = x.Payload.Write(redacted)
+	_, err := x.Payload.Write(redacted)
 	return err
 }
