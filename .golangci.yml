@@ -97,8 +97,8 @@ linters:
         reader:
           list-mode: lax
           files: ["${base-path}/archive/reader/**", "!$test"]
-          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/archive/layout, sitewarc/archive/capture, sitewarc/cdxj]
-          deny: [{ pkg: sitewarc/, desc: "the reader knows neither the writer nor the state" }]
+          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/archive/layout, sitewarc/archive/capture, sitewarc/resume, sitewarc/cdxj]
+          deny: [{ pkg: sitewarc/, desc: "the reader knows nothing of the writer" }]
         capture:
           list-mode: lax
           files: ["${base-path}/archive/capture/**", "!$test"]

@@ -90,13 +90,28 @@ func (c *console) printError(err error) {
 
 func errorLines(err error) []string {
 	var lines []string
-	for line := range strings.SplitSeq(err.Error(), "\n") {
-		if !slices.Contains(lines, line) {
-			lines = append(lines, line)
+	for _, part := range joinedErrors(err) {
+		for line := range strings.SplitSeq(withAdvice(part).Error(), "\n") {
+			if !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
 		}
 	}
 	if site.IsDiskFull(err) {
 		lines[0] = "the disk is full: " + lines[0] + "; nothing is lost: free some space and run the same command again"
 	}
 	return lines
+}
+
+// joinedErrors undoes [errors.Join].
+func joinedErrors(err error) []error {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok || errors.Join(joined.Unwrap()...).Error() != err.Error() { // fmt.Errorf can wrap several too
+		return []error{err}
+	}
+	var parts []error
+	for _, part := range joined.Unwrap() {
+		parts = append(parts, joinedErrors(part)...)
+	}
+	return parts
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/importer"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/site"
@@ -53,7 +54,13 @@ func (c *importCmd) run(ctx context.Context, opts site.Options, observer importe
 	case c.As == "" && c.Date.first != "":
 		return importer.Summary{}, errors.New("--date goes with --as; the records of a WARC keep their own dates")
 	case c.As == "":
-		return importer.WARCs(ctx, c.Sources, c.Into, opts, observer)
+		summary, err := importer.WARCs(ctx, c.Sources, c.Into, opts, observer)
+		if errors.Is(err, layout.ErrNoInputs) {
+			err = fmt.Errorf("%w; for plain files, give their address with --as URL", err)
+		} else if errors.Is(err, container.ErrNotArchive) {
+			err = fmt.Errorf("%w; for a plain file, give its address with --as URL", err)
+		}
+		return summary, err
 	case c.Date.first != "":
 		if plain.Date, err = cdxj.ParseTimestamp(c.Date.first); err != nil {
 			return importer.Summary{}, fmt.Errorf("--date: %w", err)
@@ -70,6 +77,12 @@ func importLines(s importer.Summary) []string {
 	}
 	if s.Orphans > 0 {
 		lines = append(lines, "  "+count(s.Orphans, "revisit")+" with no original went to content, and will replay once that is imported too.")
+	}
+	if s.Withheld > 0 {
+		lines = append(lines, "  Left out, as they were taken down: "+count(s.Withheld, "capture")+".")
+	}
+	if s.Removed > 0 {
+		lines = append(lines, "  Removed, as a source has taken them down: "+count(s.Removed, "capture")+".")
 	}
 	if s.TakenDown > 0 {
 		lines = append(lines, "  Added at URLs that had been taken down: "+count(s.TakenDown, "capture")+". Run `sitewarc remove` again if they must stay out.")
@@ -88,19 +101,13 @@ func reportTakedowns(c *console, s importer.Summary) {
 	if len(s.Takedowns) == 0 || c.json { // the summary has them
 		return
 	}
-	c.problem("", nil, fmt.Sprintf("%s still holds what a source has taken down, at %s. An import deletes nothing; to remove that here too, run:",
-		s.Site, count(len(s.Takedowns), "URL")))
-	urls := map[layout.Collection][]string{}
-	for _, t := range s.Takedowns {
-		urls[t.Collection] = append(urls[t.Collection], shellWord(t.URL))
-	}
-	for _, collection := range append(layout.Collections(), "") {
-		flags := " --yes"
-		if collection != "" {
-			flags = " --collections " + string(collection) + flags
+	c.problem("", nil, fmt.Sprintf("%s has captures of its own of %s that a source has taken down. To remove those too, run:",
+		s.Site, count(len(s.Takedowns), "page")))
+	for some := range slices.Chunk(s.Takedowns, urlsPerCommand) {
+		command := []string{"  sitewarc remove", shellWord(s.Site)}
+		for _, t := range some {
+			command = append(command, shellWord(t.URL))
 		}
-		for some := range slices.Chunk(urls[collection], urlsPerCommand) {
-			c.problem("", nil, "  sitewarc remove "+shellWord(s.Site)+" "+strings.Join(some, " ")+flags)
-		}
+		c.problem("", nil, strings.Join(command, " ")+" --yes")
 	}
 }

@@ -60,18 +60,22 @@ type indexer struct {
 func (ix *indexer) addAll(ctx context.Context, paths []string) error {
 	starts, byName := []int64{0}, map[string]string{}
 	for i, path := range paths {
-		info, err := os.Stat(path)
-		if err != nil {
-			return err
+		var size int64
+		if info, err := os.Stat(path); err == nil { // reading it reports the error
+			size = info.Size()
 		}
-		if other, taken := byName[info.Name()]; taken {
+		if other, taken := byName[filepath.Base(path)]; taken {
 			ix.notice(fmt.Sprintf("%s and %s have one name, so the index cannot tell them apart", other, path))
 		}
-		starts, byName[info.Name()] = append(starts, starts[i]+info.Size()), path
+		starts, byName[filepath.Base(path)] = append(starts, starts[i]+size), path
 	}
 	defer ix.read.show(ix.console)()
 	for i, path := range paths {
-		if err := ix.add(ctx, path, starts[i], starts[len(paths)]); err != nil {
+		err := ix.add(ctx, path, starts[i], starts[len(paths)])
+		if layout.IsUnreadable(err, path) && len(paths) > 1 {
+			ix.damaged = true
+			ix.printError(err)
+		} else if err != nil {
 			return err
 		}
 	}

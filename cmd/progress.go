@@ -44,7 +44,7 @@ func (o *fileObserver) Failed(path string, err error) {
 	o.problem("failure", struct {
 		Path  string `json:"path"`
 		Error string `json:"error"`
-	}{path, err.Error()}, "failed: "+err.Error())
+	}{path, err.Error()}, "failed: "+withAdvice(err).Error())
 }
 
 func (o *fileObserver) Notice(text string) { o.notice(text) }

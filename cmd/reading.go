@@ -49,6 +49,9 @@ func (a *app) read(ctx context.Context, preview func(*reader.Response), paths ..
 	for _, passed := range r.PassedOver {
 		a.notice(passed.String())
 	}
+	for _, behind := range r.Behind {
+		a.notice(withAdvice(behind).Error())
+	}
 	if len(r.Damaged) > 0 {
 		a.printError(errors.Join(r.Damaged...))
 	}
@@ -57,7 +60,7 @@ func (a *app) read(ctx context.Context, preview func(*reader.Response), paths ..
 
 // fail reports a capture that cannot be read.
 func (r *reading) fail(c reader.Capture, err error) {
-	r.failed = true
+	r.failed, err = true, withAdvice(err)
 	r.console.problem("failure", struct {
 		URL       string `json:"url"`
 		Timestamp string `json:"timestamp"`

@@ -1,8 +1,11 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/remove"
@@ -10,41 +13,81 @@ import (
 )
 
 type removeCmd struct {
-	Site        string              `arg:"" help:"Site directory to remove from."`
-	URLs        []string            `arg:"" optional:"" name:"url" help:"Exact URLs, all of whose captures go."`
-	Collections []layout.Collection `placeholder:"LIST" help:"All of these of content, media and style; with URLs, only their captures in these."`
+	Path        string              `arg:"" help:"Site directory, or an output root for all its sites."`
+	URLs        []string            `arg:"" optional:"" name:"url" help:"Pages to remove, in every spelling: with http or https, www. or a session ID."`
 	Yes         bool                `help:"Remove them for good. Without it, they are only listed."`
+	Exact       bool                `help:"Take only the very URLs that are named, and no other spelling."`
+	Prefix      []string            `sep:"none" placeholder:"URL" help:"Also every page that starts with this. Repeatable."`
+	From        period              `placeholder:"DATE" help:"No capture before this date."`
+	To          period              `placeholder:"DATE" help:"No capture after this date."`
+	Digest      []string            `placeholder:"DIGEST" help:"Only captures with this payload, as ls --json or sha1sum prints it. Repeatable."`
+	Collections []layout.Collection `placeholder:"LIST" help:"Only these of content, media and style."`
 }
 
 func (*removeCmd) Help() string {
 	return `Examples:
 
-	sitewarc remove out/example.com http://example.com/photo.jpg
+	sitewarc remove out http://example.com/photo.jpg
+	sitewarc remove out/example.com --prefix example.com/members/ --to 2010 --yes
 	sitewarc remove out/example.com --collections media --yes
 
 No later run fetches what was removed, but import may replace it.`
 }
 
 func (c *removeCmd) Run(ctx context.Context, a *app) error {
-	printer := &removalPrinter{fileObserver: fileObserver{console: a.console}, confirmed: c.Yes}
-	stop := printer.show(a.console)
-	request := remove.Request{URLs: c.URLs, Collections: c.Collections, Confirmed: c.Yes}
-	s, err := remove.Run(ctx, c.Site, request, site.Options{Software: software, FS: a.FS}, printer)
-	if stop(); err != nil {
+	if err := checkOrder(c.From, c.To, "--to"); err != nil {
 		return err
 	}
-	a.summary("summary", s, removeLines(s)...)
+	if c.Exact && len(c.URLs) == 0 {
+		return errors.New("--exact goes with URLs")
+	}
+	sites, err := findSites(c.Path)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	var unmatched []string // in every site so far
+	captures, failed := 0, 0
+	for i, dir := range sites {
+		s, err := c.removeFrom(ctx, a, dir)
+		if errors.Is(err, remove.ErrNothingNamed) || errors.Is(err, remove.ErrEmptyURL) || ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
+		}
+		if i == 0 {
+			unmatched = s.Unmatched
+		}
+		unmatched = slices.DeleteFunc(unmatched, func(named string) bool { return !slices.Contains(s.Unmatched, named) })
+		errs, captures, failed = append(errs, err), captures+s.Captures, failed+s.Failed
+	}
+	for _, named := range unmatched {
+		(&fileObserver{console: a.console}).Failed(named, fmt.Errorf("there is no capture of %s to remove; `sitewarc ls` shows what there is", named))
+	}
 	switch {
-	case s.Captures == 0:
+	case captures == 0:
 	case c.Yes:
-		a.hint("Backups, exports, _utf8 folders and packed copies still hold them; packing again brings a packed copy up to date.")
+		a.hint("Backups and exports still hold them. Copies follow when you run recompress, release, import or convert-utf8 again.")
 	default:
 		a.hint("Nothing was changed. Add --yes to remove them for good.")
 	}
-	if s.Failed > 0 {
-		return errSomeFailed
+	if err := errors.Join(errs...); err != nil || failed+len(unmatched) == 0 {
+		return err
 	}
-	return nil
+	return errSomeFailed
+}
+
+func (c *removeCmd) removeFrom(ctx context.Context, a *app, dir string) (remove.Summary, error) {
+	request := remove.Request{
+		URLs: c.URLs, Exact: c.Exact, Prefixes: c.Prefix, From: c.From.first, To: c.To.last,
+		Digests: c.Digest, Collections: c.Collections, Confirmed: c.Yes,
+	}
+	printer := &removalPrinter{fileObserver: fileObserver{console: a.console}, confirmed: c.Yes}
+	stop := printer.show(a.console)
+	s, err := remove.Run(ctx, dir, request, site.Options{Software: software, FS: a.FS}, printer)
+	stop()
+	if err == nil {
+		a.summary("summary", s, removeLines(s)...)
+	}
+	return s, err
 }
 
 func removeLines(s remove.Summary) []string {
@@ -54,7 +97,7 @@ func removeLines(s remove.Summary) []string {
 	}
 	lines := []string{fmt.Sprintf("%s: %s %s (%s) from %s", s.Site, verb, count(s.Captures, "capture"), size(s.Bytes), count(s.WARCs, "WARC"))}
 	if s.Kept > 0 {
-		lines = append(lines, "  Kept whole, though sharing a payload with those: "+count(s.Kept, "capture")+" of other URLs.")
+		lines = append(lines, "  Kept whole, though sharing a payload with those: "+count(s.Kept, "capture")+".")
 	}
 	return lines
 }

@@ -82,6 +82,8 @@ func adviceOn(f verify.Finding) string {
 			shellWord(cmp.Or(f.Site, "FILE")) + " --into SITE` saves every sound record."
 	case verify.Repack:
 		return "`sitewarc recompress " + shellWord(f.Site) + " --to zstd --output DIR` makes a copy with new indexes."
+	case verify.Purge:
+		return "No command of sitewarc shows what was taken down, but other tools would. " + repair + " takes it out again."
 	case verify.AddOriginal:
 		return "A revisit can be read only together with the file that holds its original."
 	}
@@ -96,6 +98,9 @@ func verdict(s verify.Summary) string {
 	}
 	if s.Mismatches > 0 {
 		found = append(found, "files that can be rebuilt are wrong")
+	}
+	if s.TakenDown > 0 {
+		found = append(found, "captures that were taken down are back")
 	}
 	if len(found) == 0 {
 		return "No damage: " + read + "."

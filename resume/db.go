@@ -133,7 +133,7 @@ func (db *DB) checkFormat() (empty bool, err error) {
 }
 
 func (db *DB) becomeWriter() error {
-	empty, err := db.checkFormat()
+	_, err := db.checkFormat()
 	if err != nil {
 		return err
 	}
@@ -145,10 +145,7 @@ func (db *DB) becomeWriter() error {
 	// FULL, because sidecars and the tree are published once a commit returns.
 	// Long checkpoint intervals let the pages of random-order indexes coalesce.
 	setup := `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 16000;`
-	setup += `BEGIN;`
-	if empty {
-		setup += fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA user_version = %d;`, applicationID, Version)
-	}
+	setup += fmt.Sprintf(`BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;`, applicationID, Version)
 	files, _ := fs.Glob(schema, "schema/*.sql") // they are embedded
 	for _, name := range files {
 		statements, _ := schema.ReadFile(name)

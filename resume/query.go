@@ -16,6 +16,7 @@ type Queries struct {
 	conn       preparer
 	statements *sync.Map // SQL text to *sql.Stmt
 	filter     *bloomFilter
+	removed    func(url, timestamp string) bool
 }
 
 type preparer interface {

@@ -76,6 +76,11 @@ func (q Queries) RequestOf(id int64) (r Request, err error) {
 	return r, err
 }
 
+// MoveRecord notes where a record now is in its WARC, which changes no index of the state.
+func (tx *Tx) MoveRecord(id, offset, length int64) error {
+	return tx.exec(`UPDATE records SET offset = ?, length = ? WHERE id = ?`, offset, length, id)
+}
+
 // RecordByID returns the record with a WARC-Record-ID, or nil.
 func (q Queries) RecordByID(recordID string) (*Record, error) {
 	return first[Record](q, selectRecords+`WHERE record_id = ?`, recordID)
@@ -113,6 +118,11 @@ func (q Queries) Captures() iter.Seq2[Record, error] {
 	return all[Record](q, selectRecords+`WHERE +serial > 0 ORDER BY r.id`)
 }
 
+// Dependents streams the records that are about another: revisits, requests and metadata.
+func (q Queries) Dependents() iter.Seq2[Record, error] {
+	return all[Record](q, selectRecords+`WHERE type = 'revisit' OR +serial = 0 AND type <> 'warcinfo' ORDER BY r.id`)
+}
+
 // CapturesAfter returns up to limit captures that follow the record with the given ID.
 func (q Queries) CapturesAfter(id int64, limit int) ([]Record, error) {
 	return list[Record](q, selectRecords+`WHERE r.id > ? AND serial > 0 ORDER BY r.id LIMIT ?`, id, limit)
@@ -129,6 +139,11 @@ type URL struct{ SURT, Key string }
 // CapturesAt returns a URL's captures in one second.
 func (q Queries) CapturesAt(u URL, timestamp string) ([]Record, error) {
 	return list[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? AND timestamp = ?`, u.SURT, u.Key, timestamp)
+}
+
+// CapturesAtKey returns the captures in one second of all URLs with a SURT key.
+func (q Queries) CapturesAtKey(surt, timestamp string) ([]Record, error) {
+	return list[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND timestamp = ?`, surt, timestamp)
 }
 
 // Resembles reports whether any capture is of this URL and second, or has this
@@ -158,9 +173,9 @@ func (q Queries) Around(u URL, timestamp string) ([]Record, error) {
 		UNION ALL SELECT * FROM (`+ofURL+`AND timestamp >= ?3 ORDER BY timestamp LIMIT 1)`, u.SURT, u.Key, timestamp)
 }
 
-// HoldsIn reports whether a URL has a capture, other than a revisit, in a collection.
-func (q Queries) HoldsIn(u URL, collection string) (bool, error) {
-	held, err := first[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? AND +type <> 'revisit' AND collection = ?`, u.SURT, u.Key, collection)
+// HoldsIn reports whether a collection has a capture, other than a revisit, under a SURT key.
+func (q Queries) HoldsIn(surt, collection string) (bool, error) {
+	held, err := first[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND +type <> 'revisit' AND collection = ?`, surt, collection)
 	return held != nil, err
 }
 

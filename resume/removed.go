@@ -1,32 +1,18 @@
 package resume
 
-// AnyRemoved reports whether anything has been taken down.
-func (q Queries) AnyRemoved() (bool, error) {
-	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM removed)`)
+// SetRemoved tells the state how to know what has been taken down. The takedown list
+// is kept outside it. It must not overlap with any other call.
+func (db *DB) SetRemoved(removed func(url, timestamp string) bool) {
+	db.removed, db.tx.removed = removed, removed
 }
 
-// IsRemoved reports whether a URL has been taken down, altogether, at one date,
-// or in a collection, which is "" while it is not known.
-func (q Queries) IsRemoved(urlKey, timestamp, collection string) (bool, error) {
-	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM removed WHERE url_key = ? AND (timestamp IN ('', ?) OR collection = nullif(?, '')))`,
-		urlKey, timestamp, collection)
+// IsRemoved reports whether a URL has been taken down at a date, or with no date at all of them.
+func (q Queries) IsRemoved(url, timestamp string) bool {
+	return q.removed != nil && q.removed(url, timestamp)
 }
-
-// WasRemoved reports whether any capture of a URL has been taken down.
-func (q Queries) WasRemoved(urlKey string) (bool, error) {
-	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM removed WHERE url_key = ?)`, urlKey)
-}
-
-// AddRemoved notes a takedown, of every date if timestamp is empty.
-func (tx *Tx) AddRemoved(urlKey, timestamp, collection string) error {
-	return tx.exec(`INSERT OR IGNORE INTO removed VALUES (?, ?, ?)`, urlKey, timestamp, collection)
-}
-
-// ForgetRemoved forgets every takedown.
-func (tx *Tx) ForgetRemoved() error { return tx.exec(`DELETE FROM removed`) }
 
 // PurgeItems deletes the items whose URL is removed, and any mention of one as a referrer.
-func (tx *Tx) PurgeItems(removed func(url, timestamp string) (bool, error)) error {
+func (tx *Tx) PurgeItems() error {
 	for after := int64(0); ; {
 		items, err := list[Item](tx.Queries, `SELECT `+itemColumns+` FROM items WHERE id > ? ORDER BY id LIMIT 1000`, after)
 		if len(items) == 0 {
@@ -34,25 +20,21 @@ func (tx *Tx) PurgeItems(removed func(url, timestamp string) (bool, error)) erro
 		}
 		for _, item := range items {
 			after = item.ID
-			if err := tx.purge(item, removed); err != nil {
+			if err := tx.purge(item); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func (tx *Tx) purge(item Item, removed func(url, timestamp string) (bool, error)) error {
-	gone, err := removed(item.URL, item.Timestamp)
-	if gone {
+func (tx *Tx) purge(item Item) error {
+	switch {
+	case tx.IsRemoved(item.URL, item.Timestamp):
 		return tx.exec(`DELETE FROM items WHERE id = ?`, item.ID)
+	case item.Referrer != "" && tx.IsRemoved(item.Referrer, ""):
+		return tx.exec(`UPDATE items SET referrer = '' WHERE id = ?`, item.ID)
 	}
-	if err != nil || item.Referrer == "" {
-		return err
-	}
-	if gone, err = removed(item.Referrer, ""); !gone {
-		return err
-	}
-	return tx.exec(`UPDATE items SET referrer = '' WHERE id = ?`, item.ID)
+	return nil
 }
 
 // Scrub rewrites the database, so that nothing deleted is left in its free space.

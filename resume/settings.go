@@ -13,7 +13,7 @@ const (
 	TreeWritten Setting = "tree written"
 	// Repairing is 1 from the first change that a repair makes until its end.
 	Repairing Setting = "repairing"
-	// RemovedSum is a hash of the list of takedowns that the state mirrors.
+	// RemovedSum is a hash of the list of takedowns that the queue was last cleared by.
 	RemovedSum Setting = "removed sum"
 )
 

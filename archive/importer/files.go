@@ -18,6 +18,7 @@ import (
 
 	"sitewarc/archive/capture"
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/media"
 	"sitewarc/archive/parallel"
 	"sitewarc/archive/reader"
@@ -36,7 +37,17 @@ type Plain struct {
 	Date time.Time // zero for now
 }
 
-var errDateTaken = errors.New("has other content at that date; give another --date, or first take that URL's captures out with `sitewarc remove`")
+// Errors of a [Plain.URL].
+var (
+	ErrBadURL = errors.New("the files' address is not usable")
+	ErrQuery  = errors.New("a URL with a query can only be that of one file")
+)
+
+// Reasons why a plain file is refused.
+var (
+	ErrDateTaken = errors.New("has other content at that date")
+	ErrTakenDown = errors.New("was taken down with this very content")
+)
 
 // plainFile is a file to import, or a reason to pass one over.
 type plainFile struct {
@@ -80,7 +91,7 @@ func Files(ctx context.Context, plain Plain, dir string, opts site.Options, obse
 			Emit: func(file plainFile, m made) error {
 				done += file.size
 				observer.Progress(done, total)
-				if errors.Is(m.err, errDateTaken) {
+				if errors.Is(m.err, ErrDateTaken) || errors.Is(m.err, ErrTakenDown) {
 					im.summary.Refused++
 					observer.Failed(file.path, fmt.Errorf("%s was left out: %w", file.path, m.err))
 					return nil
@@ -115,7 +126,7 @@ var urlEscaper = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23", `\`, "%
 func (p Plain) files(site string) (iter.Seq2[plainFile, error], error) {
 	base, ok := weburl.Split(p.URL)
 	if !ok || !base.IsHTTP() {
-		return nil, errors.New("--as takes a whole http or https URL, such as http://example.com/images/")
+		return nil, ErrBadURL
 	}
 	base.User = "" // no record may hold a password
 	if info, err := os.Stat(p.Paths[0]); err == nil && !info.IsDir() && len(p.Paths) == 1 && (base.Query != "" || !strings.HasSuffix(base.Path, "/")) {
@@ -123,7 +134,7 @@ func (p Plain) files(site string) (iter.Seq2[plainFile, error], error) {
 		return func(yield func(plainFile, error) bool) { yield(file, nil) }, nil
 	}
 	if base.Query != "" {
-		return nil, errors.New("a URL with a query can only be that of one file; name that file, or leave the query out of --as")
+		return nil, ErrQuery
 	}
 	return func(yield func(plainFile, error) bool) {
 		for _, root := range p.Paths {
@@ -185,7 +196,10 @@ func (im *importer) resource(file plainFile, date time.Time, dated bool) (*captu
 		return nil, err
 	}
 	if dated && !free.Equal(date) {
-		return nil, fmt.Errorf("%s %w", file.url, errDateTaken)
+		return nil, fmt.Errorf("%s %w", file.url, ErrDateTaken)
+	}
+	if im.site.TakedownList().Removes(layout.Subject{URL: file.url, Timestamp: cdxj.Timestamp(free), Digest: payload.Digest(), Resource: true}) {
+		return nil, fmt.Errorf("%s %w", file.url, ErrTakenDown)
 	}
 	start, err := io.ReadAll(io.LimitReader(payload.Reader(), media.SniffSize))
 	if err != nil {

@@ -38,9 +38,11 @@ type Summary struct {
 	Revisits    int                       `json:"revisits"`
 	Known       int                       `json:"known"`      // captures that the site had already
 	Orphans     int                       `json:"orphans"`    // revisits added without their original
-	TakenDown   int                       `json:"taken_down"` // captures added from WARCs although a tombstone covers them
+	TakenDown   int                       `json:"taken_down"` // captures added from WARCs although a takedown covers them
+	Withheld    int                       `json:"withheld"`   // captures left out because they were taken down
+	Removed     int                       `json:"removed"`    // captures taken out because a source has taken them down
 	Takedowns   []Takedown                `json:"takedowns,omitempty"`
-	Refused     int                       `json:"refused"` // plain files whose URL has other content at their date
+	Refused     int                       `json:"refused"` // plain files that cannot have their date
 	Damaged     int                       `json:"damaged"` // ranges that could not be taken
 	BytesLost   int64                     `json:"bytes_lost"`
 	Written     int64                     `json:"bytes_written"`

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,6 +32,13 @@ func (im *importer) lose(path string, span container.Span, damage error) error {
 	im.summary.BytesLost += span.Length
 	im.observer.Failed(path, fmt.Errorf("%w; bytes %d to %d were left out", damage, span.Offset, span.End()))
 	return im.losses.add(im.site.Dir, loss{path, span.Offset, span.Length, errors.Unwrap(damage).Error()})
+}
+
+// loseFile reports a source that is missing or cannot be read, from an offset on.
+func (im *importer) loseFile(path string, offset int64, cause error) error {
+	im.summary.Damaged++
+	im.observer.Failed(path, cause)
+	return im.losses.add(im.site.Dir, loss{path, offset, 0, cmp.Or(errors.Unwrap(cause), cause).Error()})
 }
 
 // add leaves out a line that an earlier import wrote.

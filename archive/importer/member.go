@@ -17,12 +17,13 @@ import (
 // facts are what decides where a record goes.
 type facts struct {
 	resume.Record
-	header record.Fields
-	arc    bool
-	length int64             // of the block
-	own    layout.Collection // where its own content would put it
-	side   capture.Side
-	asks   cdxj.Request // if it is a request
+	header   record.Fields
+	arc      bool
+	length   int64             // of the block
+	own      layout.Collection // where its own content would put it
+	location string            // where it redirects to
+	side     capture.Side
+	asks     cdxj.Request // if it is a request
 }
 
 // held is a record out of its file.
@@ -34,6 +35,9 @@ func look(r *record.Record) (f facts, err error) {
 	if f.own, err = capture.RouteRecord(r); err != nil {
 		return f, err
 	}
+	if head, _ := r.HTTP(); head != nil { // routing has reported any error
+		f.location = head.Fields.Get("Location")
+	}
 	if err := r.CheckIntact(); err != nil {
 		return f, err
 	}
@@ -44,6 +48,12 @@ func look(r *record.Record) (f facts, err error) {
 
 func (f facts) isCapture() bool {
 	return f.Type == "response" || f.Type == "resource" || f.Type == "revisit"
+}
+
+// subject describes a capture that is bound for a collection.
+func (f facts) subject(c layout.Collection) layout.Subject {
+	f.Collection = string(c)
+	return layout.SubjectOf(f.Record)
 }
 
 // links returns the IDs of the records that this one belongs with.

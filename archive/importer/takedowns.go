@@ -1,60 +1,53 @@
 package importer
 
 import (
+	"context"
+
 	"sitewarc/archive/layout"
-	"sitewarc/archive/site"
 	"sitewarc/archive/weburl"
-	"sitewarc/resume"
 )
 
-// Takedown is what a source has removed and the site still holds.
+// Takedown is a page that a source has taken down, and of which the site holds captures
+// that did not come from there.
 type Takedown struct {
-	URL        string            `json:"url"`
-	Collection layout.Collection `json:"collection,omitempty"` // "" for all
+	URL string `json:"url"`
 }
 
-// takeTombstones copies those of a source that are true of the site. An import
-// deletes nothing, so it reports the others, each time until a removal adds them.
-func (im *importer) takeTombstones(source layout.Dir) error {
-	reported := map[Takedown]bool{}
-	return im.site.AddTakedowns(func(yield func(layout.Takedown, error) bool) {
+// followTakedowns adds a source's takedowns to the site's, and takes out the captures
+// that were imported before them. An import deletes nothing else, so it reports a page
+// that has other captures which they cover, each time until a removal takes those.
+func (im *importer) followTakedowns(ctx context.Context, source layout.Dir) error {
+	theirs, err := source.ReadTakedowns()
+	if theirs.Empty() {
+		return err
+	}
+	disputed := map[string]bool{}
+	for rec, err := range im.site.State().Captures() {
+		if err != nil {
+			return err
+		}
+		s := layout.SubjectOf(rec)
+		cameFromThere := theirs.Removes(s) && !s.Fetched
+		// One that the site's own list covers is a replacement.
+		if !theirs.Covers(s) || cameFromThere || im.site.TakedownList().Covers(s) && !theirs.Removes(s) {
+			continue
+		}
+		if page := weburl.Page(rec.URL); !disputed[page] {
+			disputed[page], im.summary.Takedowns = true, append(im.summary.Takedowns, Takedown{rec.URL})
+		}
+	}
+	err = im.site.AddTakedowns(func(yield func(layout.Takedown, error) bool) {
 		for t, err := range source.Takedowns() {
-			var held *resume.Record
-			if err == nil {
-				held, err = im.heldDespite(t)
-			}
-			if held == nil {
-				if !yield(t, err) {
-					return
-				}
-			} else if due := (Takedown{held.URL, t.Collection}); !reported[due] {
-				reported[due], im.summary.Takedowns = true, append(im.summary.Takedowns, due)
+			withheld := disputed[weburl.Page(t.URL)] || t.URL == "" && len(disputed) > 0
+			if (err != nil || !withheld) && !yield(t, err) {
+				return
 			}
 		}
 	})
-}
-
-// heldDespite returns a capture that t covers, or nil. One that the site's own
-// tombstones cover too was imported after its takedown, as a replacement.
-func (im *importer) heldDespite(t layout.Takedown) (*resume.Record, error) {
-	state, url := im.site.State(), site.KeysOf(weburl.WithScheme(t.URL))
-	spellings, err := state.Spellings(url.SURT)
-	for _, spelled := range spellings {
-		if site.KeysOf(spelled.URL) != url { // other tools leave text beyond ASCII unescaped
-			continue
-		}
-		for rec, err := range state.CapturesOf(resume.URL{SURT: url.SURT, Key: spelled.URLKey}) {
-			known := false
-			if err == nil {
-				known, err = state.IsRemoved(url.Key, rec.Timestamp, rec.Collection)
-			}
-			if err != nil {
-				return nil, err
-			}
-			if !known && (t.Timestamp == "" || rec.Collection == string(t.Collection)) {
-				return &rec, nil
-			}
-		}
+	if err != nil {
+		return err
 	}
-	return nil, err
+	removed, err := im.site.PurgeTakedowns(ctx)
+	im.summary.Removed += removed
+	return err
 }

@@ -6,22 +6,26 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/parallel"
+	"sitewarc/archive/reader"
+	"sitewarc/archive/record"
 	"sitewarc/archive/site"
+	"sitewarc/resume"
 )
+
+// ErrWrapped is the cause when a file holds WARCs in a format that is not read.
+var ErrWrapped = errors.New("not a WARC or ARC file; unpack it first")
 
 // WARCs imports the WARC and ARC files that sources lead to into the site at dir.
 // Of a damaged file it takes every intact record.
 func WARCs(ctx context.Context, sources []string, dir string, opts site.Options, observer Observer) (Summary, error) {
 	inputs, err := layout.FindInputs(sources...)
-	if errors.Is(err, layout.ErrNoInputs) {
-		err = fmt.Errorf("%w; for plain files, give their address with --as URL", err)
-	}
 	if err != nil {
 		return Summary{}, err
 	}
@@ -40,13 +44,13 @@ func WARCs(ctx context.Context, sources []string, dir string, opts site.Options,
 			paths = append(paths, warcs...)
 		}
 	}
-	starts, err := measure(paths)
+	starts, err := measure(paths, sources)
 	if err != nil {
 		return Summary{}, err
 	}
 	return into(ctx, dir, opts, observer, func(im *importer) error {
 		for _, site := range inputs.Sites {
-			if err := im.takeTombstones(layout.Dir(site)); err != nil {
+			if err := im.followTakedowns(ctx, layout.Dir(site)); err != nil {
 				return err
 			}
 			if err := im.noteGaps(layout.Dir(site)); err != nil {
@@ -60,29 +64,26 @@ func WARCs(ctx context.Context, sources []string, dir string, opts site.Options,
 func (im *importer) noteGaps(source layout.Dir) error {
 	gaps, err := source.Gaps()
 	for _, gap := range gaps {
-		im.summary.Damaged++
-		im.observer.Failed(gap.Path, gap)
-		err = errors.Join(err, im.losses.add(im.site.Dir, loss{gap.Path, gap.Offset, 0, gap.Cause.Error()}))
+		err = errors.Join(err, im.loseFile(gap.Path, gap.Offset, gap))
 	}
 	return err
 }
 
-// measure returns where each file starts among the bytes of all, and last their
-// total. It refuses any other kind of file before the site is touched.
-func measure(paths []string) ([]int64, error) {
+// measure returns where each file starts among the bytes of all, and last their total.
+// If a file was named and cannot be read, it says so before the site is touched.
+func measure(paths, named []string) ([]int64, error) {
 	starts := []int64{0}
 	for i, path := range paths {
+		var size int64
 		f, err := layout.OpenWARC(path)
+		if err == nil {
+			size, err = f.Size()
+			err = errors.Join(err, f.Close())
+		}
 		if errors.Is(err, container.ErrNotArchive) && layout.IsWrapped(path) {
-			err = fmt.Errorf("%w; unpack it first", err)
-		} else if errors.Is(err, container.ErrNotArchive) {
-			err = fmt.Errorf("%w; for a plain file, give its address with --as URL", err)
+			err = fmt.Errorf("%s: %w", path, ErrWrapped)
 		}
-		if err != nil {
-			return nil, err
-		}
-		size, err := f.Size()
-		if err = errors.Join(err, f.Close()); err != nil {
+		if err != nil && slices.ContainsFunc(named, func(name string) bool { return filepath.Clean(name) == path }) {
 			return nil, err
 		}
 		starts = append(starts, starts[i]+size)
@@ -93,20 +94,20 @@ func measure(paths []string) ([]int64, error) {
 // takeAll reads each source once. A group whose collection depends on other records
 // waits in a temporary file until the state has those, whichever source they are in.
 func (im *importer) takeAll(ctx context.Context, paths []string, starts []int64) error {
-	revisits, err := newShelf(im.site.Temp())
+	revisits, err := newWaitingFile(im.site.Temp())
 	if err != nil {
 		return err
 	}
 	defer revisits.file.Close()
-	strays, err := newShelf(im.site.Temp())
+	withoutCapture, err := newWaitingFile(im.site.Temp())
 	if err != nil {
 		return err
 	}
-	defer strays.file.Close()
+	defer withoutCapture.file.Close()
 	sort := func(g group) error {
 		switch capture := g.capture(); {
 		case capture == nil && g[0].Type != "warcinfo":
-			return strays.put(g)
+			return withoutCapture.put(g)
 		case capture != nil && capture.Type == "revisit":
 			return revisits.put(g)
 		}
@@ -114,12 +115,16 @@ func (im *importer) takeAll(ctx context.Context, paths []string, starts []int64)
 	}
 	for i, path := range paths {
 		progress := func(offset int64) { im.observer.Progress(min(starts[i]+offset, starts[i+1]), starts[len(paths)]) }
-		if err := im.read(ctx, path, sort, progress); err != nil {
+		err := im.read(ctx, path, sort, progress)
+		if layout.IsUnreadable(err, path) {
+			err = im.loseFile(path, 0, err)
+		}
+		if err != nil {
 			return err
 		}
 		im.summary.Files++
 	}
-	for _, s := range []*shelf{revisits, strays} {
+	for _, s := range []*waitingFile{revisits, withoutCapture} {
 		if err := errors.Join(im.commit(), s.buffer.Flush()); err != nil {
 			return err
 		}
@@ -174,6 +179,9 @@ func (im *importer) store(g group) error {
 	if err != nil {
 		return err
 	}
+	if leftOut, err := im.leaveOut(g, c); leftOut || err != nil {
+		return err
+	}
 	p := pending{Entry: im.site.NewEntry(c)}
 	for _, m := range g {
 		if err := p.Add(m.Record, m.writeTo); err != nil {
@@ -184,25 +192,64 @@ func (im *importer) store(g group) error {
 		if p.capture, p.revisit = true, capture.Type == "revisit"; orphan {
 			p.orphan = fmt.Sprintf("the original of the revisit of %s at %s is not in these files or the site", capture.URL, capture.Timestamp)
 		}
-		if p.takenDown, err = site.IsRemoved(im.site.State().Queries, capture.URL, capture.Timestamp); err != nil {
-			return errors.Join(err, p.Close())
-		}
+		p.takenDown = im.site.TakedownList().Covers(capture.subject(c))
 	}
 	return im.add(p)
 }
 
-// shelf is a temporary WARC of groups that must wait.
-type shelf struct {
+// leaveOut reports whether a group is of a capture that was taken down, or of a redirect
+// that the site has. Committing leaves out the other captures that it has.
+func (im *importer) leaveOut(g group, c layout.Collection) (bool, error) {
+	capture, takedowns := g.capture(), im.site.TakedownList()
+	switch {
+	case capture == nil:
+		return g[0].URL != "" && takedowns.Covers(layout.Subject{URL: g[0].URL, Timestamp: g[0].timestamp()}), nil
+	case takedowns.Removes(capture.subject(c)):
+		im.summary.Withheld++
+		return true, nil
+	case !record.IsRedirect(capture.Status):
+		return false, nil
+	}
+	known, err := im.hasRedirect(capture)
+	if known {
+		im.summary.Known++
+	}
+	return known, err
+}
+
+func (im *importer) hasRedirect(m *member) (known bool, err error) {
+	waiting := func(p pending) bool {
+		return slices.ContainsFunc(p.Records(), func(rec resume.Record) bool { return rec.URLKey == m.URLKey && rec.Timestamp == m.Timestamp })
+	}
+	if slices.ContainsFunc(im.batch, waiting) {
+		if err := im.commit(); err != nil {
+			return false, err
+		}
+	}
+	others, err := im.site.State().CapturesAt(resume.URL{SURT: m.SURT, Key: m.URLKey}, m.Timestamp)
+	for _, other := range others {
+		if !known && err == nil && other.Digest == m.Digest && other.Status == m.Status && other.Type != "revisit" {
+			err = im.site.Read(other, func(resp *reader.Response) error {
+				known = resp.Head.Fields.Get("Location") == m.location
+				return nil
+			})
+		}
+	}
+	return known, err
+}
+
+// waitingFile is a temporary WARC of groups that must wait.
+type waitingFile struct {
 	file   *os.File
 	buffer *bufio.Writer
 }
 
-func newShelf(dir string) (*shelf, error) {
+func newWaitingFile(dir string) (*waitingFile, error) {
 	file, err := os.CreateTemp(dir, "waiting-*.warc.gz")
-	return &shelf{file, bufio.NewWriter(file)}, err
+	return &waitingFile{file, bufio.NewWriter(file)}, err
 }
 
-func (s *shelf) put(g group) error {
+func (s *waitingFile) put(g group) error {
 	for _, m := range g {
 		if err := m.writeTo(s.buffer); err != nil {
 			return err

@@ -19,6 +19,7 @@ type Edition struct {
 	Salvages int    // how often a repair has taken damage out of it
 	Cuts     int    // how often a takedown has changed its records
 	Best     bool   // it has been recompressed
+	Open     bool   // it is named as it was before it was sealed
 }
 
 const (
@@ -37,6 +38,7 @@ func EditionOf(path string) (Edition, bool) {
 	}
 	marks := name[len(stem)-1:]
 	e := Edition{Stem: stem[:len(stem)-1], Salvages: strings.Count(marks, markSalvaged), Best: strings.Contains(marks, markBest)}
+	e.Open = strings.HasSuffix(name, OpenSuffix)
 	if cut := markCut.FindStringSubmatch(marks); cut != nil {
 		e.Cuts, _ = strconv.Atoi(cut[1]) // too many digits give the largest int
 	}
@@ -57,10 +59,11 @@ func (e Edition) FileName() string {
 }
 
 // Replaces reports whether e was made to take the place of older.
-func (e Edition) Replaces(older Edition) bool { return e.sameLine(older) && e.compare(older) > 0 }
+func (e Edition) Replaces(older Edition) bool { return e.sameLine(older) && e.Compare(older) > 0 }
 
 // Successor returns the one of paths that was made to take the place of the WARC
-// at path, or "". The two are side by side only if a replacement was cut off.
+// at path, or "". The two are side by side only if a replacement was cut off, or
+// a backup has put the earlier one back.
 func Successor(path string, paths []string) string {
 	if edition, ours := EditionOf(path); ours {
 		for _, other := range paths {
@@ -86,12 +89,16 @@ func (e Edition) sameLine(other Edition) bool {
 	return e.Stem == other.Stem && e.Salvages == other.Salvages
 }
 
-func (e Edition) compare(other Edition) int {
-	rank := func(e Edition) int {
-		if e.Best {
-			return 1
+// Compare orders the editions of one WARC, the earliest first.
+func (e Edition) Compare(other Edition) int {
+	stage := func(e Edition) int {
+		switch {
+		case e.Open:
+			return 0
+		case e.Best:
+			return 2
 		}
-		return 0
+		return 1
 	}
-	return cmp.Or(cmp.Compare(e.Cuts, other.Cuts), cmp.Compare(rank(e), rank(other)))
+	return cmp.Or(cmp.Compare(e.Cuts, other.Cuts), cmp.Compare(stage(e), stage(other)))
 }

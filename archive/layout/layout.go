@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"fmt"
 	"path/filepath"
 
 	"sitewarc/archive/disk"
@@ -60,10 +59,17 @@ func (l Dir) join(names ...string) string {
 	return filepath.Join(append([]string{string(l)}, names...)...)
 }
 
-// NeedsRepair adds the cure to an error that tells of damage.
-func (l Dir) NeedsRepair(err error) error {
-	return fmt.Errorf("%w; run `sitewarc repair %s`", err, string(l))
+// RepairError tells of damage that a repair of the site would mend.
+type RepairError struct {
+	Site string
+	Err  error
 }
+
+func (e *RepairError) Error() string { return e.Err.Error() }
+func (e *RepairError) Unwrap() error { return e.Err }
+
+// NeedsRepair returns err as a [RepairError].
+func (l Dir) NeedsRepair(err error) error { return &RepairError{string(l), err} }
 
 // PathOf returns where a WARC is, if the state is up to date.
 func (l Dir) PathOf(w resume.WARC) string {

@@ -18,6 +18,7 @@ import (
 // Errors of [Lock].
 var (
 	ErrLocked  = errors.New("another sitewarc is writing to it; wait for that run to end")
+	ErrPacked  = errors.New("it is a packed copy")
 	ErrForeign = errors.New("it holds files that sitewarc did not write; choose another output folder")
 )
 
@@ -75,7 +76,7 @@ func (l Dir) CheckOurs() error {
 		}
 		for _, path := range warcs {
 			if strings.HasSuffix(path, ".zst") {
-				return errors.New("it is a packed copy; make a working site of it with `sitewarc recompress --to gzip --output DIR`")
+				return ErrPacked
 			}
 			if ReadWarcinfo(path).ID != "" || IsOurName(filepath.Base(path)) {
 				return nil

@@ -8,18 +8,42 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"strings"
 
 	"sitewarc/cdxj"
 )
 
-// Takedown is a line of removed.jsonl: something that was taken down, and that
-// no run may fetch again. The file is the truth, and the state only mirrors it.
+// Takedown is a line of removed.jsonl: a rule for what no run may fetch again, and
+// the captures that it has removed. A capture must meet every condition that is set.
 type Takedown struct {
-	URL       string `json:"url"`
-	Timestamp string `json:"timestamp,omitempty"` // "" for every date, past and future
-	// Collection takes no capture of the URL at any other date either. Only a
-	// download shows whether one belongs there.
+	URL    string `json:"url,omitempty"`
+	Exact  bool   `json:"exact,omitempty"` // only this spelling of the URL's page
+	Prefix string `json:"prefix,omitempty"`
+	From   string `json:"from,omitempty"`
+	To     string `json:"to,omitempty"`
+	Digest string `json:"digest,omitempty"`
+	// Only a download shows whether a capture belongs in Collection.
 	Collection Collection `json:"collection,omitempty"`
+	// Timestamp is how the first release names a removed capture of URL.
+	Timestamp string `json:"timestamp,omitempty"`
+
+	Captures []RemovedCapture `json:"captures,omitempty"` // all of URL's page
+}
+
+// RemovedCapture names a capture that was taken down.
+type RemovedCapture struct {
+	URL       string `json:"url,omitempty"` // if it is not spelled as the takedown's
+	Timestamp string `json:"timestamp"`
+	Digest    string `json:"digest,omitempty"`
+}
+
+// String returns the takedown's line, without its newline.
+func (t Takedown) String() string {
+	var line strings.Builder
+	enc := json.NewEncoder(&line)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(t) // strings always marshal
+	return strings.TrimSuffix(line.String(), "\n")
 }
 
 // Removed returns the path of the list of what was taken down.
@@ -38,10 +62,11 @@ func (l Dir) Takedowns() iter.Seq2[Takedown, error] {
 		defer file.Close()
 		for line, err := range cdxj.Read(file) {
 			var t Takedown
-			if line = bytes.Trim(line, "\ufeff \t\r"); err == nil && len(line) == 0 {
+			line = bytes.Trim(line, "\ufeff \t\r")
+			if err == nil && len(line) == 0 {
 				continue
 			}
-			if err == nil && (json.Unmarshal(line, &t) != nil || t.URL == "") {
+			if err == nil && (json.Unmarshal(line, &t) != nil || t.URL+t.Prefix+t.From+t.To+t.Digest == "") {
 				err = fmt.Errorf(`%s: the line %.80q is not of the form {"url": "..."} in UTF-8; correct or delete it`, l.Removed(), line)
 			}
 			if !yield(t, err) {
@@ -49,4 +74,16 @@ func (l Dir) Takedowns() iter.Seq2[Takedown, error] {
 			}
 		}
 	}
+}
+
+// ReadTakedowns returns the site's list, ready to be asked.
+func (l Dir) ReadTakedowns() (*TakedownList, error) {
+	list := &TakedownList{}
+	for t, err := range l.Takedowns() {
+		if err != nil {
+			return nil, err
+		}
+		list.Add(t)
+	}
+	return list, nil
 }

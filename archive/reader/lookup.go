@@ -78,9 +78,9 @@ func (r *Reader) Versions(url string) Captures { return r.Keys(KeyOf(url)+" ", "
 
 // Keys returns the captures whose index line starts with prefix, from the
 // first whose line does not sort before start. A capture that is stored more
-// than once is returned once. The keys are those of [KeyOf].
+// than once is returned once, and one that was taken down not at all. The keys are those of [KeyOf].
 func (r *Reader) Keys(prefix, start string) Captures {
-	return r.distinctCaptures(r.parseCaptures(r.pageLines(prefix, start)))
+	return r.distinctCaptures(r.withoutTakenDown(r.parseCaptures(r.pageLines(prefix, start))))
 }
 
 func (r *Reader) parseCaptures(lines cdxj.Lines) Captures {
@@ -92,7 +92,8 @@ func (r *Reader) parseCaptures(lines cdxj.Lines) Captures {
 			}
 			if err == nil {
 				var isCapture bool
-				if c, isCapture = r.confirm(c); !isCapture {
+				c, isCapture = r.confirm(c)
+				if !isCapture {
 					continue
 				}
 			}

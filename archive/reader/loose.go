@@ -142,7 +142,11 @@ func (r *Reader) indexFiles(ctx context.Context, places []Place) error {
 	catalog := NewCatalog()
 	defer catalog.Close()
 	for _, place := range places {
-		if err := r.indexFile(ctx, place, catalog); err != nil {
+		err := r.indexFile(ctx, place, catalog)
+		if layout.IsUnreadable(err, place.Path) && len(r.Sites)+len(r.Files) > 1 {
+			r.Damaged, err = append(r.Damaged, err), nil
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,14 +23,20 @@ import (
 // A Reader sees what was indexed when it was opened, even while a run goes on.
 type Reader struct {
 	layout.Inputs
-	// Damaged describes the first of the damaged records that were met in
-	// files without an index. The captures around them can still be read.
+	// Damaged describes missing and unreadable files, and the first of the damaged
+	// records that were met in files without an index. The rest can still be read.
 	Damaged []error
+	// Behind describes the sidecars that could not be used. No capture is missed for that.
+	Behind []error
 
 	indexes  []index
 	sidecars map[string]int64 // the size of each site's, by path
 	files    fileCache
 	preview  func(*Response)
+	later    laterReader
+
+	takedowns map[string]*layout.TakedownList // by site, for those that have any
+	imported  sync.Map                        // whether each WARC is, by path
 
 	byDigest, byID sideIndex
 	sessions       sessionIndex
@@ -54,6 +58,14 @@ type Place struct {
 	Collection layout.Collection // "" for a loose file
 }
 
+// badIndex marks err as one that a repair mends, if the place is in a site.
+func (p Place) badIndex(err error) error {
+	if p.Site == "" {
+		return err
+	}
+	return layout.Dir(p.Site).NeedsRepair(err)
+}
+
 // Open opens output roots, site directories, packed sites, WARC and ARC
 // files, and folders of them. Files without a usable sidecar are indexed first,
 // into a temporary file. The caller must close the Reader.
@@ -70,7 +82,7 @@ func OpenWithPreview(ctx context.Context, preview func(*Response), paths ...stri
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{Inputs: inputs, sidecars: map[string]int64{}, preview: preview}
+	r := &Reader{Inputs: inputs, sidecars: map[string]int64{}, takedowns: map[string]*layout.TakedownList{}, preview: preview}
 	if err := r.openIndexes(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -80,15 +92,11 @@ func OpenWithPreview(ctx context.Context, preview func(*Response), paths ...stri
 func (r *Reader) openIndexes(ctx context.Context) error {
 	var unindexed []Place
 	for _, site := range r.Sites {
-		for _, c := range layout.Collections() {
-			warcs, err := r.openCollection(site, c)
-			if err != nil {
-				return err
-			}
-			for _, path := range warcs {
-				unindexed = append(unindexed, Place{path, site, c})
-			}
+		places, err := r.openSite(layout.Dir(site))
+		if err != nil {
+			return err
 		}
+		unindexed = append(unindexed, places...)
 	}
 	for _, path := range r.Files {
 		if sidecar := looseSidecar(ctx, path); sidecar != nil {
@@ -98,55 +106,6 @@ func (r *Reader) openIndexes(ctx context.Context) error {
 		}
 	}
 	return r.indexFiles(ctx, unindexed)
-}
-
-// openCollection opens a collection's sidecars, and returns the WARCs that
-// have none. It starts again if a run merges them meanwhile.
-func (r *Reader) openCollection(site string, c layout.Collection) (unindexed []string, err error) {
-	dir := layout.Dir(site).Archive(c)
-	locate := func(filename string) Place { return Place{filepath.Join(dir, filepath.Base(filename)), site, c} }
-	for attempt := 1; ; attempt++ {
-		warcs, sidecars, err := layout.CollectionFiles(site, c)
-		if err != nil {
-			return nil, err
-		}
-		for _, path := range sidecars {
-			if err = r.openSidecar(path, locate); err != nil {
-				break
-			}
-		}
-		if !errors.Is(err, fs.ErrNotExist) || attempt == 5 {
-			return withoutSidecar(warcs, sidecars), err
-		}
-	}
-}
-
-func (r *Reader) openSidecar(path string, locate func(string) Place) error {
-	if _, open := r.sidecars[path]; open {
-		return nil
-	}
-	f, err := cdxj.Open(path)
-	if err == nil {
-		r.indexes, r.sidecars[path] = append(r.indexes, index{f, f.Close, locate, !layout.IsOurName(filepath.Base(path))}), f.Size()
-	}
-	return err
-}
-
-// withoutSidecar returns the WARCs that have no sidecar of their own. If there
-// is a merged one it returns none, since only reading it all would tell.
-func withoutSidecar(warcs, sidecars []string) []string {
-	byStem := map[string]string{}
-	for _, path := range warcs {
-		byStem[layout.FileStem(path)] = path
-	}
-	bare := maps.Clone(byStem)
-	for _, path := range sidecars {
-		if _, own := byStem[layout.FileStem(path)]; !own {
-			return nil
-		}
-		delete(bare, layout.FileStem(path))
-	}
-	return slices.Sorted(maps.Values(bare))
 }
 
 // Changed reports whether a site's sidecars have changed, so that a new Reader
@@ -168,7 +127,7 @@ func (r *Reader) Changed() bool {
 
 // Close closes all files. Nothing from the Reader may be in use.
 func (r *Reader) Close() error {
-	errs := []error{r.files.close()}
+	errs := []error{r.files.close(), r.later.close()}
 	for _, ix := range r.indexes {
 		errs = append(errs, ix.close())
 	}
@@ -198,7 +157,7 @@ func (r *Reader) parseCapture(tagged []byte) (Capture, error) {
 	}
 	line, err := cdxj.Parse(tagged[:tab])
 	if err != nil {
-		return Capture{}, fmt.Errorf("%s: %w; `sitewarc repair` rebuilds a site's indexes", r.indexes[i].Path(), err)
+		return Capture{}, r.indexes[i].locate("").badIndex(fmt.Errorf("%s: %w", r.indexes[i].Path(), err))
 	}
 	c := Capture{Line: line, Place: r.indexes[i].locate(line.Filename), index: i}
 	c.Filename = strings.TrimSuffix(filepath.Base(c.Path), layout.OpenSuffix)

@@ -251,7 +251,7 @@ func TestAWrongIndexGivesNoWrongCapture(t *testing.T) {
 	site := openReader(t, filepath.Join(content, "..", ".."))
 	c, err := site.Nearest("http://a.test/a", "", nil)
 	must(t, err)
-	if got, err := payloadOf(site, c); err == nil || !strings.Contains(err.Error(), "sitewarc repair") {
+	if got, err := payloadOf(site, c); err == nil || !strings.Contains(err.Error(), "as its index says") {
 		t.Errorf("read %q, %v", got, err)
 	}
 	loose := openReader(t, warc)

@@ -3,6 +3,8 @@ package reader
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 	"sync"
 
 	"sitewarc/archive/capture"
@@ -28,6 +30,14 @@ func (s *StoredRecord) Close() error {
 // checked that it is the one that the index describes. The caller must close it.
 func (r *Reader) Record(c Capture) (*StoredRecord, error) {
 	f, release, err := r.files.open(c.Path)
+	for errors.Is(err, fs.ErrNotExist) && slices.Contains(r.Sites, c.Site) {
+		moved, found := r.later.find(c)
+		if !found || moved.Path == c.Path {
+			break
+		}
+		c = moved
+		f, release, err = r.files.open(c.Path)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +48,8 @@ func (r *Reader) Record(c Capture) (*StoredRecord, error) {
 	}
 	stored := &StoredRecord{rec, sync.OnceFunc(release)}
 	if line, _ := capture.CommonLine(rec.Header, nil); !sameRecord(line, c.Line) {
-		return nil, errors.Join(stored.Close(), fmt.Errorf(
-			"%s does not hold %q at offset %d, as its index says; `sitewarc repair` rebuilds a site's indexes", c.Path, c.URL, c.Offset))
+		err := fmt.Errorf("%s does not hold %q at offset %d, as its index says", c.Path, c.URL, c.Offset)
+		return nil, errors.Join(stored.Close(), c.badIndex(err))
 	}
 	return stored, nil
 }
@@ -56,6 +66,20 @@ func (r *Reader) Headers(c Capture) (record.Fields, *record.HTTPHead, error) {
 		err = rec.Finish()
 	}
 	return rec.Header, head, err
+}
+
+// HeaderAt returns the header of whatever record starts at an offset of a file.
+func (r *Reader) HeaderAt(path string, offset int64) (record.Fields, error) {
+	f, release, err := r.files.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	rec, err := f.At(offset)
+	if err != nil {
+		return nil, err
+	}
+	return rec.Header, rec.Close()
 }
 
 // maxIdleFiles bounds the files kept open, each perhaps with a zstd dictionary.

@@ -82,20 +82,20 @@ func (c *copier) reportLeftovers() error {
 
 // checkTombstones refuses to undo a takedown that another copy of the site has put in the folder.
 func checkTombstones(from, to layout.Dir) error {
-	only := map[layout.Takedown]bool{}
+	only := map[string]bool{}
 	for t, err := range to.Takedowns() {
 		if err == nil { // a list that cannot be read is replaced
-			only[t] = true
+			only[t.String()] = true
 		}
 	}
 	for t, err := range from.Takedowns() {
 		if err != nil {
 			return err
 		}
-		delete(only, t)
+		delete(only, t.String())
 	}
 	for t := range only {
-		return fmt.Errorf("%s lists takedowns that the site lacks, such as %s; repeat them with `sitewarc remove`, or delete that file", to.Removed(), t.URL)
+		return fmt.Errorf("%s lists takedowns that the site lacks, such as %.200s; repeat them with `sitewarc remove`, or delete that file", to.Removed(), t)
 	}
 	return nil
 }

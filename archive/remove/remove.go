@@ -1,8 +1,8 @@
-// Package remove takes captures out of a site for good.
+// Package remove takes captures out of sites for good.
 //
-// It first writes the tombstones that stop later runs from fetching them, then
-// makes whole the revisits that depend on them, and only then takes them out. So
-// the site is sound wherever it is stopped, and running it again finishes the job.
+// It first adds them to the takedown list, which hides them from readers and stops
+// later runs from fetching them, and then has the site purge them. So a site is sound
+// wherever it is stopped, and running it again finishes the job.
 package remove
 
 import (
@@ -15,16 +15,10 @@ import (
 
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/site"
 	"sitewarc/resume"
 )
-
-// Request says what to remove. If it has both URLs and collections, a capture must match both.
-type Request struct {
-	URLs        []string
-	Collections []layout.Collection
-	Confirmed   bool // otherwise the captures are only listed
-}
 
 // Capture is one that the request affects.
 type Capture struct {
@@ -40,54 +34,41 @@ type Observer interface {
 	Found(Capture)
 	// Progress counts the bytes of the WARCs that are written again.
 	Progress(done, total int64)
-	// Failed tells of a URL or a file for which the request cannot be met.
-	Failed(subject string, err error)
-	Notice(text string)
+	// Failed tells of a file for which the request cannot be met.
+	Failed(path string, err error)
 }
 
-// Summary says what was removed, or would be.
+// Summary says what was removed from one site, or would be.
 type Summary struct {
 	Site     string `json:"site"`
 	Removed  bool   `json:"removed"` // false if it was only listed
 	Captures int    `json:"captures"`
 	Bytes    int64  `json:"bytes"`
-	Kept     int    `json:"kept"` // revisits of other URLs that are made whole
+	Kept     int    `json:"kept"` // revisits that stay, and are made whole
 	WARCs    int    `json:"warcs"`
 	Failed   int    `json:"failed"`
+	// Unmatched is the request's URLs, prefixes and digests that match no capture and no
+	// earlier takedown. They may be mistyped.
+	Unmatched []string `json:"-"`
 }
 
 // removal is one call of Run.
 type removal struct {
 	site     *site.Site
 	observer Observer
+	rules    *rules
+	lines    *lines
 	summary  Summary
-
-	collections []layout.Collection
-	urls        []string
-	matched     map[string]bool // by url_key, for each of urls
-	linked      map[int64]bool  // the IDs of records that go with one of those
-
-	dependent, selected []int64 // the WARCs that each of the two passes changes
-	done, total         int64
 }
 
-// Run carries out a request on the site at dir.
+// Run carries out a request on the site at dir. It also takes out whatever earlier
+// takedowns removed and the site holds again.
 func Run(ctx context.Context, dir string, req Request, opts site.Options, observer Observer) (Summary, error) {
-	if len(req.URLs) == 0 && len(req.Collections) == 0 {
-		return Summary{}, errors.New("name the URLs to remove, or whole collections with --collections LIST")
-	}
-	r := &removal{observer: observer, collections: req.Collections, summary: Summary{Site: dir, Removed: req.Confirmed}}
-	r.matched, r.linked = map[string]bool{}, map[int64]bool{}
-	if err := r.readURLs(req.URLs); err != nil {
-		return Summary{}, err
-	}
-	inputs, err := layout.FindInputs(dir)
+	rules, err := req.rules()
 	if err != nil {
 		return Summary{}, err
 	}
-	if len(inputs.Sites) != 1 || !disk.IsSame(inputs.Sites[0], dir) {
-		return Summary{}, fmt.Errorf("%s is not a site directory; name the folder that holds collections/", dir)
-	}
+	r := &removal{observer: observer, rules: rules, summary: Summary{Site: dir, Removed: req.Confirmed}}
 	var closeSite func() error
 	if req.Confirmed || disk.Exists(layout.Dir(dir).State()) {
 		r.site, err = site.Open(ctx, dir, opts)
@@ -98,51 +79,75 @@ func Run(ctx context.Context, dir string, req Request, opts site.Options, observ
 	if err != nil {
 		return Summary{}, err
 	}
-	if err = r.survey(ctx); err == nil && req.Confirmed {
-		err = r.carryOut(ctx)
-	}
-	if err == nil {
+	r.lines = newLines(r.site, rules)
+	defer r.lines.Close()
+	if err = r.run(ctx); err == nil {
 		err = r.checkLostAndFound()
 	}
 	return r.summary, errors.Join(err, closeSite(), ctx.Err())
 }
 
-func (r *removal) carryOut(ctx context.Context) error {
-	if err := r.site.AddTakedowns(r.tombstones(ctx)); err != nil {
+func (r *removal) run(ctx context.Context) error {
+	purge, err := r.site.PlanPurge(ctx, r.choose, func(rec resume.Record) {
+		r.observer.Found(Capture{rec.URL, rec.Timestamp, rec.Collection, true})
+	})
+	if err != nil {
 		return err
 	}
-	// A revisit can be judged only while its original is there.
-	if err := r.rewriteAll(ctx, r.dependent, r.fateOfDependent); err != nil {
+	s := &r.summary
+	s.Captures, s.Bytes, s.Kept, s.WARCs = purge.Captures, purge.Bytes, purge.MadeWhole, purge.WARCs()
+	if s.Unmatched, err = r.rules.unmatched(r.site.Dir); err != nil || !s.Removed {
 		return err
 	}
-	if err := r.rewriteAll(ctx, r.selected, r.fateOfSelected); err != nil {
+	if err := r.site.AddTakedowns(r.lines.all); err != nil {
 		return err
 	}
-	return r.site.State().Scrub()
+	if s.WARCs == 0 { // the queue may have held the URLs
+		return r.site.State().Scrub()
+	}
+	return purge.Run(ctx, r.observer.Progress)
 }
 
-// rewriteAll takes the newest WARC first, so that no revisit outlives its original.
-func (r *removal) rewriteAll(ctx context.Context, ids []int64, fateOf func(resume.Record) (fate, error)) error {
-	warcs, err := r.site.State().WARCs()
-	for _, w := range slices.Backward(warcs) {
-		if err == nil && slices.Contains(ids, w.ID) {
-			err = r.rewrite(ctx, w, fateOf)
-		}
+// choose reports whether a capture goes, and notes it for the takedown list.
+func (r *removal) choose(rec resume.Record) (bool, error) {
+	subject := layout.SubjectOf(rec)
+	rule, err := r.ruleFor(rec)
+	if rule == nil && !r.site.TakedownList().Removes(subject) || err != nil {
+		return false, err
 	}
-	return err
+	r.observer.Found(Capture{rec.URL, rec.Timestamp, rec.Collection, false})
+	if rule == nil {
+		return true, nil
+	}
+	rule.matched = true
+	return true, r.lines.add(rule, rec)
 }
 
-func (r *removal) fail(subject string, err error) {
-	r.summary.Failed++
-	r.observer.Failed(subject, err)
+// ruleFor returns the rule that selects a capture, or nil. A revisit that was imported
+// before its original is in content, but counts as in the original's collection.
+func (r *removal) ruleFor(rec resume.Record) (*rule, error) {
+	rule, collection := r.rules.find(layout.SubjectOf(rec)), layout.Collection(rec.Collection)
+	if rule == nil || len(r.rules.Collections) == 0 || slices.Contains(r.rules.Collections, collection) {
+		return rule, nil
+	}
+	if rec.Type != "revisit" || rec.Source != "" {
+		return nil, nil
+	}
+	err := r.site.Read(rec, func(resp *reader.Response) error { collection = resp.Original.Collection; return nil })
+	if errors.Is(err, reader.ErrNoOriginal) || err == nil && !slices.Contains(r.rules.Collections, collection) {
+		return nil, nil
+	}
+	return rule, err
 }
 
 // checkLostAndFound only tells of that folder, whose damaged files cannot be
 // searched with certainty, and may hold the last copy of something else.
 func (r *removal) checkLostAndFound() error {
-	entries, err := os.ReadDir(r.site.LostAndFound())
+	dir := r.site.LostAndFound()
+	entries, err := os.ReadDir(dir)
 	if len(entries) > 0 {
-		r.fail(r.site.LostAndFound(), fmt.Errorf("%s may hold copies of these captures, and is never changed; look through it, or delete it", r.site.LostAndFound()))
+		r.summary.Failed++
+		r.observer.Failed(dir, fmt.Errorf("%s may hold copies of these captures, and is never changed; look through it, or delete it", dir))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

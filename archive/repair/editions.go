@@ -3,6 +3,7 @@ package repair
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
@@ -18,6 +19,10 @@ func spareEditions(ctx context.Context, paths []string) (map[string]bool, error)
 	for _, older := range paths {
 		newer := layout.Successor(older, paths)
 		if newer == "" {
+			continue
+		}
+		if strings.HasSuffix(older, layout.OpenSuffix) { // a backup has left it
+			spare[older] = true
 			continue
 		}
 		olderDamaged, err := isDamaged(ctx, older)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sitewarc/archive/container"
+	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 	"sitewarc/archive/weburl"
@@ -54,6 +55,9 @@ func (m *mender) examine(ctx context.Context, state *resume.DB) ([]*warc, error)
 				if err := m.scan(ctx, f, len(files), written[sealed], payloads); err != nil {
 					return nil, err
 				}
+			}
+			if later := layout.Successor(path, slices.Collect(maps.Keys(written))); !f.spare && !disk.Exists(later) {
+				delete(written, later) // a backup has put this edition in its place
 			}
 			delete(written, sealed)
 			files = append(files, f)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"sitewarc/archive/disk"
@@ -37,6 +38,7 @@ type Result struct {
 	Salvaged int    `json:"salvaged"` // WARCs replaced by their sound records
 	Bodies   int    `json:"bodies"`   // moved to lost+found
 	Queued   int    `json:"queued"`   // items that the next run fetches
+	Removed  int    `json:"removed"`  // captures that were taken down, and that a backup had brought back
 }
 
 // Lost reports whether any record was lost.
@@ -45,10 +47,11 @@ func (r Result) Lost() bool { return len(r.Losses) > 0 || r.Orphans > 0 }
 // mender is one repair.
 type mender struct {
 	layout.Dir
-	opts   site.Options
-	result Result
-	stamp  string        // sets this repair's names in lost+found apart
-	read   func(n int64) // is told of progress, in bytes
+	opts      site.Options
+	result    Result
+	takedowns *layout.TakedownList
+	stamp     string        // sets this repair's names in lost+found apart
+	read      func(n int64) // is told of progress, in bytes
 }
 
 // Site repairs a site directory, and tells read of each stretch of WARC that it has checked.
@@ -66,7 +69,7 @@ func Site(ctx context.Context, dir string, opts site.Options, read func(bytes in
 	if err != nil {
 		return m.result, err
 	}
-	if err := errors.Join(m.requeue(site), site.Close(ctx), ctx.Err()); err != nil {
+	if err := errors.Join(m.finish(ctx, site), site.Close(ctx), ctx.Err()); err != nil {
 		return m.result, err
 	}
 	m.result.Captures = site.LastReport().Totals.Captures
@@ -82,6 +85,9 @@ func (m *mender) mendWARCs(ctx context.Context) error {
 		return err
 	}
 	defer state.Close()
+	if m.takedowns, err = m.ReadTakedowns(); err != nil {
+		return err
+	}
 	files, err := m.examine(ctx, state)
 	if err != nil {
 		return err
@@ -91,8 +97,7 @@ func (m *mender) mendWARCs(ctx context.Context) error {
 	}
 	for _, f := range files {
 		if f.spare {
-			m.result.Salvaged++
-			err = m.setAside(f.path)
+			err = m.doWithout(ctx, f.path, files)
 		} else if len(f.drop) > 0 {
 			err = m.salvage(f, state)
 		}
@@ -101,6 +106,23 @@ func (m *mender) mendWARCs(ctx context.Context) error {
 		}
 	}
 	return state.Update((*resume.Tx).ForgetWARCs)
+}
+
+// doWithout sets a spare edition aside. One from before its WARC was sealed is deleted, if that loses nothing.
+func (m *mender) doWithout(ctx context.Context, path string, files []*warc) error {
+	var kept []string
+	for _, f := range files {
+		if !f.spare && len(f.drop) == 0 {
+			kept = append(kept, f.path)
+		}
+	}
+	if successor := layout.Successor(path, kept); successor != "" && strings.HasSuffix(path, layout.OpenSuffix) {
+		if deleted, err := site.DeleteLeftover(ctx, m.opts.FS, path, successor, m.takedowns); deleted || err != nil {
+			return err
+		}
+	}
+	m.result.Salvaged++
+	return m.setAside(path)
 }
 
 // openState keeps the queue and the failures if it can, since they save requests.
@@ -121,6 +143,13 @@ func (m *mender) openState() (*resume.DB, error) {
 		}
 	}
 	return resume.Open(m.State())
+}
+
+func (m *mender) finish(ctx context.Context, s *site.Site) (err error) {
+	if err = m.requeue(s); err == nil {
+		m.result.Removed, err = s.PurgeTakedowns(ctx)
+	}
+	return err
 }
 
 // requeue ends the part of a repair that no other writer may interrupt.

@@ -3,6 +3,7 @@ package repair
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
 	"sitewarc/archive/tree"
 )
 
@@ -57,7 +59,7 @@ func (m *mender) sortFolder(old string) error {
 			return nil
 		}
 		held, err := isHeld(path, fresh)
-		if !held {
+		if !held && !m.isTakenDown(name+tree.MetaSuffix) {
 			m.result.Bodies++
 			return err
 		}
@@ -65,6 +67,16 @@ func (m *mender) sortFolder(old string) error {
 	})
 	removeIfEmpty(old)
 	return err
+}
+
+// isTakenDown reports whether a .meta.json describes a capture that was taken down.
+func (m *mender) isTakenDown(path string) bool {
+	var meta tree.Meta
+	text, err := os.ReadFile(path)
+	if err != nil || json.Unmarshal(text, &meta) != nil {
+		return false
+	}
+	return m.takedowns.Removes(layout.Subject{URL: meta.URL, Timestamp: meta.Timestamp, Digest: meta.Digest, Collection: layout.Collection(meta.Collection)})
 }
 
 // isHeld reports whether one of that second's new bodies starts with the whole of

@@ -47,6 +47,13 @@ func (s *Site) Links(rec resume.Record) (links []page.Link, err error) {
 	return links, err
 }
 
+// header returns the WARC header of any committed record.
+func (s *Site) header(rec resume.Record) (record.Fields, error) {
+	s.reading.RLock()
+	defer s.reading.RUnlock()
+	return s.reader.HeaderAt(s.captureOf(rec).Path, rec.Offset)
+}
+
 func (s *Site) captureOf(rec resume.Record) reader.Capture {
 	c := layout.Collection(rec.Collection)
 	return reader.Capture{Line: capture.LineOf(rec), Place: reader.Place{Path: filepath.Join(s.Archive(c), rec.Filename), Site: string(s.Dir), Collection: c}}

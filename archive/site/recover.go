@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sitewarc/archive/layout"
@@ -31,6 +33,9 @@ func (s *Site) recover(ctx context.Context) error {
 		return err
 	}
 	for _, f := range files {
+		if err := s.deleteLeftovers(ctx, f); err != nil {
+			return err
+		}
 		if !f.Sealed {
 			if err := s.adopt(ctx, f); err != nil {
 				return err
@@ -52,6 +57,7 @@ type foundWARC struct {
 	size int64
 
 	successor string // the path of a replacement that the state does not know yet
+	leftovers []string
 }
 
 // survey returns the site's WARCs. It refuses a site that has lost committed
@@ -88,18 +94,23 @@ func findWARCs(l layout.Dir, known []resume.WARC) ([]*foundWARC, error) {
 		}
 		for _, path := range paths {
 			info, err := os.Stat(path)
-			if err != nil {
+			if errors.Is(err, fs.ErrNotExist) && slices.ContainsFunc(known, func(w resume.WARC) bool { return w.Replaces == filepath.Base(path) }) {
+				continue // a link that was being deleted after its file
+			} else if err != nil {
 				return nil, err
 			}
 			name := strings.TrimSuffix(filepath.Base(path), layout.OpenSuffix)
 			if name != filepath.Base(path) && !layout.IsOurName(name) {
 				continue // another tool is writing it
 			}
-			if other := byName[name]; other != nil {
+			found := &foundWARC{WARC: resume.WARC{Name: name, Collection: string(c), Sidecar: layout.FileStem(name) + ".cdxj"}, path: path, size: info.Size()}
+			files = append(files, found)
+			if other := byName[name]; other != nil && other.path+layout.OpenSuffix == path {
+				continue // a leftover
+			} else if other != nil {
 				return nil, fmt.Errorf("%s and %s have one name, so pywb would confuse them; move one of them away", other.path, path)
 			}
-			byName[name] = &foundWARC{WARC: resume.WARC{Name: name, Collection: string(c), Sidecar: layout.FileStem(name) + ".cdxj"}, path: path, size: info.Size()}
-			files = append(files, byName[name])
+			byName[name] = found
 		}
 	}
 	for _, w := range known {

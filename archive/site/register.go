@@ -1,7 +1,10 @@
 package site
 
 import (
+	"net/http"
+
 	"sitewarc/archive/capture"
+	"sitewarc/archive/record"
 	"sitewarc/resume"
 )
 
@@ -34,4 +37,33 @@ func register(tx *resume.Tx, w *resume.WARC, rec *resume.Record) error {
 		rec.Source = "" // so that no revisit of ours comes to depend on it
 	}
 	return tx.AddRecord(rec)
+}
+
+// sameImported returns the stored capture that an imported one repeats, or nil. It has
+// the same URL, second, payload and status. The state cannot tell where redirects lead,
+// so the importer compares those. A revisit stands for a whole capture only if its
+// payload is there.
+func sameImported(tx *resume.Tx, rec *resume.Record) (*resume.Record, error) {
+	others, err := tx.CapturesAt(resume.URL{SURT: rec.SURT, Key: rec.URLKey}, rec.Timestamp)
+	if err != nil || record.IsRedirect(rec.Status) {
+		return nil, err
+	}
+	status := func(r *resume.Record) int {
+		if r.Status == 0 || r.Status == http.StatusNotModified {
+			return http.StatusOK
+		}
+		return r.Status
+	}
+	for _, other := range others {
+		if other.Digest != rec.Digest || status(&other) != status(rec) {
+			continue
+		}
+		if other.Type != "revisit" || rec.Type == "revisit" {
+			return &other, nil
+		}
+		for _, err := range tx.Holders(rec.Digest) {
+			return &other, err
+		}
+	}
+	return nil, nil
 }

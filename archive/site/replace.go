@@ -1,14 +1,12 @@
 package site
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"sitewarc/archive/capture"
 	"sitewarc/archive/container"
@@ -20,7 +18,7 @@ import (
 
 // Replace puts a later edition in the place of one of the site's own sealed WARCs.
 // Fill writes the same records in the same order, except that a cut may leave out
-// what tombstones cover, and may turn a revisit into a whole capture with the same ID.
+// what takedowns cover, and may turn a revisit into a whole capture with the same ID.
 //
 // The new file is verified, and then gets its name. From that moment any start of
 // the site finishes the job, even without the state: it moves the records' rows to
@@ -38,7 +36,7 @@ func (s *Site) Replace(ctx context.Context, old resume.WARC, next layout.Edition
 		return old, err
 	}
 	path := filepath.Join(s.Archive(layout.Collection(old.Collection)), next.FileName())
-	if err := WriteVerified(ctx, s.opts.FS, path, fill, nil); err != nil {
+	if err := s.writeBeside(ctx, s.PathOf(old), path, fill); err != nil {
 		if _, statErr := os.Lstat(path); statErr == nil {
 			s.fail(err) // it has its name, so only the next start may go on
 		}
@@ -50,6 +48,20 @@ func (s *Site) Replace(ctx context.Context, old resume.WARC, next layout.Edition
 	}
 	s.fail(err)
 	return w, err
+}
+
+// writeBeside writes the replacement of the WARC at old. If that is a symbolic link,
+// so is the replacement, to a file in the same folder as the old one's.
+func (s *Site) writeBeside(ctx context.Context, old, path string, fill Filler) error {
+	target := linkTarget(old)
+	if target == "" {
+		return WriteVerified(ctx, s.opts.FS, path, fill, nil)
+	}
+	target = filepath.Join(filepath.Dir(target), filepath.Base(path))
+	if err := WriteVerified(ctx, s.opts.FS, target, fill, nil); err != nil {
+		return err
+	}
+	return s.opts.FS.Step(disk.OpLink, path, func() error { return os.Symlink(target, path) })
 }
 
 // switchTo makes the state describe the file at path in the place of old.
@@ -76,7 +88,7 @@ func (s *Site) switchTo(ctx context.Context, old resume.WARC, path string) (resu
 	now, _ := layout.EditionOf(w.Name)
 	return w, s.state.Update(func(tx *resume.Tx) error {
 		m := &move{Site: s, tx: tx, to: &w, rows: rows, cut: now.Cuts > was.Cuts}
-		err := capture.Scan(ctx, file, 0, container.Scanner[resume.Record]{Visit: capture.DescribeRecord, Emit: m.take}, capture.KeyRecord)
+		err := container.Scanner[resume.Record]{Visit: capture.DescribeRecord, Emit: m.take}.Scan(ctx, file, 0)
 		if _, damaged := errors.AsType[*record.DamageError](err); damaged {
 			return s.NeedsRepair(err)
 		} else if err != nil {
@@ -106,14 +118,17 @@ func (m *move) take(rec resume.Record, span container.Span) error {
 	if row == nil {
 		return m.errBadReplacement()
 	}
-	if row.URLKey != rec.URLKey { // an earlier version keyed it as a GET, and named its files in the tree so
-		rec.SURT, rec.URLKey, rec.Request = row.SURT, row.URLKey, resume.Request{}
-	}
-	if row.Type != rec.Type {
-		if err := m.rewindTree(m.tx, row.ID); err != nil {
-			return err
+	if row.Type == rec.Type {
+		if row.Offset == span.Offset && row.Length == span.Length {
+			return nil
 		}
+		return m.tx.MoveRecord(row.ID, span.Offset, span.Length)
 	}
+	// It is a revisit that was made whole, and keeps its keys.
+	if err := m.rewindTree(m.tx, row.ID); err != nil {
+		return err
+	}
+	rec.SURT, rec.URLKey = row.SURT, row.URLKey
 	rec.ID, rec.Serial, rec.Offset, rec.Length = row.ID, row.Serial, span.Offset, span.Length
 	return register(m.tx, m.to, &rec)
 }
@@ -141,8 +156,8 @@ func (m *move) drop(row resume.Record) error {
 		return m.errBadReplacement()
 	}
 	if row.Serial > 0 {
-		if removed, err := IsRemoved(m.tx.Queries, row.URL, row.Timestamp); !removed {
-			return cmp.Or(err, m.errBadReplacement())
+		if !m.takedowns.Covers(layout.SubjectOf(row)) {
+			return m.errBadReplacement()
 		}
 		m.cutTree = true
 		if err := m.Tree(m.opts.FS).Remove(TreeName(row)); err != nil {
@@ -191,42 +206,9 @@ func (s *Site) deleteReplaced(w resume.WARC) error {
 	if err := s.opts.FS.SyncDir(s.Indexes(c)); err != nil {
 		return err
 	}
-	if err := s.withoutReaders(func() error { return s.opts.FS.Remove(filepath.Join(s.Archive(c), w.Replaces)) }); err != nil {
-		return err
-	}
-	if err := s.opts.FS.SyncDir(s.Archive(c)); err != nil {
+	if err := s.withoutReaders(func() error { return deleteWARC(s.opts.FS, filepath.Join(s.Archive(c), w.Replaces)) }); err != nil {
 		return err
 	}
 	w.Replaces = ""
 	return s.state.Update(func(tx *resume.Tx) error { return tx.SaveWARC(&w) })
-}
-
-// pairEditions gives each file the replacement that a crash left beside it, if
-// any, and takes that off the list, as it does a file that only awaits deletion.
-func pairEditions(files []*foundWARC) ([]*foundWARC, error) {
-	replaced := map[string]bool{}
-	for _, f := range files {
-		replaced[f.Replaces] = true
-	}
-	var paired []*foundWARC
-	byLine := map[layout.Edition]int{} // an index into paired
-	for _, f := range slices.DeleteFunc(files, func(f *foundWARC) bool { return replaced[f.Name] }) {
-		edition, ours := layout.EditionOf(f.Name)
-		line := layout.Edition{Stem: edition.Stem, Salvages: edition.Salvages}
-		i, seen := byLine[line]
-		if !ours || !seen {
-			byLine[line], paired = len(paired), append(paired, f)
-			continue
-		}
-		older, newer := paired[i], f
-		other, _ := layout.EditionOf(older.Name)
-		if other.Replaces(edition) {
-			older, newer = newer, older
-		}
-		if edition == other || newer.ID != 0 || paired[i].successor != "" || older.Collection != newer.Collection {
-			return nil, fmt.Errorf("%s and %s are two editions of one WARC; move away the one that was copied in", older.path, newer.path)
-		}
-		paired[i], older.successor = older, newer.path
-	}
-	return paired, nil
 }

@@ -41,6 +41,7 @@ type Site struct {
 	opts      Options
 	state     *resume.DB
 	keepsTree bool
+	takedowns *layout.TakedownList
 
 	committing sync.Mutex
 	writing    map[layout.Collection]*openWARC // used by Commit and Close only

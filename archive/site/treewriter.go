@@ -108,6 +108,9 @@ func (s *Site) growTree() (more bool, err error) {
 // writeCapture writes a capture's two files, linking its body to that of an
 // earlier capture with the same payload if it can.
 func (s *Site) writeCapture(rec resume.Record, earlier *resume.Record) error {
+	if s.takedowns.Removes(layout.SubjectOf(rec)) {
+		return nil // a backup has brought it back, until the next purge
+	}
 	t, name := s.Tree(s.opts.FS), TreeName(rec)
 	var earlierCodings []string
 	if earlier != nil {

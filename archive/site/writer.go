@@ -59,12 +59,8 @@ func (s *Site) Commit(entries []*capture.Entry, also func(*resume.Tx) error) err
 
 // appendAll also adds the WARCs that it filled and closed to full.
 func (s *Site) appendAll(tx *resume.Tx, entries []*capture.Entry, full *[]*openWARC) error {
-	anyRemoved, err := tx.AnyRemoved()
-	if err != nil {
-		return err
-	}
 	for _, e := range entries {
-		wanted, receipt, err := s.wanted(tx, e, anyRemoved)
+		wanted, receipt, err := s.wanted(tx, e)
 		if err != nil {
 			return err
 		}
@@ -102,31 +98,35 @@ func (s *Site) appendAll(tx *resume.Tx, entries []*capture.Entry, full *[]*openW
 	return nil
 }
 
-// wanted numbers an entry's captures, and says which of its records are new. An
-// imported record is known by its ID; a fetched capture by URL, second and payload.
-func (s *Site) wanted(tx *resume.Tx, e *capture.Entry, anyRemoved bool) ([]bool, capture.Receipt, error) {
+// wanted numbers an entry's capture, and says which of its records to write. None is
+// wanted if the site has the capture, or if it is taken down. An import also leaves
+// out each record that the site has under its ID.
+func (s *Site) wanted(tx *resume.Tx, e *capture.Entry) ([]bool, capture.Receipt, error) {
 	records, receipt := e.Records(), e.Receipt()
 	wanted := make([]bool, len(records))
 	receipt.Bytes = 0
 	for i := range records {
 		rec := &records[i]
+		rec.Collection = string(e.Collection())
 		// A source may end up at another URL than the one that was queued.
-		if anyRemoved && !s.opts.Importing && capture.IsVersion(rec) {
-			if removed, err := tx.IsRemoved(rec.URLKey, rec.Timestamp, string(e.Collection())); removed || err != nil {
-				return nil, capture.Receipt{Duplicate: true}, err
-			}
+		if !s.opts.Importing && capture.IsVersion(rec) && s.takedowns.Covers(layout.SubjectOf(*rec)) {
+			return nil, capture.Receipt{Duplicate: true}, nil
 		}
 		same, err := number(tx, rec)
+		if same != nil && s.opts.Importing {
+			same, err = sameImported(tx, rec)
+		}
+		if same != nil {
+			return nil, capture.Receipt{RecordID: same.RecordID, Duplicate: true}, nil
+		}
 		if s.opts.Importing && err == nil {
 			same, err = tx.SameRecord(rec)
-		} else if same != nil {
-			return nil, capture.Receipt{RecordID: same.RecordID, Duplicate: true}, nil
 		}
 		if err != nil {
 			return nil, receipt, err
 		}
-		if wanted[i] = same == nil; wanted[i] {
-			receipt.Bytes += rec.Length
+		if same == nil {
+			wanted[i], receipt.Bytes = true, receipt.Bytes+rec.Length
 		}
 	}
 	receipt.Duplicate = receipt.Bytes == 0

@@ -11,6 +11,8 @@ const (
 	Lost Severity = "lost"
 	// Mismatch means that something which can be rebuilt disagrees with the records.
 	Mismatch Severity = "mismatch"
+	// TakenDown means that a file holds captures which the takedown list has removed.
+	TakenDown Severity = "taken_down"
 	// Note is harmless, such as what an interrupted run leaves for the next.
 	Note Severity = "note"
 )
@@ -26,6 +28,7 @@ const (
 	Wait        Remedy = "wait"         // verify again when the run has ended
 	Restore     Remedy = "restore"      // from another copy, or import what is sound
 	Repack      Remedy = "repack"       // make the packed copy again
+	Purge       Remedy = "purge"        // repair the site, or repeat the takedown
 	AddOriginal Remedy = "add_original" // bring the file that a revisit refers to
 )
 
@@ -47,6 +50,8 @@ func (g *group) report(f Finding) {
 		g.summary.Lost++
 	case Mismatch:
 		g.summary.Mismatches++
+	case TakenDown:
+		g.summary.TakenDown++
 	case Note:
 		g.summary.Notes++
 	}
@@ -66,9 +71,9 @@ func (g *group) unfinished(f Finding) {
 
 func (g *group) remedy(severity Severity) Remedy {
 	if g.repairable {
-		return map[Severity]Remedy{Lost: Salvage, Mismatch: Rebuild}[severity]
+		return map[Severity]Remedy{Lost: Salvage, Mismatch: Rebuild, TakenDown: Purge}[severity]
 	}
-	return map[Severity]Remedy{Lost: Restore, Mismatch: Repack}[severity]
+	return map[Severity]Remedy{Lost: Restore, Mismatch: Repack, TakenDown: Repack}[severity]
 }
 
 func finding(severity Severity, path, format string, args ...any) Finding {

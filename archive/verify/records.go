@@ -101,7 +101,9 @@ func (g *group) checkRecords(seen func(*file, resume.Record) error) (*reader.Rea
 			}
 			return err
 		})
-		if err != nil {
+		if layout.IsUnreadable(err, f.Path) && (len(g.files) > 1 || g.dir != "") {
+			g.reportUnreadable(f, err)
+		} else if err != nil {
 			return nil, err
 		}
 	}
@@ -122,6 +124,7 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 	}
 	defer warc.Close()
 	flaws, imported := series{group: g}, g.dir != "" && layout.IsImported(f.Path)
+	takenDown := 0
 	scanner := container.Scanner[sighting]{
 		Shared: true,
 		Visit:  func(r *record.Record) (sighting, error) { return sight(r, imported) },
@@ -129,6 +132,9 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 			g.summary.Records++
 			g.observer.Progress(g.summary.Bytes+min(span.Offset, f.size), g.total)
 			s.Offset, s.Length, f.solid = span.Offset, span.Length, f.solid || span.Shared
+			if s.SURT != "" && g.isTakenDown(f, s.Record, imported) {
+				takenDown++
+			}
 			if s.flaw != "" {
 				flaws.report(flawed(f, warc.Format(), s))
 			}
@@ -143,6 +149,9 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 	if err != nil {
 		return err
 	}
+	if takenDown > 0 {
+		g.report(finding(TakenDown, f.Path, "the file holds %s that the takedown list has removed", records(takenDown)))
+	}
 	flaws.finish(f.Path, "records lack a valid field")
 	if f.size == 0 && !f.open() && f.state == nil {
 		g.report(finding(Lost, f.Path, "the file is empty"))
@@ -153,6 +162,12 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 	return nil
 }
 
+func (g *group) isTakenDown(f *file, rec resume.Record, imported bool) bool {
+	subject := layout.SubjectOf(rec)
+	subject.Collection, subject.Fetched = f.Collection, subject.Fetched && !imported
+	return g.takedowns.Removes(subject)
+}
+
 // flawed takes a missing field for damage only where no checksum shows that
 // the record was written so.
 func flawed(f *file, format container.Format, s sighting) Finding {
@@ -161,6 +176,13 @@ func flawed(f *file, format container.Format, s sighting) Finding {
 		severity = Lost
 	}
 	return finding(severity, f.Path, "the record has no valid %s", s.flaw).at(s.Offset, s.Length)
+}
+
+func (g *group) reportUnreadable(f *file, err error) {
+	f.lost = []container.Span{{Length: f.size}}
+	found := finding(Lost, f.Path, "the file cannot be read (%v)", err)
+	found.Remedy = Restore
+	g.report(found)
 }
 
 func (g *group) reportDamage(f *file, span container.Span, cause error) {

@@ -40,6 +40,10 @@ func (c *checker) surveySite(dir string) (*siteCheck, error) {
 		sidecars: map[layout.Collection][]string{}, byName: map[fileName]*file{}, missing: map[fileName]bool{},
 	}
 	s.live = s.layout.IsBeingWritten()
+	var err error
+	if s.takedowns, err = s.layout.ReadTakedowns(); err != nil {
+		return nil, err
+	}
 	for _, collection := range layout.Collections() {
 		warcs, sidecars, err := layout.CollectionFiles(dir, collection)
 		if err != nil {
@@ -50,7 +54,9 @@ func (c *checker) surveySite(dir string) (*siteCheck, error) {
 			if err := s.addFile(reader.Place{Path: path, Site: dir, Collection: collection}); err != nil {
 				return nil, err
 			}
-			s.byName[nameOf(collection, path)] = s.files[len(s.files)-1]
+			if n := len(s.files); n > 0 && s.files[n-1].Path == path && s.byName[nameOf(collection, path)] == nil {
+				s.byName[nameOf(collection, path)] = s.files[n-1]
+			}
 			if strings.HasSuffix(path, ".zst") {
 				s.repairable = false
 			}
@@ -140,7 +146,7 @@ func (s *siteCheck) balance() error {
 }
 
 // noteUnkeyed tells of replies to POST that an index lists as replies to GET, as other
-// tools and format version 1 do. That is no damage, but a rebuild improves on it.
+// tools and earlier releases do. That is no damage, but a rebuild improves on it.
 func (s *siteCheck) noteUnkeyed() error {
 	if s.unkeyed > 0 && s.repairable {
 		f := finding(Note, s.dir, "the indexes do not tell %s of POST replies from replies to GET", records(s.unkeyed))

@@ -73,7 +73,7 @@ func (t *treeCheck) checkCaptures() error {
 
 func (t *treeCheck) checkCapture(rec resume.Record) (*Finding, error) {
 	f := t.byName[fileName{layout.Collection(rec.Collection), rec.Filename}]
-	if rec.ID > t.written || f == nil || f.disagrees || f.isLost(rec.Offset) {
+	if rec.ID > t.written || f == nil || f.disagrees || f.isLost(rec.Offset) || t.takedowns.Removes(layout.SubjectOf(rec)) {
 		return nil, nil // it is not due, or there is nothing to compare it with
 	}
 	resp, err := t.reader.Open(reader.Capture{Line: capture.LineOf(rec), Place: f.Place})

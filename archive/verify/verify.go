@@ -18,11 +18,12 @@ type Summary struct {
 	Bytes      int64 `json:"bytes"`
 	Lost       int   `json:"lost"`
 	Mismatches int   `json:"mismatches"`
+	TakenDown  int   `json:"taken_down"`
 	Notes      int   `json:"notes"`
 }
 
 // Sound reports whether nothing worse than a note was found.
-func (s Summary) Sound() bool { return s.Lost == 0 && s.Mismatches == 0 }
+func (s Summary) Sound() bool { return s.Lost+s.Mismatches+s.TakenDown == 0 }
 
 // Observer is told how a check goes, on the goroutine that called [Run].
 type Observer interface {
@@ -83,6 +84,7 @@ type group struct {
 	dir        string // of the site, if it is one
 	repairable bool   // it is a working site
 	live       bool   // a run is writing to them
+	takedowns  *layout.TakedownList
 }
 
 func (g *group) addFile(place reader.Place) error {
@@ -91,7 +93,8 @@ func (g *group) addFile(place reader.Place) error {
 	if err == nil {
 		f.size = info.Size()
 	} else if !f.open() { // a run may just have sealed it
-		return err
+		g.reportUnreadable(f, err)
+		return nil
 	}
 	g.files, g.total = append(g.files, f), g.total+f.size
 	return nil

@@ -25,6 +25,9 @@ var (
 	replayPath = regexp.MustCompile(`^/web/[\d*]+([a-z]{2}_)?\*?/(.+)`)
 )
 
+// ErrWildcardHost is the cause when a seed starts with "*.".
+var ErrWildcardHost = errors.New("its host has a wildcard")
+
 // ParseSeed reads a URL as people type it: the scheme may be left out, and a
 // final "*" says only that it is a prefix.
 func ParseSeed(text string) (Seed, error) {
@@ -48,7 +51,7 @@ func parseSeed(text string) (Seed, error) {
 	case !ok || !typed.IsHTTP():
 		return Seed{}, errors.New("write it as http://host/path/")
 	case strings.HasPrefix(typed.Host, "*."):
-		return Seed{}, errors.New("name the domain alone, and add --subdomains")
+		return Seed{}, ErrWildcardHost
 	}
 	resolved, err := weburl.Resolve("", text)
 	if err != nil {

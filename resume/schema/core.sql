@@ -43,15 +43,6 @@ CREATE INDEX IF NOT EXISTS records_by_id ON records (record_id);
 CREATE INDEX IF NOT EXISTS records_by_url ON records (surt, url_key, timestamp) WHERE serial > 0;
 CREATE INDEX IF NOT EXISTS records_by_digest ON records (digest, type, surt) WHERE serial > 0;
 
--- What has been taken down: a mirror of manifests/removed.jsonl.
-
-CREATE TABLE IF NOT EXISTS removed (
-    url_key    TEXT NOT NULL,
-    timestamp  TEXT NOT NULL, -- empty for every date
-    collection TEXT NOT NULL, -- if not empty, closed to the URL at every date
-    PRIMARY KEY (url_key, timestamp, collection)
-) WITHOUT ROWID;
-
 -- What is to be done. Losing these two costs requests, never captures.
 
 CREATE TABLE IF NOT EXISTS listings (

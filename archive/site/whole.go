@@ -1,4 +1,4 @@
-package remove
+package site
 
 import (
 	"bytes"
@@ -14,11 +14,11 @@ import (
 
 // writeWhole writes a revisit as the capture that replay shows for it: with its own
 // ID, URL and date, and its original's payload.
-func (r *removal) writeWhole(w io.Writer, revisit resume.Record) error {
+func (s *Site) writeWhole(w io.Writer, revisit resume.Record) error {
 	var header record.Fields
 	var head *record.HTTPHead
 	var place reader.Capture
-	err := r.site.Read(revisit, func(resp *reader.Response) error {
+	err := s.Read(revisit, func(resp *reader.Response) error {
 		header, head, place = slices.Clone(resp.Header), resp.Head, resp.Original
 		return nil
 	})
@@ -35,7 +35,7 @@ func (r *removal) writeWhole(w io.Writer, revisit resume.Record) error {
 		return err
 	}
 	defer original.Close()
-	block := record.NewSpool(r.site.Temp())
+	block := record.NewSpool(s.Temp())
 	defer block.Close()
 	digester := record.NewDigester()
 	if err := writeBlock(io.MultiWriter(block, digester), head, original); err != nil {

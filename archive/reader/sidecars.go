@@ -1,0 +1,206 @@
+package reader
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sitewarc/archive/layout"
+	"sitewarc/cdxj"
+	"sitewarc/resume"
+)
+
+// Sidecars are derived, and one may be missing, cut short or behind its WARC. A Reader
+// checks them against the sizes in the site's state or, in a copy, against the count
+// in its report, and indexes for itself the WARCs whose sidecar fails.
+
+// openSite opens a site's sound sidecars, and returns the WARCs that those do not cover.
+func (r *Reader) openSite(dir layout.Dir) (unindexed []Place, err error) {
+	takedowns, err := dir.ReadTakedowns()
+	if err != nil {
+		return nil, err
+	}
+	if !takedowns.Empty() {
+		r.takedowns[string(dir)] = takedowns
+	}
+	for _, c := range layout.Collections() {
+		warcs, err := r.openCollection(dir, c)
+		for attempt := 1; errors.Is(err, fs.ErrNotExist) && attempt < 5; attempt++ { // a run has merged sidecars
+			warcs, err = r.openCollection(dir, c)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range warcs {
+			unindexed = append(unindexed, Place{path, string(dir), c})
+		}
+	}
+	return unindexed, nil
+}
+
+// collectionFiles is one collection on disk, and what is wrong with it.
+type collectionFiles struct {
+	dir             layout.Dir
+	c               layout.Collection
+	warcs, sidecars []string
+	unsound         map[string]bool // sidecars, by path
+	unindexed       []string
+	missing         []error
+}
+
+func (r *Reader) openCollection(dir layout.Dir, c layout.Collection) (unindexed []string, err error) {
+	files := collectionFiles{dir: dir, c: c, unsound: map[string]bool{}}
+	running := dir.IsBeingWritten()
+	known, hasState := knownWARCs(dir)
+	if files.warcs, files.sidecars, err = layout.CollectionFiles(string(dir), c); err != nil {
+		return nil, err
+	}
+	if hasState {
+		files.checkByState(known, running || dir.IsBeingWritten())
+	} else if err := files.checkByReport(); err != nil {
+		return nil, err
+	}
+	locate := func(filename string) Place {
+		return Place{filepath.Join(dir.Archive(c), filepath.Base(filename)), string(dir), c}
+	}
+	for _, path := range files.sidecars {
+		if err := r.openSidecar(path, locate, !files.unsound[path]); err != nil {
+			return nil, err
+		}
+	}
+	if len(files.unsound) > 0 {
+		r.Behind = append(r.Behind, dir.NeedsRepair(fmt.Errorf("the indexes in %s are incomplete, so their WARCs are read through first", dir.Indexes(c))))
+	}
+	r.Damaged = append(r.Damaged, files.missing...)
+	return slices.DeleteFunc(files.unindexed, func(path string) bool { return layout.Successor(path, files.warcs) != "" }), nil
+}
+
+// openSidecar notes a sidecar's size, and uses it if it is sound.
+func (r *Reader) openSidecar(path string, locate func(string) Place, sound bool) error {
+	if _, open := r.sidecars[path]; open {
+		return nil
+	}
+	f, err := cdxj.Open(path)
+	if err != nil {
+		return err
+	}
+	r.sidecars[path] = f.Size()
+	if !sound {
+		return f.Close()
+	}
+	r.indexes = append(r.indexes, index{f, f.Close, locate, !layout.IsOurName(filepath.Base(path))})
+	return nil
+}
+
+// knownWARCs reports false for a site whose state is missing or cannot be read.
+func knownWARCs(dir layout.Dir) ([]resume.WARC, bool) {
+	state, err := resume.OpenReadOnly(dir.State())
+	if err != nil {
+		return nil, false
+	}
+	defer state.Close()
+	warcs, err := state.WARCs()
+	return warcs, err == nil && len(warcs) > 0
+}
+
+// checkByState trusts the sidecars that a run is publishing meanwhile.
+func (f *collectionFiles) checkByState(known []resume.WARC, running bool) {
+	sidecarOf := map[string]string{} // by the stem of a WARC
+	for _, w := range known {
+		if w.Collection != string(f.c) {
+			continue
+		}
+		sidecar := filepath.Join(f.dir.Indexes(f.c), w.Sidecar)
+		sidecarOf[layout.FileStem(w.Name)] = sidecar
+		info, err := os.Stat(sidecar)
+		if !running && (err != nil || !w.Published || info.Size() != w.IndexSize) {
+			f.unsound[sidecar] = true
+		}
+		if path := f.dir.PathOf(w); !running && !f.has(path) {
+			f.missing = append(f.missing, f.dir.NeedsRepair(fmt.Errorf("%s is missing", path)))
+		}
+	}
+	for _, path := range f.warcs {
+		sidecar, isKnown := sidecarOf[layout.FileStem(path)]
+		if !isKnown {
+			sidecar = f.ownSidecar(path)
+		}
+		if f.unsound[sidecar] || !slices.Contains(f.sidecars, sidecar) && (!running || sidecar == f.ownSidecar(path)) {
+			f.unindexed = append(f.unindexed, path)
+		}
+	}
+}
+
+// has reports whether the WARC at path is there, sealed or not, or a later edition of it.
+func (f *collectionFiles) has(path string) bool {
+	_, found := slices.BinarySearch(f.warcs, strings.TrimSuffix(path, layout.OpenSuffix))
+	return found || slices.Contains(f.warcs, path) || layout.Successor(path, f.warcs) != ""
+}
+
+func (f *collectionFiles) ownSidecar(warc string) string {
+	return filepath.Join(f.dir.Indexes(f.c), layout.FileStem(warc)+".cdxj")
+}
+
+// checkByReport counts the lines of the sidecars. If they are too few, it cannot tell
+// which is short, and trusts none.
+func (f *collectionFiles) checkByReport() error {
+	var lines int64
+	merged := false
+	for _, path := range f.sidecars {
+		n, err := countLines(path)
+		if err != nil {
+			return err
+		}
+		lines, f.unsound[path] = lines+n, n == 0
+		merged = merged || !slices.ContainsFunc(f.warcs, func(warc string) bool { return f.ownSidecar(warc) == path })
+	}
+	short := lines < reportedCaptures(f.dir, f.c)
+	for _, path := range f.warcs {
+		own := f.ownSidecar(path)
+		if empty, has := f.unsound[own]; short || empty || !has && !merged {
+			f.unindexed = append(f.unindexed, path)
+		}
+	}
+	clear(f.unsound)
+	for _, path := range f.sidecars {
+		if short {
+			f.unsound[path] = true
+		}
+	}
+	return nil
+}
+
+func countLines(path string) (int64, error) {
+	file, err := cdxj.OpenShared(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	var lines lineCounter
+	_, err = io.Copy(&lines, file)
+	return int64(lines), err
+}
+
+type lineCounter int64
+
+func (n *lineCounter) Write(p []byte) (int, error) {
+	*n += lineCounter(bytes.Count(p, []byte("\n")))
+	return len(p), nil
+}
+
+// reportedCaptures returns 0 if there is no report.
+func reportedCaptures(dir layout.Dir, c layout.Collection) int64 {
+	var report struct {
+		Collections map[layout.Collection]resume.Totals `json:"collections"`
+	}
+	text, _ := os.ReadFile(dir.Report())
+	_ = json.Unmarshal(text, &report)
+	return report.Collections[c].Captures
+}
