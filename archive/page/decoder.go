@@ -22,8 +22,13 @@ type Decoder struct {
 	start []byte // as stored
 	whole bool   // start is all of the body
 	r     io.Reader
-	count *countingDecoder
+	count *countingDecoder // nil if the body is valid UTF-8, and whole
+
+	redeclared bool
 }
+
+// BufferSize is the size of a [DecodeOptions.Buffer] that a Decoder does not outgrow.
+const BufferSize = choiceSize + bytes.MinRead
 
 // DecodeOptions change what a [Decoder] does.
 type DecodeOptions struct {
@@ -114,11 +119,16 @@ func (d *Decoder) redeclare() (err error) {
 		}
 	}
 	edits, _ := redeclare(start, d.Format, utf8Charset())
+	d.redeclared = len(edits) > 0
 	d.r = record.Join(bytes.NewReader(applyEdits(start, edits)), rest)
 	return nil
 }
 
 func (d *Decoder) Read(p []byte) (int, error) { return d.r.Read(p) }
+
+// Bytes returns all of a text that is in memory and needed no change. Otherwise it
+// reports false, and the text must be read.
+func (d *Decoder) Bytes() ([]byte, bool) { return d.start, d.whole && d.count == nil && !d.redeclared }
 
 // WriteTo spares a text that is all in memory a copy.
 func (d *Decoder) WriteTo(w io.Writer) (int64, error) { return record.Pour(w, d.r) }

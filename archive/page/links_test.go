@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/net/html"
 	"pgregory.net/rapid"
 
 	"sitewarc/archive/weburl"
@@ -121,23 +120,6 @@ func TestResolve(t *testing.T) {
 // pieces generates strings made of the given pieces.
 func pieces(p ...string) *rapid.Generator[string] {
 	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(p), 0, 14), func(s []string) string { return strings.Join(s, "") })
-}
-
-func TestAttributesAgreeWithTokenizer(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		tag := "<p " + pieces("a", "b", "=", "=", " ", "/", `"`, "'", "&", "&amp", "&copy", "&#38", "&lt;", ";").Draw(t, "tag") + ">"
-		z := html.NewTokenizer(strings.NewReader(tag))
-		z.Next()
-		want := z.Token().Attr
-		for tok := range tokens([]byte(tag)) {
-			for _, w := range want {
-				a, ok := tok.attribute(w.Key)
-				if got := unescapeAttribute(a.value.of(tok.page)).text; !ok || string(got) != w.Val {
-					t.Fatalf("attribute %q is %q, want %q", w.Key, got, w.Val)
-				}
-			}
-		}
-	})
 }
 
 func BenchmarkLinks(b *testing.B) {

@@ -32,7 +32,7 @@ type Summary struct {
 
 // Summarize is [Read] for a caller that wants the text too. It parses the page once.
 func Summarize(body io.Reader, pageURL, contentType string) (Summary, error) {
-	var w textWriter
+	w := textWriter{text: make([]byte, 0, 4<<10)}
 	p, err := read(body, pageURL, contentType, w.add)
 	if err != nil {
 		return Summary{}, err

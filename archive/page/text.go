@@ -3,7 +3,9 @@ package page
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -15,15 +17,37 @@ import (
 // one line for each block. Text that is not HTML has no title and comes back
 // whole; a binary has neither.
 func Text(body io.Reader, contentType string) (title, text string, err error) {
-	d, err := NewDecoder(body, "", contentType, DecodeOptions{})
-	if err != nil || d.Format == media.Binary {
+	buffers, _ := textBuffers.Get().(*[2][]byte)
+	defer textBuffers.Put(buffers)
+	d, err := NewDecoder(body, "", contentType, DecodeOptions{Buffer: buffers[0]})
+	if err != nil {
 		return "", "", err
 	}
-	page, err := readPage(d)
-	if err != nil || d.Format != media.HTML {
-		return "", string(page), err
+	title, visible, err := d.Text(buffers[1])
+	return title, string(visible), err
+}
+
+// textBuffers holds memory for the source and the text of a page of the usual size.
+var textBuffers = sync.Pool{New: func() any { return &[2][]byte{make([]byte, 0, BufferSize), make([]byte, 0, BufferSize/2)} }}
+
+// Text takes the place of Read. It returns what the function [Text] does, in buffer if that has room.
+func (d *Decoder) Text(buffer []byte) (title string, text []byte, err error) {
+	if d.Format == media.Binary {
+		return "", nil, nil
 	}
-	return titleOf(page), visibleText(page), nil
+	page, whole := d.Bytes()
+	if !whole {
+		page, err = readPage(d)
+	}
+	if err != nil || d.Format != media.HTML {
+		return "", page, err
+	}
+	w := textWriter{text: buffer[:0]}
+	for t := (&token{page: page}); t.next(); {
+		w.add(t, utf8Charset())
+	}
+	w.endLine()
+	return titleOf(page), w.text, nil
 }
 
 // Title returns the title that an HTML page gives itself in its first
@@ -51,7 +75,7 @@ func titleOf(page []byte) string {
 		switch {
 		case inTitle && t.kind == html.TextToken:
 			var w textWriter
-			w.words(t.text(utf8Charset()))
+			w.words(w.textOf(t, utf8Charset()))
 			return string(w.text)
 		case inTitle, t.element == atom.Svg: // a drawing's title is not the page's
 			return ""
@@ -61,18 +85,10 @@ func titleOf(page []byte) string {
 	return ""
 }
 
-func visibleText(page []byte) string {
-	var w textWriter
-	for t := range tokens(page) {
-		w.add(t, utf8Charset())
-	}
-	w.endLine()
-	return string(w.text)
-}
-
 // A textWriter lays text out in lines, collapsing white space as a browser does.
 type textWriter struct {
 	text         []byte
+	unescaped    []byte    // the last result of textOf that needed it
 	space        bool      // one is due before the next word
 	hidden       atom.Atom // the element whose content is not shown
 	preformatted bool
@@ -80,9 +96,6 @@ type textWriter struct {
 
 // add takes the next token of a page in some charset.
 func (w *textWriter) add(t *token, charset Charset) {
-	if w.text == nil {
-		w.text = make([]byte, 0, len(t.page)/2)
-	}
 	opens := t.kind == html.StartTagToken
 	switch {
 	case w.hidden != 0:
@@ -90,9 +103,9 @@ func (w *textWriter) add(t *token, charset Charset) {
 			w.hidden = 0
 		}
 	case t.kind == html.TextToken && w.preformatted:
-		w.verbatim(t.text(charset))
+		w.verbatim(w.textOf(t, charset))
 	case t.kind == html.TextToken:
-		w.words(t.text(charset))
+		w.words(w.textOf(t, charset))
 	case opens && isHidden(t.element):
 		w.hidden = t.element
 	case t.element == atom.Td || t.element == atom.Th:
@@ -105,8 +118,8 @@ func (w *textWriter) add(t *token, charset Charset) {
 	}
 }
 
-// text returns a text token in UTF-8, with its character references undone.
-func (t *token) text(charset Charset) []byte {
+// textOf returns a text token in UTF-8, with its character references undone.
+func (w *textWriter) textOf(t *token, charset Charset) []byte {
 	text := charset.decode(t.at.of(t.page))
 	if t.at.start == 0 {
 		text = bytes.TrimPrefix(text, []byte("\uFEFF"))
@@ -114,31 +127,39 @@ func (t *token) text(charset Charset) []byte {
 	if bytes.IndexByte(text, '&') < 0 {
 		return text
 	}
-	return []byte(html.UnescapeString(string(text)))
+	w.unescaped = appendUnescaped(w.unescaped[:0], text)
+	return w.unescaped
 }
 
 func (w *textWriter) atLineStart() bool { return len(w.text) == 0 || w.text[len(w.text)-1] == '\n' }
 
 func (w *textWriter) words(text []byte) {
 	const noBreakSpace = "\u00A0"
-	if bytes.Contains(text, []byte(noBreakSpace)) {
-		text = bytes.ReplaceAll(text, []byte(noBreakSpace), []byte(" "))
-	}
-	for i := 0; i < len(text); {
-		end := skip(text, i, func(c byte) bool { return c > ' ' })
-		if end == i {
-			w.space, i = true, i+1
-			continue
+	out, n, space := slices.Grow(w.text, len(text)+1), len(w.text), w.space
+	out = out[:cap(out)]
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c <= ' ':
+			space = true
+		case c == noBreakSpace[0] && i+1 < len(text) && text[i+1] == noBreakSpace[1]:
+			space = true
+			i++
+		case space && n > 0 && out[n-1] != '\n':
+			out[n], out[n+1] = ' ', c
+			n, space = n+2, false
+		default:
+			out[n] = c
+			n, space = n+1, false
 		}
-		if w.space && !w.atLineStart() {
-			w.text = append(w.text, ' ')
-		}
-		w.text, w.space, i = append(w.text, text[i:end]...), false, end
 	}
+	w.text, w.space = out[:n], space
 }
 
 func (w *textWriter) verbatim(text []byte) {
-	if text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")); w.atLineStart() {
+	if bytes.IndexByte(text, '\r') >= 0 {
+		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	}
+	if w.atLineStart() {
 		text = bytes.TrimPrefix(text, []byte("\n"))
 	}
 	w.text = append(w.text, text...)
