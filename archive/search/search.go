@@ -4,6 +4,8 @@
 // Make a [Searcher] for a [Query], and [Searcher.Run] it over a stream of
 // captures. Captures that share a payload are all reported, but it is read once
 // for each type and charset that they give it.
+//
+// This is the work of grep. Package fulltext ranks pages by their words.
 package search
 
 import (
@@ -21,23 +23,20 @@ import (
 
 // A Query says what to look for.
 type Query struct {
-	Pattern    string // a regular expression in RE2 syntax, matched within each line
-	Fixed      bool   // Pattern is a literal string instead
+	Pattern    string   // a regular expression in RE2 syntax, matched within each line
+	Others     []string // further patterns; a line matches if any does
+	Fixed      bool     // the patterns are literal strings instead
 	IgnoreCase bool
+	WholeWords bool // a match must have no letter, digit or underscore on either side
+	Invert     bool // select the lines that do not match
 	Visible    bool // search a page's title (line 1) and visible text, not its source
-	MaxLines   int  // report at most so many lines of a capture; 0 for all
-	Ranges     bool // report where in its line each match is
-}
 
-// A Line is a line that matches.
-type Line struct {
-	Number int     // from 1
-	Text   string  // in UTF-8, without its line ending; it may hold control characters
-	Ranges []Range // the first hundred matches, if the query asks for them
+	MaxLines      int  // select at most so many lines of a capture; 0 for all
+	Before, After int  // also report so many lines around each that is selected
+	OnlyMatches   bool // report each match of a selected line as a line of its own
+	Ranges        bool // report where in its line each match is
+	ReportNone    bool // report a line of kind None for a text that has no selected line
 }
-
-// A Range is the bytes of a match within a line's text.
-type Range struct{ Start, End int }
 
 // A Searcher looks for one query. It is safe for concurrent use.
 type Searcher struct {
@@ -55,7 +54,7 @@ func New(q Query) (*Searcher, error) {
 	return &Searcher{query: q, pattern: p, results: results{seed: maphash.MakeSeed()}}, nil
 }
 
-// Run searches captures, and calls found with each matching line as soon as
+// Run searches captures, and calls found with each line to report as soon as
 // those before it are known: in the order of captures, on the caller's
 // goroutine. It calls failed likewise for a capture that cannot be read, and
 // goes on. An error from found ends the search and is returned.
@@ -73,7 +72,8 @@ func (s *Searcher) Run(ctx context.Context, r *reader.Reader, captures reader.Ca
 		},
 		Emit: func(c reader.Capture, res *result) (err error) {
 			report := func(l Line) bool {
-				if err = found(c, l); err != nil {
+				err = found(c, l)
+				if err != nil {
 					cancel()
 				}
 				return err == nil
@@ -100,7 +100,8 @@ func (s *Searcher) resultOf(ctx context.Context, r *reader.Reader, c reader.Capt
 	res := s.results.at(c.PayloadID())
 	res.once.Do(func() {
 		resp, err := r.Open(c)
-		if res.incomplete = err != nil; err == nil {
+		res.incomplete = err != nil
+		if err == nil {
 			defer resp.Close()
 			s.search(ctx, resp, res)
 		}
@@ -139,13 +140,15 @@ func labelOf(url string, head *record.HTTPHead) string {
 
 // search fills in a result.
 func (s *Searcher) search(ctx context.Context, resp *reader.Response, res *result) {
-	res.capture, res.label = s.results.sum(resp.Capture.Timestamp+resp.Capture.URL), s.results.sum(labelOf(resp.Capture.URL, resp.Head))
+	res.capture = s.results.sum(resp.Capture.Timestamp + resp.Capture.URL)
+	res.label = s.results.sum(labelOf(resp.Capture.URL, resp.Head))
 	size := 0
 	evident, err := s.searchPayload(ctx, resp, func(l Line) bool {
 		res.lines, size = append(res.lines, l), size+lineSize+len(l.Text)+16*len(l.Ranges)
 		return size <= maxResult
 	})
-	if res.evident, res.incomplete = evident, err != nil || size > maxResult; res.incomplete {
+	res.evident, res.incomplete = evident, err != nil || size > maxResult
+	if res.incomplete {
 		res.lines, size = nil, 0
 	}
 	s.results.grow(size)

@@ -120,7 +120,7 @@ func TestLiteralShortcutMissesNothing(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		q := Query{
-			Pattern:    join(t, "pattern", "a", "B", "é", "中", "a*", "(aB)+", "(a|é)", "[bB]", "^", "$", "|", ".", `\n`),
+			Pattern:    join(t, "pattern", "a", "B", "é", "中", "a*", "(aB)+", "(a|é)", "(aa|Bé)", "[bB]", "^", "$", "|", ".", `\n`),
 			IgnoreCase: rapid.Bool().Draw(t, "fold"),
 		}
 		text := join(t, "text", "a", "A", "b", "B", "é", "É", "中", "\n")
@@ -137,12 +137,83 @@ func TestLiteralShortcutMissesNothing(t *testing.T) {
 				want = append(want, line)
 			}
 		}
-		p.lines([]byte(text), new([]byte), func(_ int, line []byte) bool {
-			got = append(got, string(line))
-			return true
-		})
+		for line := range p.lines([]byte(text), new([]byte)) {
+			got = append(got, strings.TrimSuffix(text[line.Start:line.End], "\n"))
+		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
+}
+
+// However a text is cut into chunks, its lines are selected as a plain reading would.
+func TestSelectorAgreesWithPlainReading(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		small := rapid.IntRange(0, 3)
+		q := Query{
+			Pattern: "a", Invert: rapid.Bool().Draw(t, "invert"),
+			Before: small.Draw(t, "before"), After: small.Draw(t, "after"), MaxLines: small.Draw(t, "max"),
+		}
+		lines := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "b", ""}), 0, 12).Draw(t, "lines")
+		var selected []int
+		for i, line := range lines {
+			if (line == "a") != q.Invert && (q.MaxLines == 0 || len(selected) < q.MaxLines) {
+				selected = append(selected, i)
+			}
+		}
+		var got, want []string
+		for i, line := range lines {
+			if slices.Contains(selected, i) {
+				want = append(want, fmt.Sprint(Selected, i+1, line))
+			} else if slices.ContainsFunc(selected, func(j int) bool { return j-q.Before <= i && i <= j+q.After }) {
+				want = append(want, fmt.Sprint(Context, i+1, line))
+			}
+		}
+		searcher, _ := New(q)
+		s := selector{Searcher: searcher, number: 1, found: func(l Line) bool {
+			got = append(got, fmt.Sprint(l.Kind, l.Number, l.Text))
+			return true
+		}}
+		for len(lines) > 0 {
+			n := rapid.IntRange(1, len(lines)).Draw(t, "chunk")
+			s.take([]byte(strings.Join(lines[:n], "\r\n")+"\n"), n == len(lines))
+			lines = lines[n:]
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestWholeWords(t *testing.T) {
+	for _, test := range []struct {
+		query      Query
+		line, want string
+	}{
+		{Query{Pattern: "tide"}, "tide tide,tides _tide étide tide", "[{0 4} {5 9} {29 33}]"},
+		{Query{Pattern: "^a"}, "a a", "[{0 1}]"},
+		{Query{Pattern: "a a"}, "aa a a", "[{3 6}]"},
+		{Query{Pattern: "c++", Fixed: true}, "c++x c++ ", "[{5 8}]"},
+		{Query{Pattern: "a-b", Others: []string{"a", "a-bc"}}, "a-bd a-bc", "[{0 1} {5 9}]"},
+	} {
+		test.query.WholeWords = true
+		if got := fmt.Sprint(searcher(t, test.query).pattern.matches([]byte(test.line), -1)); got != test.want {
+			t.Errorf("%+v in %q: got %s, want %s", test.query, test.line, got, test.want)
+		}
+	}
+}
+
+func TestExcerpt(t *testing.T) {
+	filler := strings.Repeat("é", 30_000)
+	text := filler + "needle,needle" + filler + "needle"
+	l := Line{Text: text, Ranges: searcher(t, Query{Pattern: "needle"}).pattern.matches([]byte(text), -1)}.Excerpt()
+	around := strings.Repeat("é", 40)
+	if want := "…" + around + "needle,needle" + around + "…" + around + "needle"; l.Text != want || len(l.Ranges) != 3 {
+		t.Fatalf("got %q with %v", l.Text, l.Ranges)
+	}
+	for _, r := range l.Ranges {
+		if got := l.Text[r.Start:r.End]; got != "needle" {
+			t.Errorf("%v marks %q", r, got)
+		}
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 
 	"sitewarc/archive/media"
@@ -18,52 +17,62 @@ import (
 const (
 	chunkSize = 128 << 10
 	maxLine   = 8 << 20 // a longer line is searched in pieces
-	maxRanges = 100
 )
 
-type buffers struct{ text, lowered []byte }
+type buffers struct{ source, text, lowered []byte }
 
-var bufferPool = sync.Pool{New: func() any { return &buffers{text: make([]byte, 0, chunkSize)} }}
+var bufferPool = sync.Pool{New: func() any {
+	return &buffers{source: make([]byte, 0, page.BufferSize), text: make([]byte, 0, chunkSize)}
+}}
 
-// searchPayload calls found with the matching lines of a capture, until it
-// returns false or the query's limit is reached. A binary has none. It reports
-// whether they are the payload's under any headers.
+// searchPayload calls found with the lines of a capture that the query asks for, until
+// it returns false. A binary has none. It reports whether they are the payload's under
+// any headers.
 func (s *Searcher) searchPayload(ctx context.Context, resp *reader.Response, found func(Line) bool) (evident bool, err error) {
-	text, err := page.NewDecoder(resp, resp.Capture.URL, resp.ContentType(), page.DecodeOptions{AnyText: !isMedia(resp.ContentType())})
-	switch {
-	case err != nil:
+	b, _ := bufferPool.Get().(*buffers)
+	defer bufferPool.Put(b)
+	options := page.DecodeOptions{AnyText: !isMedia(resp.ContentType()), Buffer: b.source}
+	text, err := page.NewDecoder(resp, resp.Capture.URL, resp.ContentType(), options)
+	if err != nil {
 		return false, err
-	case text.Format == media.Binary:
+	}
+	if text.Format == media.Binary {
 		return text.Evident(), nil
+	}
+	lines := selector{Searcher: s, found: found, lowered: &b.lowered, number: 1}
+	switch whole, inMemory := text.Bytes(); {
 	case s.query.Visible && text.Format == media.HTML:
-		title, visible, err := page.Text(text, "text/html; charset=utf-8")
+		title, visible, err := text.Text(b.text)
 		if err != nil {
 			return false, err
 		}
-		return false, s.searchText(ctx, strings.NewReader(title+"\n"+visible), found)
+		if cap(visible) > cap(b.text) && cap(visible) <= page.BufferSize {
+			b.text = visible
+		}
+		lines.take([]byte(title+"\n"), false)
+		lines.take(visible, true)
+	case inMemory:
+		lines.take(whole, true)
+	default:
+		err = b.feed(ctx, text, &lines)
 	}
-	return !s.query.Visible && text.Evident(), s.searchText(ctx, text, found)
+	if err == nil && lines.selected == 0 && s.query.ReportNone {
+		found(Line{Kind: None})
+	}
+	return !s.query.Visible && text.Evident(), err
 }
 
-func (s *Searcher) searchText(ctx context.Context, text io.Reader, found func(Line) bool) error {
-	b, _ := bufferPool.Get().(*buffers)
-	defer bufferPool.Put(b)
-	number, matches := 1, 0
+// feed gives a selector a text of any size, some lines at a time.
+func (b *buffers) feed(ctx context.Context, text io.Reader, lines *selector) error {
 	for b.text = b.text[:0]; ctx.Err() == nil; {
 		chunk, ended, err := b.nextLines(text)
 		if err != nil {
 			return err
 		}
-		counted := 0
-		more := s.pattern.lines(chunk, &b.lowered, func(start int, line []byte) bool {
-			number, counted = number+bytes.Count(chunk[counted:start], []byte("\n")), start
-			matches++
-			return found(s.describe(number, line)) && matches != s.query.MaxLines
-		})
-		if !more || ended {
+		lines.take(chunk, ended)
+		if ended || lines.done() {
 			return nil
 		}
-		number += bytes.Count(chunk[counted:], []byte("\n"))
 		b.text = b.text[:copy(b.text, b.text[len(chunk):])]
 	}
 	return ctx.Err()
@@ -74,7 +83,8 @@ func (b *buffers) nextLines(r io.Reader) (lines []byte, ended bool, err error) {
 	for {
 		b.text = slices.Grow(b.text, 1)
 		n, err := r.Read(b.text[len(b.text):cap(b.text)])
-		if b.text = b.text[:len(b.text)+n]; errors.Is(err, io.EOF) {
+		b.text = b.text[:len(b.text)+n]
+		if errors.Is(err, io.EOF) {
 			return b.text, true, nil
 		} else if err != nil {
 			return nil, false, err
@@ -88,14 +98,4 @@ func (b *buffers) nextLines(r io.Reader) (lines []byte, ended bool, err error) {
 			return b.text, false, nil
 		}
 	}
-}
-
-func (s *Searcher) describe(number int, line []byte) Line {
-	l := Line{Number: number, Text: string(line)}
-	if s.query.Ranges {
-		for _, r := range s.pattern.FindAllIndex(line, maxRanges) {
-			l.Ranges = append(l.Ranges, Range{r[0], r[1]})
-		}
-	}
-	return l
 }
