@@ -1,0 +1,88 @@
+package fulltext
+
+import (
+	"database/sql"
+	"errors"
+)
+
+// batchSize is about how many bytes are added in one transaction. A kill loses no more.
+const batchSize = 64 << 20
+
+// A batch adds rows to an index, in transactions that each leave it sound. It takes no
+// context, so that an interruption cannot part a text from its capture.
+type batch struct {
+	db                     *sql.DB
+	tx                     *sql.Tx
+	captures, texts, words *sql.Stmt
+	size                   int
+}
+
+func (b *batch) begin() (err error) {
+	if b.tx != nil {
+		return nil
+	}
+	if b.tx, err = b.db.Begin(); err != nil {
+		return err
+	}
+	prepare := func(query string) *sql.Stmt {
+		statement, failure := b.tx.Prepare(query)
+		err = errors.Join(err, failure)
+		return statement
+	}
+	b.captures = prepare("INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
+	b.texts = prepare("INSERT INTO texts (cut, title, body) VALUES (?, ?, ?)")
+	b.words = prepare("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)")
+	return err
+}
+
+// addText returns a text's row, or 0 if it has no words. A call of addCapture must follow.
+func (b *batch) addText(t *text) (row int64, err error) {
+	if t.titleWords == "" && t.bodyWords == "" {
+		return 0, nil
+	}
+	if err := b.begin(); err != nil {
+		return 0, err
+	}
+	result, err := b.texts.Exec(t.cut, t.title, append([]byte{}, t.body...))
+	if err != nil {
+		return 0, err
+	}
+	if row, err = result.LastInsertId(); err != nil {
+		return 0, err
+	}
+	b.size += len(t.bodyWords)
+	_, err = b.words.Exec(row, t.titleWords, t.bodyWords)
+	return row, err
+}
+
+func (b *batch) addCapture(a addition, text int64) error {
+	if err := b.begin(); err != nil {
+		return err
+	}
+	request := a.Request.URL(a.URL)
+	if request == a.URL {
+		request = ""
+	}
+	_, err := b.captures.Exec(a.fingerprint, a.payload, text, hash(a.Page()), a.URL, request, a.Timestamp, a.HasContent())
+	if err != nil {
+		return err
+	}
+	const rowSize = 200
+	b.size += rowSize
+	if b.size >= batchSize {
+		return b.commit()
+	}
+	return nil
+}
+
+func (b *batch) commit() error   { return b.end((*sql.Tx).Commit) }
+func (b *batch) rollback() error { return b.end((*sql.Tx).Rollback) }
+
+func (b *batch) end(how func(*sql.Tx) error) error {
+	tx := b.tx
+	if tx == nil {
+		return nil
+	}
+	b.tx, b.size = nil, 0
+	return how(tx)
+}

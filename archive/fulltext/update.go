@@ -1,0 +1,160 @@
+package fulltext
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+
+	"github.com/klauspost/compress/zstd"
+
+	"sitewarc/archive/parallel"
+	"sitewarc/archive/reader"
+)
+
+// Progress says how many captures have been indexed, of those found to be new so far.
+type Progress struct{ Done, Total int64 }
+
+// An Observer is told how bringing an index up to date goes. Its methods are called
+// from several goroutines.
+type Observer interface {
+	Progress(Progress)
+	// Failed reports a capture that cannot be read. Each later search tries it again.
+	Failed(reader.Capture, error)
+	// Damaged reports a part of a file that is no record.
+	Damaged(error)
+	Notice(text string)
+}
+
+// An updater brings indexes up to date.
+type updater struct {
+	observer Observer
+	progress Progress
+}
+
+// update adds the captures that an index lacks. If it has any that its source has
+// not, the error is errRebuild.
+func (u *updater) update(ctx context.Context, ix *index) error {
+	stamp, err := ix.stamp() // first, so that what a run adds meanwhile changes it
+	if err != nil {
+		return err
+	}
+	var indexed string
+	if err := ix.db.QueryRowContext(ctx, "SELECT stamp FROM about").Scan(&indexed); err != nil || indexed == stamp {
+		return err
+	}
+	r, err := reader.Open(ctx, ix.paths()...)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	held, err := ix.loadContents(ctx)
+	if err != nil {
+		return err
+	}
+	added, err := held.compare(ctx, r)
+	if err != nil {
+		return err
+	}
+	for _, err := range r.Damaged {
+		u.observer.Damaged(err)
+	}
+	u.progress.Total += added
+	b := builder{updater: u, contents: held, db: ix.db, reader: r}
+	if added > 0 {
+		err = b.run(ctx)
+	}
+	if err == nil && !b.failed && len(r.Damaged) == 0 {
+		_, err = ix.db.ExecContext(ctx, "UPDATE about SET stamp = ?", stamp)
+	}
+	return err
+}
+
+// A builder adds new captures to one index.
+type builder struct {
+	*updater
+	*contents
+	db      *sql.DB
+	reader  *reader.Reader
+	encoder *zstd.Encoder
+	batch   *batch
+	failed  bool
+}
+
+// An addition is a capture that the index lacks.
+type addition struct {
+	reader.Capture
+	fingerprint, payload int64
+	first                bool // no earlier capture has its payload
+}
+
+// smallText bounds the texts that are read ahead, many at a time. Larger ones are read alone.
+const smallText = 1 << 20
+
+func (b *builder) run(ctx context.Context) (err error) {
+	b.encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(smallText))
+	if err != nil {
+		return err
+	}
+	b.observer.Progress(b.progress)
+	b.batch = &batch{db: b.db}
+	err = parallel.Pipeline[addition, *text]{
+		Work: func(a addition) *text {
+			if a.first {
+				if t, err := readText(b.reader, a.Capture, smallText, b.encoder); err == nil && !t.cut {
+					return t
+				}
+			}
+			return nil
+		},
+		Emit: b.add,
+	}.Run(ctx, b.additions)
+	if err != nil && ctx.Err() == nil {
+		return errors.Join(err, b.batch.rollback())
+	}
+	return errors.Join(err, b.batch.commit()) // an interruption keeps the work done
+}
+
+func (b *builder) additions(yield func(addition, error) bool) {
+	for c, err := range b.reader.All() {
+		if err != nil {
+			yield(addition{}, err)
+			return
+		}
+		if !mayHaveText(c) {
+			continue
+		}
+		a := addition{Capture: c, fingerprint: fingerprint(c), payload: hash(c.PayloadID())}
+		if _, held := slices.BinarySearch(b.fingerprints, a.fingerprint); held {
+			continue
+		}
+		a.first = b.claim(a.payload)
+		if !yield(a, nil) {
+			return
+		}
+	}
+}
+
+// add indexes a capture, and its payload if that is new. t is its text, if that was read ahead.
+func (b *builder) add(a addition, t *text) (err error) {
+	b.progress.Done++
+	b.observer.Progress(b.progress)
+	row := b.rowOf(a.payload)
+	if row == unread {
+		if t == nil {
+			if t, err = readText(b.reader, a.Capture, MaxText, b.encoder); err != nil {
+				b.failed = true
+				b.observer.Failed(a.Capture, err)
+				return nil
+			}
+		}
+		if row, err = b.batch.addText(t); err != nil {
+			return err
+		}
+		b.setRow(a.payload, row)
+	}
+	if a.IsRevisit() && a.Status == 0 {
+		a.Capture, _ = b.reader.Describe(a.Capture) // without its original, it stays a success
+	}
+	return b.batch.addCapture(a, row)
+}
