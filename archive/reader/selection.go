@@ -19,7 +19,7 @@ type Selection struct {
 	At          string // choose as if nothing were later than this
 	AllVersions bool   // choose every capture, whatever its status
 	From, To    string
-	Include     []*regexp.Regexp    // if any, the URL must match one
+	Include     []*regexp.Regexp    // if any, the URL must match one; see [weburl.MatchAny]
 	Exclude     []*regexp.Regexp    // and none of these
 	Collections []layout.Collection // if any, the only ones
 }
@@ -27,11 +27,10 @@ type Selection struct {
 // Admits reports whether c passes the selection's dates and URL patterns. Only
 // a web URL can, which leaves out the logs and DNS answers that crawlers store.
 func (s Selection) Admits(c Capture) bool {
-	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(c.URL) }
 	u, _ := weburl.Split(c.URL)
 	return (u.IsHTTP() || u.Scheme == "ftp") &&
 		c.Timestamp >= s.From && (s.To == "" || c.Timestamp <= s.To) && (s.At == "" || c.Timestamp <= s.At) &&
-		(len(s.Include) == 0 || slices.ContainsFunc(s.Include, matches)) && !slices.ContainsFunc(s.Exclude, matches)
+		(len(s.Include) == 0 || weburl.MatchAny(s.Include, c.URL)) && !weburl.MatchAny(s.Exclude, c.URL)
 }
 
 // Select returns those of captures, such as [Reader.All], that s chooses. A
