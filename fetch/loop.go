@@ -22,17 +22,18 @@ type Options struct {
 	Restart     bool // forget cursors and failures
 }
 
-// Loop runs sources into a sink.
+// Loop runs sources into a sink. With several providers, it calls the sink from several
+// goroutines.
 type Loop[P Product] struct {
 	Options
 	Client   *polite.Client
 	Sink     Sink[P]
 	Observer Observer
 
-	number     int64                      // of this run, in the sink's state
-	listings   map[string]*resume.Listing // by key
-	claims     claimTable
-	committing sync.Mutex // held for each call of the sink's Commit
+	number   int64                      // of this run, in the sink's state
+	listings map[string]*resume.Listing // by key
+	claims   claimTable
+	relisted resume.Span // changed only inside a transaction
 
 	mu       sync.Mutex
 	progress Progress
@@ -64,6 +65,7 @@ func Tasks[P Product](sources ...Source[P]) (tasks []Task[P]) {
 // side by side, each on its own tasks in turn. A provider that is down stops no other.
 func (l *Loop[P]) RunStages(ctx context.Context, stages ...[]Task[P]) (site.Run, error) {
 	l.progress = Progress{Run: site.Run{StartedAt: time.Now().UTC().Truncate(time.Second)}}
+	l.relisted = resume.Span{}
 	state, tasks := l.Sink.State(), slices.Concat(stages...)
 	lastRecord, err := state.LastRecordID()
 	if err == nil {
@@ -195,7 +197,7 @@ func (l *Loop[P]) prepare(tx *resume.Tx, source Source[P]) (*resume.Listing, err
 func (l *Loop[P]) count(lastRecord int64) error {
 	state, run := l.Sink.State(), &l.progress.Run
 	var errs [3]error
-	run.Discovered, errs[0] = state.Discovered(l.number)
+	run.Discovered, errs[0] = state.Discovered(l.number, l.relisted)
 	run.FailedElsewhere, errs[1] = state.FailedElsewhere(slices.Collect(maps.Values(l.listings)))
 	run.Mismatched, errs[2] = state.MismatchesAfter(lastRecord)
 	if err := cmp.Or(errs[:]...); err != nil {

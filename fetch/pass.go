@@ -34,7 +34,7 @@ type pass[P Product] struct {
 func newPass[P Product](l *Loop[P], source Source[P], from *provider) *pass[P] {
 	scope := source.Scope()
 	return &pass[P]{
-		Loop: l, Sink: providerSink[P]{l.Sink, &l.committing, from},
+		Loop: l, Sink: providerSink[P]{l.Sink, from},
 		source: source, scope: scope, listing: l.listings[scope.Key],
 		workers: workerState{idle: make(chan struct{}, 1)},
 		results: make(chan *outcome[P], maxGroup/4),
@@ -140,7 +140,7 @@ func (p *pass[P]) addPage(page Page) error {
 func (p *pass[P]) addPart(page Page, last bool) error {
 	var added tally
 	err := p.Sink.State().Update(func(tx *resume.Tx) error {
-		if err := p.enqueue(tx, page.Items, &added); err != nil {
+		if err := p.enqueueListed(tx, page.Items, &added); err != nil {
 			return err
 		}
 		if last && !added.capped {
@@ -175,6 +175,30 @@ func (t tally) addTo(progress *Progress) {
 	progress.Queued += t.queued
 	progress.Skipped += t.removed
 	progress.Capped = progress.Capped || t.capped
+}
+
+// enqueueListed is enqueue for the items of a listing, which an earlier run has mostly had.
+func (p *pass[P]) enqueueListed(tx *resume.Tx, items []resume.Item, t *tally) error {
+	if p.number == 1 {
+		return p.enqueue(tx, items, t)
+	}
+	var others []resume.Item
+	for len(items) > 0 {
+		n, err := tx.Relist(p.listing, p.number, &p.relisted, items)
+		if err != nil {
+			return err
+		}
+		for _, item := range items[:n] {
+			if !item.Incidental {
+				t.discovered++
+			}
+		}
+		if n == 0 {
+			others, n = append(others, items[0]), 1
+		}
+		items = items[n:]
+	}
+	return p.enqueue(tx, others, t)
 }
 
 func (p *pass[P]) enqueue(tx *resume.Tx, items []resume.Item, t *tally) error {

@@ -3,7 +3,6 @@ package fetch
 import (
 	"errors"
 	"slices"
-	"sync"
 
 	"sitewarc/archive/site"
 	"sitewarc/resume"
@@ -34,16 +33,13 @@ func (p *provider) counts() site.SourceCounts {
 	return counts
 }
 
-// providerSink takes turns at a sink with the other providers, and counts what its own adds.
+// providerSink counts what one provider adds to a sink.
 type providerSink[P Product] struct {
 	Sink[P]
-	turn     *sync.Mutex
 	provider *provider
 }
 
 func (s providerSink[P]) Commit(products []P, also func(*resume.Tx) error) error {
-	s.turn.Lock()
-	defer s.turn.Unlock()
 	if err := s.Sink.Commit(products, also); err != nil {
 		return err
 	}

@@ -68,6 +68,8 @@ type sighting struct {
 
 func (s *sighting) columns() []any { return []any{&s.id, &s.run, &s.version, &s.depth, &s.state} }
 
+// "OR FAIL" spares SQLite a journal for the statement; an error undoes the transaction anyway.
+
 // Enqueue notes that a run listed item, and queues it if it is new or changed.
 func (tx *Tx) Enqueue(l *Listing, run int64, item Item) (Listed, error) {
 	seen, err := first[sighting](tx.Queries, `SELECT id, run, version, depth, state FROM items WHERE key = ? AND listing = ?`, item.Key, l.ID)
@@ -76,7 +78,7 @@ func (tx *Tx) Enqueue(l *Listing, run int64, item Item) (Listed, error) {
 		return Repeated, err
 	case seen == nil:
 		listed, state := l.admit(item)
-		return listed, tx.exec(`INSERT INTO items (listing, key, version, host, url, timestamp, referrer,
+		return listed, tx.exec(`INSERT OR FAIL INTO items (listing, key, version, host, url, timestamp, referrer,
 			incidental, depth, data, run, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			l.ID, item.Key, item.Version, item.Host, item.URL, item.Timestamp, item.Referrer,
 			item.Incidental, item.Depth, item.Data, run, string(state))
@@ -103,7 +105,8 @@ func (tx *Tx) Enqueue(l *Listing, run int64, item Item) (Listed, error) {
 // Finish records how item ended, unless it has been listed anew since it was read.
 // One that is skipped gives back its room under l's cap.
 func (tx *Tx) Finish(l *Listing, item Item, o Outcome) error {
-	n, err := tx.change(`UPDATE items SET state = ?, attempts = ?, reason = ?, record_id = ? WHERE id = ? AND version = ? AND depth = ?`,
+	n, err := tx.change(`UPDATE OR FAIL items SET state = ?, attempts = ?, reason = ?, record_id = ?
+		WHERE id = ? AND version = ? AND depth = ?`,
 		string(o.State), o.Attempts, o.Reason, o.RecordID, item.ID, item.Version, item.Depth)
 	if o.State == Skipped && !item.Incidental {
 		l.size -= n
@@ -171,9 +174,11 @@ func (q Queries) IsListed(listing int64, key string) (bool, error) {
 	return scalar[bool](q, `SELECT true FROM items WHERE key = ? AND listing = ?`, key, listing)
 }
 
-// Discovered returns how many wanted items a run listed, incidental ones aside.
-func (q Queries) Discovered(run int64) (int, error) {
-	return scalar[int](q, `SELECT count(DISTINCT key) FROM items WHERE run = ? AND NOT incidental AND state NOT IN ('skipped', 'parked')`, run)
+// Discovered returns how many wanted items a run listed, incidental ones aside. The span
+// is the one that [Tx.Relist] has kept for it.
+func (q Queries) Discovered(run int64, span Span) (int, error) {
+	return scalar[int](q, `SELECT count(DISTINCT key) FROM items
+		WHERE (run = ? OR +id BETWEEN ? AND ?) AND NOT incidental AND state NOT IN ('skipped', 'parked')`, run, span.First, span.Last)
 }
 
 // CountIn is [Queries.Count] for several listings. What more than one has failed or
