@@ -22,6 +22,9 @@ const (
 	rememberSkip = "skip"
 	// rememberPath is for a file or a folder, which is remembered by its absolute path.
 	rememberPath = "path"
+	// rememberOutput is rememberPath for a place outside the site that the command writes
+	// to. Update refuses it once the site has moved, since a copy must not write there.
+	rememberOutput = "output"
 	// rememberNever is for a flag that lowers a guard, runs a program or leads to
 	// credentials. Only its name is remembered, and update asks for it again.
 	rememberNever = "never"
@@ -36,11 +39,17 @@ func isNeverRemembered(flag *kong.Flag) bool {
 	return rememberTag(flag) == rememberNever || rememberTag(flag) == rememberSecret
 }
 
+func isOutput(flag givenFlag) bool { return rememberTag(flag.Flag) == rememberOutput }
+
+func isPath(flag givenFlag) bool {
+	return (rememberTag(flag.Flag) == rememberPath || isOutput(flag)) && flag.value != "-" && flag.value != ""
+}
+
 // placeFlags say where to write. A site can be moved, so it does not remember them.
 var placeFlags = []string{"output", "into"}
 
-// commandFor returns what the site of a group remembers of this command line.
-func (a *app) commandFor(group *seedGroup) (site.Command, error) {
+// commandFor returns what the site of a group, in dir, remembers of this command line.
+func (a *app) commandFor(group *seedGroup, dir string) (site.Command, error) {
 	node := a.parsed.Selected()
 	flags, _, err := splitFlags(a.parsed.Flags(), a.parsed.Args)
 	if err != nil {
@@ -61,10 +70,14 @@ func (a *app) commandFor(group *seedGroup) (site.Command, error) {
 			continue
 		}
 		flag.value = public
-		if rememberTag(flag.Flag) == rememberPath && flag.value != "-" && flag.value != "" {
-			if flag.value, err = filepath.Abs(flag.value); err != nil {
-				return site.Command{}, err
-			}
+		if isPath(flag) {
+			flag.value, err = filepath.Abs(flag.value)
+		}
+		if isOutput(flag) && err == nil {
+			command.Dir, err = filepath.Abs(dir)
+		}
+		if err != nil {
+			return site.Command{}, err
 		}
 		command.Args = append(command.Args, flag.words()...)
 	}

@@ -166,11 +166,12 @@ func (r *runner) chooseSite(root string, group *seedGroup) (dir string, err erro
 		r.command = r.repeating.Command
 		return r.repeating.dir, nil
 	}
-	r.command, err = r.commandFor(group)
-	if group.into != "" {
-		return filepath.Clean(group.into), err
+	dir = filepath.Clean(group.into)
+	if group.into == "" {
+		dir = r.findSite(root, group)
 	}
-	return r.findSite(root, group), err
+	r.command, err = r.commandFor(group, dir)
+	return dir, err
 }
 
 // findSite returns the directory under root that is named after a group's seed, or else

@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/site"
-	"sitewarc/archive/weburl"
 )
 
 type updateCmd struct {
@@ -115,76 +112,6 @@ func planUpdate(a *app, sites []string, added []givenFlag) ([][]repetition, erro
 	return plans, nil
 }
 
-// newRepetition counts in takers each added flag that the command takes.
-func newRepetition(dir string, command site.Command, known []*kong.Flag, added []givenFlag, takers []int) repetition {
-	r := repetition{Command: command, dir: dir}
-	flags, others, err := splitFlags(known, command.Args[1:])
-	// The site may be someone else's, so its list is not trusted.
-	forbidden := func(flag givenFlag) bool {
-		return isNeverRemembered(flag.Flag) || slices.Contains(placeFlags, flag.Name)
-	}
-	if known == nil || err != nil || len(others) > 0 || slices.ContainsFunc(flags, forbidden) {
-		r.err = fmt.Errorf("this is no command that a site can remember: %s", typed(command))
-		return r
-	}
-	r.flags = flags
-	lacking := slices.DeleteFunc(slices.Clone(command.Needs), func(name string) bool {
-		flag, ok := findFlag(known, name)
-		return ok && isNeverRemembered(flag.Flag) && environmentValue(flag.Flag) != ""
-	})
-	for i, flag := range added {
-		own, ok := findFlag(known, flag.name())
-		own.value = flag.value
-		if ok && r.take(own) {
-			takers[i]++
-			lacking = slices.DeleteFunc(lacking, func(name string) bool { return name == own.name() })
-		}
-	}
-	for i, name := range lacking {
-		if flag, ok := findFlag(known, name); ok && !isNeverRemembered(flag.Flag) {
-			lacking[i] += " with its user and password"
-		}
-	}
-	if len(lacking) > 0 {
-		r.err = fmt.Errorf("its %s needs %s, which a site never remembers; add that after the path",
-			command.Args[0], strings.Join(lacking, " and "))
-	}
-	return r
-}
-
-// take adds a flag to the command, if it is meant for it.
-func (r *repetition) take(flag givenFlag) bool {
-	if public := withoutCredentials(flag.value); public != flag.value && !isNeverRemembered(flag.Flag) {
-		i := slices.IndexFunc(r.flags, func(old givenFlag) bool { return old.Flag == flag.Flag && weburl.SamePage(old.value, public) })
-		if i >= 0 {
-			r.flags[i] = flag
-		}
-		return i >= 0
-	}
-	// An old state does not tell whether its crawl was logged in, or checked certificates.
-	mayNeed := r.Inferred && slices.Contains([]string{"cookies", "header", "insecure"}, flag.Name)
-	switch {
-	case slices.Contains(placeFlags, flag.Name), slices.Contains([]string{"seed", "seeds-file", "urls-file", "source"}, flag.Name):
-		return false
-	case isNeverRemembered(flag.Flag) && !mayNeed && !slices.Contains(r.Needs, flag.name()):
-		return false
-	}
-	r.flags = append(r.flags, flag)
-	return true
-}
-
-// words returns the command line to run.
-func (r *repetition) words() []string {
-	place := []string{"--into=" + r.dir}
-	switch r.Args[0] {
-	case "crawl":
-		place = append(place, "--refresh")
-	case "wiki":
-		place = []string{"--output=" + filepath.Join(r.dir, "..")}
-	}
-	return slices.Concat(r.Args[:1], wordsOf(r.flags), place)
-}
-
 // updateSite runs a site's commands, says what they added, and returns their errors,
 // which it has printed.
 func (a *app) updateSite(ctx context.Context, dir string, plan []repetition) (errs []error) {
@@ -238,6 +165,9 @@ func (a *app) repeat(ctx context.Context, r *repetition) error {
 		Site    string `json:"site"`
 		Command string `json:"command"`
 	}{r.dir, typed(r.Command)}, r.dir+": "+typed(r.Command))
+	if r.Inferred && r.Args[0] != "dump" {
+		a.notice("an earlier release made this site, and kept no note of a login; if there was one, give update --cookies or --header")
+	}
 	parsed, err := newParser(&cli{}, a.Env, func(int) {}).Parse(r.words())
 	if err != nil {
 		return err

@@ -21,6 +21,8 @@ type Command struct {
 	// Seeds are the names that its seeds would give a new site directory, without "www.".
 	Seeds    []string `json:"seeds,omitempty"`
 	Listings []string `json:"listings"` // the keys of those that it fills
+	// Dir is where the site was, if the command also writes outside it.
+	Dir string `json:"dir,omitempty"`
 	// Inferred says that it was worked out from the state of a site that kept no commands.
 	Inferred bool `json:"inferred,omitempty"`
 }
