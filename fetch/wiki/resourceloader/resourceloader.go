@@ -55,7 +55,7 @@ func IsStartupScript(u weburl.URL) bool {
 // module is an entry of the registry.
 type module struct {
 	name, version string
-	needs         []int // by their place in the registry
+	needs         []any // by their place in the registry, or by name if they have none
 	group         json.RawMessage
 	source        string
 	polyfill      string // the test by which today's browsers skip it
@@ -106,7 +106,9 @@ func (l *loader) needed(m *Modules) (needed []module) {
 			needed = append(needed, l.registry[i])
 		}
 		for _, other := range l.registry[i].needs {
-			visit(other)
+			if place, ok := other.(float64); ok {
+				visit(int(place))
+			}
 		}
 	}
 	for _, name := range slices.Concat(l.base, m.Wanted) {
