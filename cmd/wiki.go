@@ -7,34 +7,39 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"sitewarc/archive/site"
 	"sitewarc/archive/weburl"
 	"sitewarc/fetch"
 	"sitewarc/fetch/scope"
 	"sitewarc/fetch/wiki"
+	"sitewarc/fetch/wiki/history"
 	"sitewarc/fetch/wiki/mediawiki"
 )
 
 type wikiCmd struct {
-	APIURL     string     `name:"api-url" aliases:"apiURL" xor:"wiki" placeholder:"URL" group:"What:" help:"The wiki's api.php."`
 	Seed       string     `xor:"wiki" placeholder:"URL" group:"What:" help:"Any page of the wiki, from which its API is found."`
+	APIURL     string     `name:"api-url" aliases:"apiURL" xor:"wiki" placeholder:"URL" group:"What:" help:"The wiki's api.php."`
 	NS         namespaces `name:"ns" placeholder:"N" group:"What:" help:"Namespace to take, or all. Repeatable (default: 0, the articles)."`
-	StartTitle string     `aliases:"startTitle" short:"t" xor:"prune" placeholder:"TITLE" group:"What:" help:"Leave out the titles that sort before this one."`
+	StartTitle string     `aliases:"startTitle" short:"t" xor:"prune,xml,files" placeholder:"TITLE" group:"What:" help:"Leave out the titles that sort before this one."`
 
-	SaveDir    string    `aliases:"saveDir" short:"d" placeholder:"DIR" group:"Where (any or all):" help:"Write each page to DIR/<domain>/<title>/<revision>."`
-	Domain     string    `aliases:"prefix" placeholder:"NAME" group:"Where (any or all):" help:"The <domain> in that path (default: the API's host)."`
-	DB         string    `name:"db" aliases:"dataBase" placeholder:"FILE" group:"Where (any or all):" help:"Write each page to the table data of a SQLite file."`
-	Prune      bool      `xor:"prune" group:"Where (any or all):" help:"Remove deleted and moved-away titles from that folder and table."`
-	Output     string    `placeholder:"PATH" group:"Where (any or all):" help:"Folder that gets a site directory of WARCs, which keeps old revisions too."`
-	Requisites bool      `negatable:"" default:"true" group:"Where (any or all):" help:"Put the pages' images and styles there as well (the default)."`
-	Site       siteFlags `embed:"" group:"Where (any or all):"`
+	Output  string `placeholder:"PATH" group:"Where (any or all):" help:"Folder that gets a site directory of WARCs, in which the wiki can be read."`
+	XML     string `name:"xml" xor:"xml" remember:"path" placeholder:"FILE" group:"Where (any or all):" help:"Write every revision to a .xml, .xml.gz or .xml.zst file, for importDump."`
+	Files   string `xor:"files" remember:"path" placeholder:"DIR" group:"Where (any or all):" help:"Write every upload to a folder, for importImages."`
+	SaveDir string `aliases:"saveDir" short:"d" remember:"path" placeholder:"DIR" group:"Where (any or all):" help:"Write each page's HTML to DIR/<domain>/<title>/<revision>."`
+	DB      string `name:"db" aliases:"dataBase" remember:"path" placeholder:"FILE" group:"Where (any or all):" help:"Write each page's HTML to the table data of a SQLite file."`
 
-	Host  string         `placeholder:"URL" group:"Fetching:" help:"Take the HTML from this RESTBase server."`
+	Prune      bool      `xor:"prune" group:"Storing:" help:"Take out of all outputs but the WARCs what the wiki has deleted or hidden."`
+	Domain     string    `aliases:"prefix" placeholder:"NAME" group:"Storing:" help:"The <domain> under --save-dir (default: the API's host)."`
+	Requisites bool      `negatable:"" default:"true" group:"Storing:" help:"Put images, styles, scripts and files in the WARCs too (the default)."`
+	Site       siteFlags `embed:"" group:"Storing:"`
+
+	Session sessionFlags `embed:"" group:"Private wikis:"`
+
+	Host  string         `placeholder:"URL" group:"Fetching:" help:"Take the HTML for --save-dir and --db from this RESTBase server."`
 	URL   string         `name:"url" short:"u" placeholder:"TEMPLATE" group:"Fetching:" help:"Take it from this URL, which holds {title} or {oldid}, and perhaps {{host}} and {{domain}}."`
 	Fetch wikiFetchFlags `embed:"" group:"Fetching:"`
 }
@@ -42,29 +47,66 @@ type wikiCmd struct {
 func (*wikiCmd) Help() string {
 	return `Example:
 
-	sitewarc wiki --seed https://wiki.example.org/ --save-dir ./tree --db ./wiki.sqlite3 --output ./out
+	sitewarc wiki --seed https://wiki.example.org/ --ns all --output ./out --xml ./wiki.xml.gz --files ./files
 
 Run the same command again to fetch only what has changed or failed. htmldumper's flags work too.`
 }
 
 func (c *wikiCmd) Run(ctx context.Context, a *app) error {
-	if err := c.checkOutputs(); err != nil {
+	if err := cmp.Or(c.checkOutputs(), c.checkXML(), c.checkFiles()); err != nil {
 		return err
 	}
 	r, client, err := c.Fetch.runner(a)
 	if err != nil {
 		return err
 	}
+	r.client.Transport.TLS = c.Session.tlsConfig()
 	w, api, err := c.open(ctx, a, client)
 	if err != nil {
-		return withWikiAdvice(err)
+		return errors.Join(withWikiAdvice(err), c.finishXML(ctx, a))
 	}
 	opts := c.Fetch.options(a)
-	opts.StartTitle, opts.Prune, opts.Table, opts.Requisites = c.StartTitle, c.Prune, c.DB, c.Requisites
+	opts.StartTitle, opts.Prune, opts.Requisites = c.StartTitle, c.Prune, c.Requisites
 	if opts.Namespaces, err = wiki.Namespaces(w, c.NS.wanted()); err != nil {
 		return fmt.Errorf("--ns: %w", err)
 	}
+	// The history comes first, since a wiki can be restored from that.
+	if c.XML != "" {
+		c.dumpXML(ctx, r, w, opts)
+	}
+	if c.SaveDir+c.DB+c.Output+c.Files != "" && ctx.Err() == nil {
+		c.dumpPages(ctx, r, w, api, opts)
+	}
+	return r.end(ctx, c.Output)
+}
+
+func (c *wikiCmd) dumpXML(ctx context.Context, r *runner, w *mediawiki.Wiki, opts wiki.Options) {
+	report, err := wiki.DumpXML(ctx, w, c.XML, opts, r.wikiLoop)
+	if !report.StartedAt.IsZero() {
+		r.someFailed = report.Failed > 0
+		r.summary("xml", report, xmlLines(report, c.Prune)...)
+		if slices.Equal(opts.Namespaces, []int{0}) {
+			r.hint("That is the articles only. To restore the wiki, you need its templates and other pages too: add --ns all.")
+		}
+	}
+	r.fail(ctx, withWikiAdvice(err))
+}
+
+// finishXML saves what an unfinished run fetched from a wiki that cannot be reached now.
+func (c *wikiCmd) finishXML(ctx context.Context, a *app) error {
+	if c.XML == "" || ctx.Err() != nil {
+		return nil
+	}
+	written, err := wiki.FinishXML(ctx, a.FS, c.XML)
+	if written {
+		a.notice("the revisions that an unfinished run had fetched are now in " + c.XML + ", which is incomplete")
+	}
+	return err
+}
+
+func (c *wikiCmd) dumpPages(ctx context.Context, r *runner, w *mediawiki.Wiki, api weburl.URL, opts wiki.Options) {
 	domain := cmp.Or(c.Domain, mediawiki.Domain(api))
+	opts.Table, opts.Files = c.DB, c.Files
 	if c.SaveDir != "" {
 		opts.Folder = filepath.Join(c.SaveDir, domain)
 	}
@@ -72,11 +114,11 @@ func (c *wikiCmd) Run(ctx context.Context, a *app) error {
 		opts.Site = site
 		report, err := wiki.Dump(ctx, w, opts, r.wikiLoop)
 		if !report.StartedAt.IsZero() {
-			r.someFailed = report.Failed > 0
-			a.summary("wiki", struct {
+			r.someFailed = r.someFailed || report.Failed > 0
+			r.summary("wiki", struct {
 				Domain string `json:"domain"`
 				wiki.Report
-			}{domain, report}, wikiLines(domain, report, c.Output == "")...)
+			}{domain, report}, wikiLines(domain, report, opts)...)
 		}
 		return report.Run, withWikiAdvice(err)
 	}
@@ -84,31 +126,56 @@ func (c *wikiCmd) Run(ctx context.Context, a *app) error {
 		_, err := dump(nil)
 		r.fail(ctx, err)
 	} else {
-		r.intoSite(ctx, c.Output, mediawiki.SiteID(api), c.Site.options(a), dump)
+		r.intoSite(ctx, c.Output, mediawiki.SiteID(api), c.Site.options(r.app), dump)
 	}
-	return r.end(ctx, c.Output)
 }
 
 func (c *wikiCmd) checkOutputs() error {
-	if info, err := os.Stat(c.SaveDir); err == nil && !info.IsDir() {
-		return fmt.Errorf("--save-dir %s is a file; name a folder", c.SaveDir)
+	for flag, path := range map[string]string{"--save-dir": c.SaveDir, "--files": c.Files} {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			return fmt.Errorf("%s %s is a file; name a folder", flag, path)
+		}
 	}
-	if info, err := os.Stat(c.DB); err == nil && info.IsDir() {
-		return fmt.Errorf("--db %s is a folder; name a file", c.DB)
+	for flag, path := range map[string]string{"--db": c.DB, "--xml": c.XML} {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			return fmt.Errorf("%s %s is a folder; name a file", flag, path)
+		}
 	}
-	switch {
-	case c.SaveDir+c.DB+c.Output == "":
-		return errors.New("name where to write with --save-dir DIR, --db FILE or --output PATH")
+	switch prunable := c.SaveDir + c.DB + c.XML + c.Files; {
+	case prunable+c.Output == "":
+		return errors.New("name where to write with --output PATH, --xml FILE, --files DIR, --save-dir DIR or --db FILE")
 	case c.Domain != "" && (c.Domain == "." || !filepath.IsLocal(c.Domain) || strings.ContainsAny(c.Domain, `/\`)):
 		return fmt.Errorf("--domain %q cannot name a folder; write it as en.wikipedia.org", c.Domain)
-	case c.Prune && c.SaveDir+c.DB == "":
-		return errors.New("--prune needs --save-dir or --db: nothing is ever removed from --output")
+	case c.Prune && prunable == "":
+		return errors.New("--prune needs --xml, --files, --save-dir or --db: nothing is ever removed from --output")
 	case c.Output != "" && c.SaveDir != "" && filepath.Clean(c.Output) == filepath.Clean(c.SaveDir):
 		return errors.New("--save-dir and --output need a folder each")
 	case c.Output != "":
 		return checkOutput(c.Output)
 	}
 	return nil
+}
+
+func (c *wikiCmd) checkXML() error {
+	if err := history.CheckName(c.XML); err != nil && c.XML != "" {
+		return fmt.Errorf("--xml %s: %w", c.XML, err)
+	}
+	return nil
+}
+
+// checkFiles keeps the other outputs from being taken for uploads.
+func (c *wikiCmd) checkFiles() error {
+	files, err := filepath.Abs(c.Files)
+	for _, other := range []string{c.XML, c.DB, c.SaveDir, c.Output} {
+		if c.Files == "" || other == "" {
+			continue
+		}
+		other, _ = filepath.Abs(other) // it fails only as the first call did
+		if within, err := filepath.Rel(files, other); err == nil && filepath.IsLocal(within) {
+			return errors.New("--files needs a folder of its own, with no other output in it")
+		}
+	}
+	return err
 }
 
 // open also returns the URL that the outputs are named after. If the user gave the
@@ -121,7 +188,16 @@ func (c *wikiCmd) open(ctx context.Context, a *app, client *mediawiki.Client) (w
 	if err != nil {
 		return nil, api, err
 	}
+	credentials, err := c.Session.credentials(a, []scope.Seed{seed})
+	if err != nil {
+		return nil, api, err
+	}
 	opts := c.Fetch.access(a)
+	opts.Session = credentials.session
+	if credentials.session(seed).LoggedIn() {
+		a.notice("reading " + seed.Authority() + " with credentials. They are kept out of what is saved, " +
+			"but pages are stored as sent and may hold private text: look before you publish")
+	}
 	if c.Host+c.URL != "" {
 		vars := map[string]string{"host": c.Host, "domain": cmp.Or(c.Domain, seed.Host), "apiURL": c.APIURL}
 		vars["prefix"] = vars["domain"]
@@ -150,22 +226,4 @@ func (r *runner) wikiLoop(
 	ctx context.Context, sink fetch.Sink[*wiki.Product], sources ...fetch.Source[*wiki.Product],
 ) (site.Run, error) {
 	return runLoop(ctx, r, sink, sources...)
-}
-
-// wikiLines sums up a run. Unless they stand alone, a site's report says what is left to do.
-func wikiLines(domain string, r wiki.Report, alone bool) []string {
-	comma := func(n int) string { return humanize.Comma(int64(n)) }
-	line := fmt.Sprintf("%s: %s listed, %s fetched, %s unchanged, %s failed",
-		domain, count(r.Discovered, "page"), comma(r.Fetched), comma(r.Unchanged), comma(r.Failed))
-	if r.Gone > 0 {
-		line += fmt.Sprintf("; %s gone, %s pruned", comma(r.Gone), comma(r.Pruned))
-	}
-	lines := []string{line}
-	if alone && r.Failed > 0 {
-		lines = append(lines, fmt.Sprintf("  Failures are listed in %s; the next run tries them again.", r.FailureLog))
-	}
-	if alone && (r.Error != "" || r.Queued > 0) {
-		lines = append(lines, "  Incomplete. The same command goes on from here.")
-	}
-	return lines
 }

@@ -7,6 +7,7 @@ import (
 
 	"sitewarc/archive/site"
 	"sitewarc/fetch/scope"
+	"sitewarc/fetch/wiki"
 	"sitewarc/fetch/wiki/farm"
 	"sitewarc/fetch/wiki/mediawiki"
 )
@@ -124,7 +125,7 @@ func (c *wikiFarmCmd) update(ctx context.Context, a *app, client *mediawiki.Clie
 	if report.StartedAt.IsZero() {
 		return err
 	}
-	lines := wikiLines(member.Domain, report.Report, true)
+	lines := wikiLines(member.Domain, report.Report, wiki.Options{Table: report.Archive})
 	if report.Replaced {
 		lines = append(lines, "  Wrote "+report.Archive+".")
 	}

@@ -9,14 +9,15 @@ import (
 	"sitewarc/fetch/wiki"
 	"sitewarc/fetch/wiki/folder"
 	"sitewarc/fetch/wiki/mediawiki"
+	"sitewarc/fetch/wire"
 )
 
 // wikiFetchFlags are the fetchFlags, and what both commands for wikis add to them.
 type wikiFetchFlags struct {
 	Common       fetchFlags `embed:""`
 	NoCache      bool       `aliases:"noCache" short:"n" help:"Ask caches for fresh replies."`
-	AllowPrivate bool       `help:"Let the wiki lead requests to other hosts that have private addresses."`
-	Verbose      bool       `short:"v" negatable:"" help:"Name each page as it is saved."`
+	AllowPrivate bool       `remember:"never" help:"Let the wiki lead requests to other hosts that have private addresses."`
+	Verbose      bool       `short:"v" negatable:"" remember:"skip" help:"Name each page as it is saved."`
 
 	// htmldumper's names for two of the common flags.
 	Agent       string   `name:"userAgent" short:"a" hidden:""`
@@ -42,13 +43,7 @@ func (f *wikiFetchFlags) access(a *app) mediawiki.Options {
 }
 
 func (f *wikiFetchFlags) options(a *app) wiki.Options {
-	opts := wiki.Options{FS: a.FS, OnGone: func(gone wiki.Gone) {
-		line := "gone from the wiki, and kept: "
-		if gone.Pruned {
-			line = "gone from the wiki, and pruned: "
-		}
-		a.progress("gone", gone, line+gone.Title)
-	}}
+	opts := wiki.Options{FS: a.FS, OnGone: a.printGone, OnOlder: a.printOlder}
 	if f.Verbose {
 		opts.OnSaved = func(p mediawiki.Page) {
 			a.progress("saved", struct {
@@ -69,7 +64,11 @@ func withWikiAdvice(err error) error {
 	case wrongURL:
 		advice = "check the URL, or give any page of the wiki with --seed"
 	case otherWiki:
-		advice = "name another folder with --domain or, if the wiki has only moved, delete " + other.Label
+		advice = "name another folder (under --save-dir, with --domain) or, if the wiki has only moved, delete " + other.Label
+	case errors.Is(err, wire.ErrNotPublic):
+		advice = "--allow-private permits it"
+	case errors.Is(err, mediawiki.ErrPrivate):
+		advice = "log in with a browser, export its cookies afresh, and give them with --cookies FILE"
 	case errors.Is(err, mediawiki.ErrNoContact):
 		advice = "add --contact with your e-mail address or URL"
 	case errors.Is(err, mediawiki.ErrBadEndpoint):

@@ -8,44 +8,84 @@ import (
 	"strconv"
 
 	"sitewarc/cdxj"
+	"sitewarc/fetch/wiki/mediawiki"
 	"sitewarc/fetch/wiki/table"
+	"sitewarc/resume"
 )
 
 // titlesAtOnce bounds the titles in memory, and those pruned in one transaction.
 const titlesAtOnce = 500
 
+var errEmptied = errors.New("the wiki lists no article at all, so nothing was pruned: this may be its last copy")
+
 // Gone is a stored title that has been deleted from the wiki, or moved away.
 type Gone struct {
 	Title  string `json:"title"`
-	Pruned bool   `json:"pruned"` // it was removed from the folder or the table
+	Pruned bool   `json:"pruned"`           // it was removed
+	XML    string `json:"xml,omitempty"`    // the dump that this is about, if it is about one
+	Upload bool   `json:"upload,omitempty"` // it is about the file, and not its page
 }
 
 // findGone reports and prunes what is gone, once all namespaces are listed to their ends.
-// A listing is no snapshot, so a title that it missed is gone only if a lookup agrees.
 func (o *outputs) findGone(ctx context.Context, report *Report) error {
-	if o.opts.Prune && report.Discovered == 0 && slices.Contains(o.opts.Namespaces, 0) && o.holdsArticles() {
-		return errors.New("the wiki lists no article at all, so nothing was pruned: this may be its last copy")
+	if o.opts.Prune && o.counts.pages.Load() == 0 && slices.Contains(o.opts.Namespaces, 0) && o.holdsArticles() {
+		return errEmptied
 	}
 	unlisted := cdxj.NewSorter(o.tempDir()) // which keeps each once
 	defer unlisted.Close()
 	if err := o.findUnlisted(ctx, unlisted); err != nil {
 		return err
 	}
-	var titles []string
-	for line, err := range unlisted.All() {
+	titles := func(yield func(string, error) bool) {
+		for line, err := range unlisted.All() {
+			title, _ := strconv.Unquote(string(line))
+			if !yield(title, err) {
+				return
+			}
+		}
+	}
+	var remove func([]string) ([]string, error)
+	if o.opts.Prune {
+		remove = o.prune
+	}
+	err := confirmGone(ctx, o.wiki, titles, remove, func(gone Gone) { o.reportGone(gone, report) })
+	if err != nil || o.files == nil {
+		return err
+	}
+	return o.findGoneUploads(report)
+}
+
+func (o *outputs) reportGone(gone Gone, report *Report) {
+	report.Gone++
+	if gone.Pruned {
+		report.Pruned++
+	}
+	o.opts.OnGone(gone)
+}
+
+// findGoneUploads needs no lookup, since pruning only sets a file aside.
+func (o *outputs) findGoneUploads(report *Report) error {
+	listings, err := o.state.Listings()
+	i := slices.IndexFunc(listings, func(l resume.Listing) bool { return l.Key == uploadsKey(o.wiki) && l.Finished })
+	if i < 0 {
+		return err
+	}
+	for name, err := range o.files.Names() {
 		if err != nil {
 			return err
 		}
-		title, _ := strconv.Unquote(string(line))
-		titles = append(titles, title)
-		if len(titles) == titlesAtOnce {
-			if err := o.confirmGone(ctx, titles, report); err != nil {
-				return err
-			}
-			titles = nil
+		listed, err := o.state.IsListed(listings[i].ID, uploadKey(name))
+		if !listed && err == nil && o.opts.Prune {
+			err = o.files.Remove(name)
+		}
+		if err != nil {
+			return err
+		}
+		if !listed {
+			o.reportGone(Gone{Title: o.wiki.FileTitle(name), Pruned: o.opts.Prune, Upload: true}, report)
 		}
 	}
-	return o.confirmGone(ctx, titles, report)
+	return nil
 }
 
 func (o *outputs) holdsArticles() bool {
@@ -134,50 +174,65 @@ func (o *outputs) siteTitles(yield func(string, error) bool) {
 	}
 }
 
-// confirmGone reports and prunes those of some unlisted titles that are really gone.
-func (o *outputs) confirmGone(ctx context.Context, titles []string, report *Report) error {
-	missing, err := o.wiki.Missing(ctx, titles)
-	if err != nil {
-		return err
-	}
-	var pruned []string
-	if o.opts.Prune && len(missing) > 0 {
-		if pruned, err = o.prune(missing); err != nil {
+// confirmGone reports those of some unlisted titles that are really gone. A listing is
+// no snapshot, so a title that it missed is gone only if a lookup agrees. If remove is
+// set, it gets those titles, and returns the ones that it removed.
+func confirmGone(
+	ctx context.Context, w *mediawiki.Wiki, unlisted iter.Seq2[string, error],
+	remove func([]string) ([]string, error), report func(Gone),
+) error {
+	confirm := func(titles []string) error {
+		missing, err := w.Missing(ctx, titles)
+		var pruned []string
+		if err == nil && remove != nil && len(missing) > 0 {
+			pruned, err = remove(missing)
+		}
+		if err != nil {
 			return err
 		}
-	}
-	for _, title := range missing {
-		gone := Gone{Title: title, Pruned: slices.Contains(pruned, title)}
-		report.Gone++
-		if gone.Pruned {
-			report.Pruned++
+		for _, title := range missing {
+			report(Gone{Title: title, Pruned: slices.Contains(pruned, title)})
 		}
-		if o.opts.OnGone != nil {
-			o.opts.OnGone(gone)
-		}
+		return nil
 	}
-	return nil
+	var titles []string
+	for title, err := range unlisted {
+		if err == nil && len(titles) == titlesAtOnce {
+			err, titles = confirm(titles), nil
+		}
+		if err != nil {
+			return err
+		}
+		titles = append(titles, title)
+	}
+	return confirm(titles)
 }
 
 // prune returns the titles that it removed, once for each output that had them.
 func (o *outputs) prune(titles []string) (pruned []string, err error) {
-	removeAll := func(remove func(string) (bool, error)) error {
-		for _, title := range titles {
-			removed, err := remove(title)
-			if err != nil {
-				return err
-			}
-			if removed {
-				pruned = append(pruned, title)
-			}
-		}
-		return nil
-	}
 	if o.folder != nil {
-		err = removeAll(o.folder.Remove)
+		pruned, err = removeEach(titles, o.folder.Remove)
 	}
 	if o.table != nil && err == nil {
-		err = o.table.Update(func(tx table.Tx) error { return removeAll(tx.Remove) })
+		err = o.table.Update(func(tx table.Tx) error {
+			rows, err := removeEach(titles, tx.Remove)
+			pruned = append(pruned, rows...)
+			return err
+		})
 	}
 	return pruned, err
+}
+
+// removeEach returns the titles that remove found.
+func removeEach(titles []string, remove func(string) (bool, error)) (removed []string, err error) {
+	for _, title := range titles {
+		found, err := remove(title)
+		if err != nil {
+			return nil, err
+		}
+		if found {
+			removed = append(removed, title)
+		}
+	}
+	return removed, nil
 }

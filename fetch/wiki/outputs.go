@@ -1,14 +1,12 @@
 package wiki
 
 import (
-	"encoding/json"
 	"errors"
-	"io"
 	"slices"
 	"sync/atomic"
 
 	"sitewarc/archive/capture"
-	"sitewarc/archive/site"
+	"sitewarc/fetch/live"
 	"sitewarc/fetch/wiki/folder"
 	"sitewarc/fetch/wiki/mediawiki"
 	"sitewarc/fetch/wiki/table"
@@ -20,15 +18,21 @@ type outputs struct {
 	wiki *mediawiki.Wiki
 	opts Options
 
-	folder *folder.Folder // nil if it is not wanted, as table may be
+	folder *folder.Folder // nil if it is not wanted, as table and files may be
 	table  *table.Table
-	// Each of those two has a workspace. The first holds the queue, if no site does.
+	files  *folder.Uploads
+	// Each of those three has a workspace. The first holds the queue, if no site does.
 	workspaces []*workspace
 	state      *resume.DB
+	takedowns  takedowns
 	closers    []func() error
 
-	current          atomic.Int64 // pages that no output lacked
-	fetched, adopted int
+	counts struct {
+		pages, fetched, adopted, older atomic.Int64
+		current                        atomic.Int64 // pages that no output lacked
+
+		files, filesFetched, filesUnchanged atomic.Int64
+	}
 }
 
 func openOutputs(w *mediawiki.Wiki, opts Options) (*outputs, error) {
@@ -40,7 +44,7 @@ func openOutputs(w *mediawiki.Wiki, opts Options) (*outputs, error) {
 }
 
 func (o *outputs) open() (err error) {
-	for _, path := range []string{o.opts.Table, o.opts.Folder} {
+	for _, path := range []string{o.opts.Table, o.opts.Folder, o.opts.Files} {
 		if path == "" {
 			continue
 		}
@@ -62,8 +66,15 @@ func (o *outputs) open() (err error) {
 		}
 		o.closers = append(o.closers, o.folder.Close)
 	}
+	if o.opts.Files != "" {
+		if o.files, err = folder.OpenUploads(o.opts.FS, o.opts.Files, o.wiki.ID); err != nil {
+			return err
+		}
+		o.closers = append(o.closers, o.files.Close)
+	}
 	if o.opts.Site != nil {
 		o.state = o.opts.Site.State()
+		o.takedowns, err = readTakedowns(o.opts.Site)
 	} else if o.state, err = resume.Open(o.workspaces[0].queue()); err == nil {
 		o.closers = append(o.closers, o.state.Close)
 	}
@@ -82,6 +93,10 @@ func (o *outputs) tempDir() string {
 		return o.opts.Site.Temp()
 	}
 	return o.workspaces[0].temp()
+}
+
+func (o *outputs) fetcher(source string) *live.Fetcher {
+	return o.wiki.Live(o.opts.Site, source, o.tempDir())
 }
 
 // State implements [fetch.Sink].
@@ -125,7 +140,7 @@ func (o *outputs) saveRows(products []*Product) error {
 	}
 	return o.table.Update(func(tx table.Tx) (err error) {
 		for _, p := range products {
-			if p.html == nil {
+			if p.lacking.columns {
 				err = tx.Adopt(p.page)
 			} else {
 				err = tx.Save(p.page, p.html.TID, p.html.Reader())
@@ -141,18 +156,18 @@ func (o *outputs) saveRows(products []*Product) error {
 func (o *outputs) count(products []*Product) {
 	for _, p := range products {
 		switch {
-		case p.html != nil:
-			o.fetched++
+		case p.lacking.isDownloaded():
+			o.counts.fetched.Add(1)
 			if o.opts.OnSaved != nil {
 				o.opts.OnSaved(p.page)
 			}
 		case p.lacking.columns:
-			o.adopted++
+			o.counts.adopted.Add(1)
 		}
 	}
 }
 
-// logFailures gives a run without a site the log that a site would keep.
+// logFailures says in the report where its failures are listed.
 func (o *outputs) logFailures(report *Report) error {
 	if report.Failed == 0 {
 		return nil
@@ -162,17 +177,5 @@ func (o *outputs) logFailures(report *Report) error {
 		return nil
 	}
 	report.FailureLog = o.workspaces[0].failures()
-	return o.opts.FS.Replace(report.FailureLog, func(w io.Writer) error {
-		enc := json.NewEncoder(w)
-		enc.SetEscapeHTML(false)
-		for failure, err := range o.state.Failures() {
-			if err == nil {
-				err = enc.Encode(site.FailureOf(failure))
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return o.workspaces[0].logFailures(o.opts.FS, o.state)
 }

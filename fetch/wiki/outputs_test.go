@@ -272,3 +272,32 @@ func TestImagesAndStylesFollowTheirPages(t *testing.T) {
 		w.run(0, "verify out")
 	})
 }
+
+func TestACopiedFolderMissesNoChange(t *testing.T) {
+	inWorld(t, miniwiki.New("A", "B"), func(w *world) {
+		w.run(0, dump+folder)
+		w.Rerender("B", "Rendered anew")
+		w.check(os.CopyFS("copy", os.DirFS("tree")))
+		w.check(os.RemoveAll("tree"))
+		w.check(os.Rename("copy", "tree"))
+		w.run(0, dump+folder, "1 fetched, 1 unchanged")
+		w.expect("the folder", w.inFolder(), texts{"A": "About A", "B": "Rendered anew"})
+		w.run(0, dump+folder, "0 fetched")
+	})
+}
+
+func TestAnOlderRevisionReplacesNothingUnasked(t *testing.T) {
+	inWorld(t, miniwiki.New("A"), func(w *world) {
+		w.Edit("A", "Edited")
+		w.run(0, dump+all)
+		w.Rollback("A")
+		for range 2 {
+			w.run(0, dump+all, "A: the wiki's latest revision, 1, is older than the stored 2, which is kept")
+			w.expect("the folder", w.inFolder(), texts{"A": "Edited"})
+			w.expect("the table", w.inTable("wiki.db"), texts{"A": "Edited"})
+		}
+		w.run(0, dump+all+"--prune", "and replaces it")
+		w.expectEverywhere(about("A"))
+		w.run(0, "grep Edited out", "/wiki/A")
+	})
+}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"sitewarc/cdxj"
 	"sitewarc/fetch"
 	"sitewarc/fetch/polite"
 	"sitewarc/fetch/wiki/mediawiki"
@@ -13,6 +12,15 @@ import (
 )
 
 type result = fetch.Result[*Product]
+
+// Older is a page whose latest revision on the wiki is older than one that is held, as
+// when that one was deleted, or the wiki was restored from a backup.
+type Older struct {
+	Title    string `json:"title"`
+	Revision int64  `json:"revision"`
+	Held     int64  `json:"held"`
+	Replaced bool   `json:"replaced"` // the held one leaves the folder or the table
+}
 
 // pages is the source of one namespace.
 type pages struct {
@@ -43,6 +51,7 @@ func (s pages) List(ctx context.Context, cursor string, emit func(fetch.Page) er
 		for _, p := range listed {
 			batch.Items = append(batch.Items, s.item(p))
 		}
+		s.counts.pages.Add(int64(len(listed)))
 		if err := emit(batch); err != nil || next == "" {
 			return err
 		}
@@ -55,11 +64,6 @@ func (s pages) item(p mediawiki.Page) resume.Item {
 	return resume.Item{Key: p.Title, Version: versionOf(p), URL: s.wiki.ArticleURL(p.Title), Data: string(data)}
 }
 
-// versionOf names a rendering. Those of one revision sort by age.
-func versionOf(p mediawiki.Page) string {
-	return fmt.Sprintf("%d/%s", p.Revision, cdxj.Timestamp(p.Touched))
-}
-
 // Fetch implements [fetch.Source].
 func (s pages) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	p := mediawiki.Page{Title: job.Key}
@@ -69,14 +73,19 @@ func (s pages) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	if p.Revision <= 0 {
 		return result{}, polite.Failf("the wiki lists no revision of the page")
 	}
-	needs, err := s.needs(p)
-	switch {
-	case err != nil:
+	needs, held, err := s.needs(p)
+	if err != nil {
 		return result{}, err
-	case needs == lacking{}:
-		s.current.Add(1)
+	}
+	if held > p.Revision && job.Attempt.Number == 1 {
+		s.counts.older.Add(1)
+		s.opts.OnOlder(Older{Title: p.Title, Revision: p.Revision, Held: held, Replaced: needs.folder || needs.table})
+	}
+	switch needs {
+	case lacking{}:
+		s.counts.current.Add(1)
 		return result{}, nil
-	case needs == lacking{columns: true}:
+	case lacking{columns: true}:
 		return result{Products: []*Product{{page: p, lacking: needs}}}, nil
 	}
 	product, err := s.product(ctx, p, needs, mediawiki.Download{TempDir: s.tempDir(), Last: job.Attempt.Last})
@@ -89,7 +98,7 @@ func (s pages) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	return result{Products: []*Product{product}}, nil
 }
 
-// changedSinceListed settles a page that the wiki would not give. That is a failure
+// changedSinceListed deals with a page that the wiki would not give. That is a failure
 // only if the page is still as it was listed.
 func (s pages) changedSinceListed(ctx context.Context, p mediawiki.Page, refusal error) (result, error) {
 	now, err := s.wiki.Lookup(ctx, p.Title)
@@ -108,4 +117,5 @@ func (s pages) changedSinceListed(ctx context.Context, p mediawiki.Page, refusal
 // changed, and what is stored tells whether it has.
 func (pages) Prepare(tx *resume.Tx, listing *resume.Listing) error { return tx.Restart(listing) }
 
+// Finish implements [fetch.Source].
 func (pages) Finish(fetch.Unsettled[*Product]) error { return nil }

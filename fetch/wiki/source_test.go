@@ -55,9 +55,8 @@ func TestEveryKindOfWikiGivesItsPages(t *testing.T) {
 				if strings.Contains(output, parsed) != (test.via == parsed) {
 					w.Errorf("the notice does not fit:\n%s", output)
 				}
-				metas, _ := filepath.Glob("out/*/captures/*/*.meta.json")
-				if !slices.ContainsFunc(metas, func(path string) bool { return strings.Contains(w.read(path), test.via) }) {
-					w.Errorf("none of %d captures came from %s", len(metas), test.via)
+				if !slices.ContainsFunc(w.TakeRequests(), func(r miniwiki.Request) bool { return strings.Contains(r.Host+r.URL, test.via) }) {
+					w.Errorf("no page came from %s", test.via)
 				}
 			})
 		})
@@ -237,14 +236,5 @@ func TestCredentialsGoOnlyToTheirHost(t *testing.T) {
 		if strings.Contains(output, "open-sesame") {
 			w.Error("the password was written")
 		}
-	})
-}
-
-func TestASiteGetsARedirectThatReadersCanFollow(t *testing.T) {
-	inWorld(t, miniwiki.New("A"), func(w *world) {
-		w.Edit("Redirect", "#REDIRECT A")
-		w.run(0, dump+site)
-		w.expectRequests(miniwiki.HTML, "/w/rest.php/v1/revision/1/html")
-		w.expect("the site", w.inSite(), texts{"A": "About A", "Redirect": "#REDIRECT A"})
 	})
 }

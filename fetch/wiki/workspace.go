@@ -2,8 +2,10 @@ package wiki
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -11,19 +13,25 @@ import (
 
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
+	"sitewarc/archive/site"
+	"sitewarc/resume"
 )
 
-// workspace is the directory <output>.sitewarc beside a folder or a table. It holds
-// their lock and a run's temporary files, and outlasts the run only to keep a log of
-// failures.
+// workspace is the directory <output>.sitewarc beside an output that is no site. It
+// holds the output's lock and a run's temporary files. It outlasts the run only to keep
+// a log of failures, or revisions that are not in their XML file yet.
 type workspace struct {
 	dir    string
 	unlock func() error
 }
 
+func workspaceOf(output string) *workspace {
+	return &workspace{dir: filepath.Clean(output) + ".sitewarc"}
+}
+
 // claimWorkspace locks an output, and clears what an earlier run left.
 func claimWorkspace(fsys disk.FS, output string) (ws *workspace, err error) {
-	ws = &workspace{dir: filepath.Clean(output) + ".sitewarc"}
+	ws = workspaceOf(output)
 	if ws.unlock, err = Lock(fsys, filepath.Join(ws.dir, "lock")); err != nil {
 		return nil, fmt.Errorf("%s: %w", output, err)
 	}
@@ -35,11 +43,29 @@ func claimWorkspace(fsys disk.FS, output string) (ws *workspace, err error) {
 
 func (ws *workspace) temp() string     { return filepath.Join(ws.dir, "tmp") }
 func (ws *workspace) queue() string    { return filepath.Join(ws.temp(), "queue.sqlite") }
+func (ws *workspace) journal() string  { return filepath.Join(ws.dir, "revisions.sqlite") }
 func (ws *workspace) failures() string { return filepath.Join(ws.dir, "failures.jsonl") }
+
+// logFailures writes the log that a site would keep.
+func (ws *workspace) logFailures(fsys disk.FS, state *resume.DB) error {
+	return fsys.Replace(ws.failures(), func(w io.Writer) error {
+		enc := json.NewEncoder(w)
+		enc.SetEscapeHTML(false)
+		for failure, err := range state.Failures() {
+			if err == nil {
+				err = enc.Encode(site.FailureOf(failure))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
 
 func (ws *workspace) release() error {
 	err := errors.Join(os.RemoveAll(ws.temp()), ws.unlock())
-	_ = os.Remove(ws.dir) // it stays if it holds a log
+	_ = os.Remove(ws.dir) // it stays if it holds anything
 	return err
 }
 

@@ -1,9 +1,12 @@
 package wiki_test
 
 import (
+	"compress/gzip"
 	"context"
 	"database/sql"
 	"encoding/json"
+	"io"
+	"io/fs"
 	"maps"
 	"net/http"
 	"os"
@@ -242,4 +245,22 @@ func about(titles ...string) texts {
 		want[strings.ReplaceAll(title, " ", "_")] = "About " + title
 	}
 	return want
+}
+
+// everythingIn returns the content of all files under a folder, with WARCs unpacked.
+func (w *world) everythingIn(root string) string {
+	var all strings.Builder
+	w.check(filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		var r io.Reader = strings.NewReader(w.read(path))
+		if strings.HasSuffix(path, ".gz") {
+			r, err = gzip.NewReader(r)
+			w.check(err)
+		}
+		_, err = io.Copy(&all, r)
+		return err
+	}))
+	return all.String()
 }

@@ -1,7 +1,7 @@
-// Package folder keeps a wiki's pages as htmldumper does, each in the file
-// <escaped title>/<revision>.
+// Package folder keeps a wiki in plain files. [Uploads] holds its uploads. [Folder] holds
+// its pages as htmldumper does, each in the file <escaped title>/<revision>.
 //
-// A file's modification time is when the wiki last touched its page, so the folder
+// A page's modification time is when the wiki last touched it, so the folder
 // alone tells whether a page has been rendered anew. A title that cannot have its own
 // name gets a substitute, which a manifest beside the folder lists.
 package folder
@@ -137,15 +137,31 @@ func (f *Folder) Holds(p mediawiki.Page) (bool, error) {
 	path := f.path(name, fileOf(p))
 	info, err := os.Stat(path)
 	switch {
-	case err != nil, info.ModTime().Before(p.Touched):
+	case err != nil:
 		return false, err
 	case info.ModTime().Equal(p.Touched):
 		return info.Size() > 0, nil
+	case p.IsRenderedAnew():
+		return false, nil // even a later time proves nothing, since it may be that of a copy
 	}
 	return fits(p, path, info.Size())
 }
 
-// fits checks a file that may be htmldumper's.
+// Revision returns the highest revision of a title that is here, or 0.
+func (f *Folder) Revision(title string) (highest int64, err error) {
+	name, err := f.nameOf(title)
+	if err != nil {
+		return 0, err
+	}
+	files, err := f.revisionsIn(name)
+	for _, file := range files {
+		revision, _ := strconv.ParseInt(file, 10, 64) // an unfinished file is none
+		highest = max(highest, revision)
+	}
+	return highest, err
+}
+
+// fits checks a file that was copied, or that may be htmldumper's.
 func fits(p mediawiki.Page, path string, size int64) (bool, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -180,7 +196,7 @@ func (f *Folder) Save(p mediawiki.Page, html io.Reader) error {
 	if err != nil {
 		return err
 	}
-	// Where times cannot be set, the time of writing is nearly as good.
+	// Where times cannot be set, a page may only be fetched again.
 	_ = os.Chtimes(path, p.Touched, p.Touched)
 	return f.removeAllBut(name, fileOf(p))
 }

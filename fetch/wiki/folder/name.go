@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
@@ -21,6 +22,8 @@ const (
 	// mark sets a substitute apart: an escaped title never holds it.
 	mark = "@"
 )
+
+var substituteName = regexp.MustCompile(mark + `[0-9a-f]{16}(\.|$)`)
 
 // limits are the names that a file system cannot keep, or keep apart.
 type limits struct {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"sitewarc/fetch/polite"
@@ -20,10 +21,15 @@ const (
 	maxLag      = "5" // seconds, as is customary
 	leastWait   = 5 * time.Second
 	lagPatience = 6 * time.Hour
+
+	// queryServiceLag is how Wikidata asks editors to slow down. Reading does not add to
+	// it, so reads go on, and ask about lag again after lagRecheck.
+	queryServiceLag = "wikibase-queryservice"
+	lagRecheck      = time.Minute
 )
 
 // ErrPrivate says that a wiki shows nothing to those who are not logged in.
-var ErrPrivate = errors.New("the wiki is private: only users who are logged in may read it, and sitewarc does not log in")
+var ErrPrivate = errors.New("the wiki is private: only users who are logged in may read it")
 
 // errNoAPI marks a reply that did not come from MediaWiki's API.
 var errNoAPI = errors.New("the reply is not JSON from MediaWiki's API")
@@ -32,6 +38,7 @@ var errNoAPI = errors.New("the reply is not JSON from MediaWiki's API")
 type apiError struct {
 	Code string `json:"code"`
 	Info string `json:"info"`
+	Type string `json:"type"` // of maxlag: what is lagging
 }
 
 func (e *apiError) Error() string { return fmt.Sprintf("API error %.60s: %.200s", e.Code, e.Info) }
@@ -51,17 +58,24 @@ type envelope struct {
 
 // api is a wiki's api.php.
 type api struct {
-	session
+	requester
 	url string
+	// noLagCheckUntil is the Unix time up to which requests go without maxlag.
+	noLagCheckUntil *atomic.Int64
 }
+
+func newAPI(r requester, url string) api { return api{r, url, new(atomic.Int64)} }
 
 // call makes one attempt at a request, and decodes the reply into result. Waiting
 // for a server that is lagging or limiting us is part of that attempt.
 func (a api) call(ctx context.Context, params url.Values, result any) (*envelope, error) {
 	params = maps.Clone(params)
 	params.Set("format", "json") // version 1, which every wiki speaks
-	params.Set("maxlag", maxLag)
 	for began := time.Now(); ; {
+		params.Set("maxlag", maxLag)
+		if time.Now().Unix() < a.noLagCheckUntil.Load() {
+			params.Del("maxlag")
+		}
 		r, body, err := a.read(ctx, a.url+"?"+params.Encode())
 		if err != nil {
 			return nil, err
@@ -69,6 +83,10 @@ func (a api) call(ctx context.Context, params url.Values, result any) (*envelope
 		e, err := decode(r, body, result)
 		if err != nil || e.Error == nil {
 			return e, err
+		}
+		if e.Error.Code == "maxlag" && e.Error.Type == queryServiceLag && params.Has("maxlag") {
+			a.noLagCheckUntil.Store(time.Now().Add(lagRecheck).Unix())
+			continue
 		}
 		wait := polite.RetryAfter(r.Head)
 		busy := e.Error.Code == "maxlag" || e.Error.Code == "ratelimited"
@@ -100,6 +118,10 @@ func decode(r *reply, body []byte, result any) (*envelope, error) {
 	body = bytes.Trim(body, "\ufeff \t\r\n")
 	var e object[envelope]
 	err := json.Unmarshal(body, &e)
+	if _, notJSON := errors.AsType[*json.SyntaxError](err); notJSON {
+		body = withoutNotices(body)
+		err = json.Unmarshal(body, &e)
+	}
 	e.Value.url = r.request.URL
 	switch {
 	case err == nil && e.Value.Error != nil:
@@ -154,44 +176,5 @@ type flag bool
 
 func (f *flag) UnmarshalJSON(data []byte) error {
 	*f = string(data) != "false"
-	return nil
-}
-
-// continuation returns the parameters that take the place of the last ones to get
-// what follows a reply, or nil at the end.
-func (e *envelope) continuation(last url.Values) url.Values {
-	next, fields := url.Values{}, e.Continue
-	switch {
-	case len(fields) > 0:
-	case len(e.OldContinue) == 0:
-		return nil
-	case e.OldContinue["revisions"] != nil:
-		// The list stays where it is until its pages have all their properties.
-		maps.Copy(next, last)
-		fields = e.OldContinue["revisions"]
-	default:
-		fields = map[string]text{}
-		for _, module := range e.OldContinue {
-			maps.Copy(fields, module)
-		}
-	}
-	for name, value := range fields {
-		next.Set(name, string(value))
-	}
-	return next
-}
-
-// continued returns params with a continuation added.
-func continued(params, continuation url.Values) url.Values {
-	params = maps.Clone(params)
-	maps.Copy(params, continuation)
-	return params
-}
-
-// checkAdvance refuses a continuation that would repeat a request for ever.
-func checkAdvance(last, next url.Values) error {
-	if next != nil && next.Encode() == last.Encode() {
-		return polite.Failf("the API's listing does not advance: it stays at %.200s", next.Encode())
-	}
 	return nil
 }

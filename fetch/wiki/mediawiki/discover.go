@@ -14,7 +14,7 @@ import (
 
 // findAPI returns where the API of a page's wiki may be: first where the page says,
 // as even error pages and those of private wikis do, then the usual places.
-func (s session) findAPI(ctx context.Context, seed scope.Seed) ([]string, error) {
+func (s requester) findAPI(ctx context.Context, seed scope.Seed) ([]string, error) {
 	var body bytes.Buffer
 	var pageURL string
 	err := s.retry(ctx, func() error {
@@ -48,13 +48,18 @@ func linked(document []byte, rel string) []string {
 		if tag.Data == "body" && tag.Type == html.StartTagToken {
 			break
 		}
-		attributes := map[string]string{}
-		for _, a := range tag.Attr {
-			attributes[a.Key] = a.Val
-		}
+		attributes := attributesOf(tag)
 		if tag.Data == "link" && strings.EqualFold(attributes["rel"], rel) {
 			targets = append(targets, attributes["href"])
 		}
 	}
 	return targets
+}
+
+func attributesOf(tag html.Token) map[string]string {
+	attributes := map[string]string{}
+	for _, a := range tag.Attr {
+		attributes[a.Key] = a.Val
+	}
+	return attributes
 }

@@ -13,6 +13,7 @@ import (
 	"sitewarc/archive/page"
 	"sitewarc/archive/record"
 	"sitewarc/archive/weburl"
+	"sitewarc/fetch/live"
 	"sitewarc/fetch/polite"
 	"sitewarc/fetch/scope"
 	"sitewarc/fetch/wire"
@@ -20,13 +21,31 @@ import (
 
 const maxRedirects = 5
 
-// session makes the requests to one wiki.
-type session struct {
+var errTooLarge = polite.Failf("the reply is over the limit of 64 MiB")
+
+// requester makes the requests to one wiki.
+type requester struct {
 	*Client
 	opts Options
-	// named is the servers that the operator named. Each gets only its own credentials,
-	// and no other may have a private address.
-	named []scope.Seed
+	// named is the servers that the operator named, the wiki's first. Each gets only
+	// its own credentials, and no other may have a private address.
+	named []server
+}
+
+type server struct {
+	seed    scope.Seed
+	session *live.Session
+}
+
+func (c *Client) requester(seed scope.Seed, opts Options) requester {
+	named := []server{{seed, live.NewSession(seed, nil, nil)}}
+	if opts.Session != nil {
+		named[0].session = opts.Session(seed)
+	}
+	if opts.Endpoint != nil {
+		named = append(named, server{opts.Endpoint.server, live.NewSession(opts.Endpoint.server, nil, nil)})
+	}
+	return requester{c, opts, named}
 }
 
 func origin(url string) string {
@@ -42,40 +61,44 @@ type reply struct {
 }
 
 // request returns a request that keeps to its host's limits.
-func (s session) request(service, url string) (polite.Request, error) {
+func (s requester) request(service, url string) (polite.Request, error) {
 	limits, err := s.service(service, url)
-	req := polite.Request{URL: url, Service: limits, Header: record.Fields{{Name: "Accept", Value: "*/*"}, {Name: "Accept-Encoding", Value: "gzip"}}}
+	req := polite.Request{URL: url, Service: limits, PublicOnly: !s.opts.AllowPrivate}
+	req.Header = record.Fields{{Name: "Accept", Value: "*/*"}, {Name: "Accept-Encoding", Value: "gzip"}}
 	if s.opts.NoCache {
 		req.Header.Add("Cache-Control", "no-cache")
 	}
-	req.PublicOnly = !s.opts.AllowPrivate
 	target, _ := weburl.Split(url)
-	for _, seed := range s.named {
-		if !seed.Owns(target) {
-			continue
-		}
-		req.PublicOnly = req.PublicOnly && s.opts.listedByFarm
-		if seed.Credentials != nil && (target.Scheme == "https" || seed.Scheme == "http") {
-			req.Header.Set("Authorization", wire.BasicAuth(seed.Credentials))
+	for _, named := range s.named {
+		if named.seed.Owns(target) {
+			req.PublicOnly = req.PublicOnly && s.opts.listedByFarm
+			req.Header = named.session.Sign(target, req.Header)
 		}
 	}
 	return req, err
 }
 
+// asRefusalIfPrivate lets a private address count as the answer to one request.
+func asRefusalIfPrivate(err error) error {
+	if errors.Is(err, wire.ErrNotPublic) {
+		return refuse(http.StatusForbidden, "%w", err)
+	}
+	return err
+}
+
 // get makes one attempt at a URL, and follows redirects. The caller closes the body.
-func (s session) get(ctx context.Context, service, url string) (*reply, error) {
+func (s requester) get(ctx context.Context, service, url string) (*reply, error) {
 	for hops := range maxRedirects + 1 {
 		req, err := s.request(service, url)
 		if err != nil {
 			return nil, err
 		}
 		resp, err := s.http.Get(ctx, req)
-		if errors.Is(err, wire.ErrNotPublic) {
-			return nil, refuse(http.StatusForbidden, "%v; --allow-private permits it", err)
-		}
 		if err != nil {
-			return nil, err
+			return nil, asRefusalIfPrivate(err)
 		}
+		target, _ := weburl.Split(url)
+		s.named[0].session.Remember(target, resp.Head)
 		location := resp.Head.Fields.Get("Location")
 		if resp.Head.Status/100 != 3 || location == "" {
 			return &reply{resp, req, hops > 0}, nil
@@ -99,7 +122,7 @@ func (r *reply) copyTo(w io.Writer) error {
 	_, local := errors.AsType[*fs.PathError](err)
 	switch {
 	case size > page.MaxSize:
-		return polite.Failf("the reply is over the limit of 64 MiB")
+		return errTooLarge
 	case err == nil, local, isTransient(err):
 		return err
 	}
@@ -109,13 +132,13 @@ func (r *reply) copyTo(w io.Writer) error {
 // refusal says that the server answered, but not with what was asked for.
 type refusal struct {
 	status int
-	text   string
+	error
 }
 
-func (r *refusal) Error() string { return r.text }
+func (r *refusal) Unwrap() error { return r.error }
 
 func refuse(status int, format string, args ...any) error {
-	return &polite.Failure{Err: &refusal{status, fmt.Sprintf(format, args...)}}
+	return &polite.Failure{Err: &refusal{status, fmt.Errorf(format, args...)}}
 }
 
 // refusal returns the error for a reply whose status is not 200.
@@ -145,7 +168,7 @@ func isTransient(err error) bool {
 }
 
 // retry runs try until it works or its attempts run out.
-func (s session) retry(ctx context.Context, try func() error) error {
+func (s requester) retry(ctx context.Context, try func() error) error {
 	_, err := s.http.Retry(ctx, func(polite.Attempt) error { return try() })
 	return err
 }

@@ -5,14 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"html"
 	"io"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"sitewarc/archive/capture"
 	"sitewarc/archive/record"
@@ -51,16 +47,6 @@ func (w *Wiki) HTML(ctx context.Context, p Page, in Download) (*HTML, error) {
 		p.Model != "" && isAnswer(err)
 	if len(endpoints) == 0 || beyondParsoid {
 		return w.parse(ctx, p, in)
-	}
-	return doc, err
-}
-
-// RedirectPage returns a redirect page as the wiki shows it to readers, with a link to
-// follow. Parsoid renders one as an invisible element.
-func (w *Wiki) RedirectPage(ctx context.Context, p Page, in Download) (*HTML, error) {
-	doc, err := w.parse(ctx, p, in)
-	if _, refused := errors.AsType[*polite.Failure](err); refused {
-		return w.HTML(ctx, p, in)
 	}
 	return doc, err
 }
@@ -145,41 +131,4 @@ func (e *edges) Write(p []byte) (int, error) {
 	e.last = append(e.last, p[max(0, len(p)-EdgeSize):]...)
 	e.last = e.last[max(0, len(e.last)-EdgeSize):]
 	return len(p), nil
-}
-
-// parse gets a page from action=parse, which gives a fragment, and makes that a
-// document with the wiki's style sheets.
-func (w *Wiki) parse(ctx context.Context, p Page, in Download) (*HTML, error) {
-	type content struct {
-		HTML string `json:"*"`
-	}
-	var result struct {
-		Parse struct {
-			Text     *content
-			HeadHTML content
-		}
-	}
-	e, err := w.call(ctx, url.Values{
-		"action": {"parse"}, "oldid": {strconv.FormatInt(p.Revision, 10)}, "prop": {"text|headhtml"},
-		"disableeditsection": {"1"}, "disablelimitreport": {"1"},
-	}, &result)
-	if err != nil {
-		return nil, err
-	}
-	if result.Parse.Text == nil {
-		return nil, polite.Failf("action=parse gave no text")
-	}
-	var head strings.Builder
-	fmt.Fprintf(&head, `<meta charset="utf-8"/><base href="%s"/><title>%s</title>`,
-		html.EscapeString(w.ArticleURL(p.Title)), html.EscapeString(strings.ReplaceAll(p.Title, "_", " ")))
-	for _, sheet := range linked([]byte(result.Parse.HeadHTML.HTML), "stylesheet") {
-		fmt.Fprintf(&head, `<link rel="stylesheet" href="%s"/>`, html.EscapeString(sheet))
-	}
-	doc := &HTML{Payload: capture.NewPayload(in.TempDir), Source: e.url}
-	_, err = fmt.Fprintf(doc, "<!DOCTYPE html>\n"+`<html><head>%s</head><body class="mediawiki mw-body-content" dir="auto">%s</body></html>`, &head, result.Parse.Text.HTML)
-	if err != nil {
-		_ = doc.Close()
-		return nil, err
-	}
-	return doc, nil
 }

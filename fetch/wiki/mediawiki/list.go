@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"sitewarc/fetch/polite"
 )
 
 // What one lookup may hold: the API's limit, and what any server takes in a URL.
@@ -29,12 +27,7 @@ type listedPage struct {
 	LastRevID    int64
 	Redirect     flag
 	Missing      flag
-	Revisions    []struct {
-		RevID         int64
-		Timestamp     string
-		User, Comment *text
-		UserID        *int64
-	}
+	Revisions    []apiRevision
 }
 
 type queryResult struct {
@@ -101,11 +94,8 @@ func (w *Wiki) batch(ctx context.Context, params, at url.Values) ([]Page, url.Va
 				found[key] = l.addTo(found[key])
 			}
 		}
-		next := e.continuation(at)
-		if len(at) > 0 && next == nil && !e.Query && !e.BatchComplete {
-			return nil, nil, polite.Retryf("the wiki's reply has neither the rest of the listing nor its end")
-		}
-		if err := checkAdvance(at, next); err != nil {
+		next, err := e.next(at)
+		if err != nil {
 			return nil, nil, err
 		}
 		at = next

@@ -26,6 +26,16 @@ type Page struct {
 	UserID  *int64  `json:"user_id,omitempty"`
 }
 
+// IsRenderedAnew reports whether the page may look different than when its revision was
+// made, as it does after a change to one of its templates.
+func (p Page) IsRenderedAnew() bool { return p.Touched.After(p.Made()) }
+
+// Made returns when the revision was made, or the zero time if the wiki does not say.
+func (p Page) Made() time.Time {
+	made, _ := time.Parse(time.RFC3339, p.Timestamp)
+	return made
+}
+
 // EscapeTitle escapes a title as JavaScript's encodeURIComponent does, from which
 // both of net/url's functions differ.
 func EscapeTitle(title string) string { return escapeAllBut(title, "-_.!~*'()") }
@@ -46,3 +56,5 @@ func escapeAllBut(text, marks string) string {
 }
 
 func underscored(title string) string { return strings.ReplaceAll(title, " ", "_") }
+
+func spaced(title string) string { return strings.ReplaceAll(title, "_", " ") }

@@ -83,7 +83,7 @@ func (m *siteMatrix) UnmarshalJSON(data []byte) error {
 
 // Sites returns the wikis that the SiteMatrix extension lists at an API, by URL.
 func (c *Client) Sites(ctx context.Context, seed scope.Seed, opts Options) ([]Site, error) {
-	a := api{session{c, opts, []scope.Seed{seed}}, withoutQuery(seed.String())}
+	a := newAPI(c.requester(seed, opts), withoutQuery(seed.String()))
 	matrix, err := a.siteMatrix(ctx)
 	if e, ok := errors.AsType[*apiError](err); ok && (e.Code == "badvalue" || e.Code == "unknown_action") {
 		err = fmt.Errorf("%w: it lacks the SiteMatrix extension", ErrNoSiteMatrix)
@@ -117,24 +117,13 @@ func (c *Client) Sites(ctx context.Context, seed scope.Seed, opts Options) ([]Si
 	return sites, nil
 }
 
-func (a api) siteMatrix(ctx context.Context) (siteMatrix, error) {
-	var all siteMatrix
-	for at := (url.Values{}); at != nil; {
-		var result struct{ SiteMatrix siteMatrix }
-		var e *envelope
-		err := a.retry(ctx, func() (err error) {
-			result.SiteMatrix = nil
-			e, err = a.call(ctx, continued(url.Values{"action": {"sitematrix"}, "smlimit": {"max"}}, at), &result)
-			return err
-		})
+func (a api) siteMatrix(ctx context.Context) (all siteMatrix, err error) {
+	type reply struct{ SiteMatrix siteMatrix }
+	for r, err := range replies[reply](ctx, a, url.Values{"action": {"sitematrix"}, "smlimit": {"max"}}) {
 		if err != nil {
 			return nil, err
 		}
-		next := e.continuation(at)
-		if err := checkAdvance(at, next); err != nil {
-			return nil, err
-		}
-		all, at = append(all, result.SiteMatrix...), next
+		all = append(all, r.SiteMatrix...)
 	}
 	return all, nil
 }

@@ -1,23 +1,17 @@
 // Package mediawiki talks to MediaWiki sites, old and new, within their limits.
 //
-// [Client.Open] finds a wiki's API and returns a [Wiki], which lists its pages,
-// looks them up and gets their HTML. [Client.Sites] lists the wikis of a farm.
+// [Client.Open] finds a wiki's API and returns a [Wiki], which lists and gets its
+// pages, revisions and uploads. [Client.Sites] lists the wikis of a farm.
 // Errors are of the kinds that package polite defines.
 package mediawiki
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"net/url"
-	"slices"
 	"strings"
 
 	"sitewarc/archive/layout"
-	"sitewarc/archive/site"
 	"sitewarc/archive/weburl"
 	"sitewarc/fetch/live"
 	"sitewarc/fetch/polite"
@@ -28,7 +22,9 @@ import (
 type Options struct {
 	// Endpoint, if set, is the only source of Parsoid's HTML.
 	Endpoint *Endpoint
-	NoCache  bool // ask caches for a fresh reply
+	// Session, if set, returns the credentials for the seed of the wiki.
+	Session func(scope.Seed) *live.Session
+	NoCache bool // ask caches for a fresh reply
 	// AllowPrivate lets the wiki lead requests to other hosts that have private addresses.
 	AllowPrivate bool
 	// Notice, if set, is told what the user should know.
@@ -41,13 +37,16 @@ type Options struct {
 type Wiki struct {
 	// ID is the name and the address that it gives itself, such as "enwiki at
 	// en.wikipedia.org/w". The name alone is too often the installer's "my_wiki".
-	ID string
+	ID   string
+	Info SiteInfo
 
 	api
+	scriptPath              string         // the folder of index.php, with no final slash
 	beforeTitle, afterTitle string         // in an article's URL
 	namespaces              map[int]string // the name of each, with its colon
 	prefixes                map[string]int // those names and their aliases, with no colon
 	choice                  endpointChoice
+	views                   views
 }
 
 // Open returns the wiki whose api.php is at the seed, or which the seed is a page of.
@@ -55,7 +54,7 @@ func (c *Client) Open(ctx context.Context, seed scope.Seed, opts Options) (*Wiki
 	if isAPI(seed) {
 		return c.OpenAPI(ctx, seed, opts)
 	}
-	candidates, err := session{c, opts, []scope.Seed{seed}}.findAPI(ctx, seed)
+	candidates, err := c.requester(seed, opts).findAPI(ctx, seed)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", seed.String(), err)
 	}
@@ -87,63 +86,13 @@ func (c *Client) OpenAPI(ctx context.Context, seed scope.Seed, opts Options) (*W
 }
 
 func (c *Client) open(ctx context.Context, apiURL string, seed scope.Seed, opts Options) (*Wiki, error) {
-	named := []scope.Seed{seed}
-	if opts.Endpoint != nil {
-		named = append(named, opts.Endpoint.server)
-	}
-	w := &Wiki{api: api{session{c, opts, named}, apiURL}}
+	w := &Wiki{api: newAPI(c.requester(seed, opts), apiURL)}
 	if err := w.retry(ctx, func() error { return w.readSiteInfo(ctx) }); err != nil {
 		return nil, fmt.Errorf("%s: %w", apiURL, err)
 	}
 	w.choice.lock = make(chan struct{}, 1)
 	w.choice.endpoints, w.choice.made = w.knownEndpoints()
 	return w, nil
-}
-
-type namespaceName struct {
-	ID   int
-	Name text `json:"*"`
-}
-
-func (w *Wiki) readSiteInfo(ctx context.Context) error {
-	var result struct {
-		Query struct {
-			General          struct{ Server, ScriptPath, ArticlePath, WikiID string }
-			Namespaces       map[int]namespaceName
-			NamespaceAliases []namespaceName
-		}
-	}
-	params := url.Values{"action": {"query"}, "meta": {"siteinfo"}, "siprop": {"general|namespaces|namespacealiases"}}
-	e, err := w.call(ctx, params, &result)
-	if errors.Is(err, errNoAPI) || err == nil && len(result.Query.Namespaces) == 0 {
-		return refuse(http.StatusOK, "%v", cmp.Or(err, errNoAPI)) // here it is a wrong URL, not bad luck
-	}
-	if err != nil {
-		return err
-	}
-	general := result.Query.General
-	w.url, w.namespaces, w.prefixes = withoutQuery(e.url), map[int]string{}, map[string]int{}
-	_, server, _ := strings.Cut(general.Server, "//")
-	w.ID = cmp.Or(general.WikiID, "wiki") + " at " + strings.TrimPrefix(server, "www.") + general.ScriptPath
-	for id, namespace := range result.Query.Namespaces {
-		switch {
-		case id == 0:
-			w.namespaces[id] = ""
-		case id > 0: // the others hold no pages
-			name := underscored(string(namespace.Name))
-			w.namespaces[id], w.prefixes[name] = name+":", id
-		}
-	}
-	// Listings use some aliases, such as the German "Benutzerin:".
-	for _, alias := range result.Query.NamespaceAliases {
-		w.prefixes[underscored(string(alias.Name))] = alias.ID
-	}
-	articles, err := weburl.Resolve(w.url, general.Server+general.ArticlePath)
-	if err != nil || !strings.Contains(articles, "$1") {
-		articles = w.sibling("index.php?title=$1")
-	}
-	w.beforeTitle, w.afterTitle, _ = strings.Cut(articles, "$1")
-	return nil
 }
 
 func withoutQuery(url string) string {
@@ -181,32 +130,6 @@ func (w *Wiki) TitleAt(articleURL string) (title string, ok bool) {
 		title, ok = strings.CutSuffix(title, w.afterTitle)
 	}
 	return weburl.Unescape(title), ok
-}
-
-// Namespaces returns the numbers of the namespaces that can hold pages, in order.
-func (w *Wiki) Namespaces() []int { return slices.Sorted(maps.Keys(w.namespaces)) }
-
-// NamespaceOf returns the namespace that a title is in.
-func (w *Wiki) NamespaceOf(title string) int {
-	if prefix, _, ok := strings.Cut(title, ":"); ok {
-		return w.prefixes[prefix]
-	}
-	return 0
-}
-
-// Live returns what captures the wiki's images and styles for a site, under the rules
-// that its pages are fetched by. Its requests come from [Wiki.MediaRequest].
-func (w *Wiki) Live(site *site.Site, source string) *live.Fetcher {
-	return &live.Fetcher{
-		Client: w.http, Site: site, Source: source,
-		Session: live.NewSession(w.named[0], nil, nil), AllowPrivate: w.opts.AllowPrivate,
-	}
-}
-
-// MediaRequest returns a request for an image or a style sheet, on any host.
-func (w *Wiki) MediaRequest(url string) (polite.Request, error) {
-	limits, err := w.service(mediaService, url)
-	return polite.Request{URL: url, Service: limits}, err
 }
 
 func (w *Wiki) notice(format string, args ...any) {

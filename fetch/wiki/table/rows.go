@@ -51,6 +51,12 @@ func (t *Table) Status(p mediawiki.Page) (Status, error) {
 	return Outdated, nil
 }
 
+// Revision returns the highest revision of a title that has a row, or 0.
+func (t *Table) Revision(title string) (highest int64, err error) {
+	err = t.db.QueryRow(`SELECT coalesce(max(revision), 0) FROM data WHERE title = ?`, title).Scan(&highest)
+	return highest, t.located(err)
+}
+
 // Save makes html the one row of p's title.
 func (tx Tx) Save(p mediawiki.Page, tid string, html io.Reader) error {
 	var body strings.Builder
