@@ -59,15 +59,35 @@ func TestReadSeeds(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean": clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
 		"BOM": "\ufeff" + clean, "UTF-16": string(wide), "pasted": "\"a.example\"\u00a0\n\u200bb.example/x/",
+		"table":              "url,note\na.example,\"two\nlines, too\"\n,\nhttp://b.example/x/,old\n",
+		"table with a title": "Sites to save;\n;\nNote;URL\nx, y;a.example\n\"z\";\"b.example/x/\"\n",
+		"table with tabs":    "\"Seed\"\tnote\na.example\t\nb.example/x/\twhy\n",
+		"padded":             "a.example,,\n,,\nb.example/x/,,\n",
 	} {
 		seeds, err := scope.ReadSeeds(strings.NewReader(text))
 		if err != nil || len(seeds) != 2 || seeds[0].String() != "http://a.example/" || seeds[1].String() != "http://b.example/x/" {
 			t.Errorf("%s: %v, %v", name, seeds, err)
 		}
 	}
-	for text, want := range map[string]string{"a.example\r\n\r\na.example/ b.example/": "line 3", "# none\n": "no URL"} {
+	for text, want := range map[string]string{
+		"a.example\r\n\r\na.example/ b.example/": "line 3", "# none\n": "no URL",
+		"http://a.example/blog,old":                  "line 1: it may be a URL with a note",
+		"b.example\nhttp://a.example/blog/;old":      "line 2: it may be a URL with a note",
+		"ftp://a.example\nb.example\nsites\n":        "path/\nline 3",
+		"# list\nurl,note\na.example/1,2.html,old\n": "line 3: it has more cells",
+		"url,note\na.example,\"open\nb.example,x\n":  "line 2",
+	} {
 		if _, err := scope.ReadSeeds(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestSeedsKeepTheirOwnCommas(t *testing.T) {
+	const want = "http://a.example/0,1518.html?t=1;all"
+	for _, text := range []string{want + "\nb.example", "url\n" + want, `"` + want + `"`, "url,note\n\"" + want + "\",old"} {
+		if seeds, err := scope.ReadSeeds(strings.NewReader(text)); err != nil || seeds[0].String() != want {
+			t.Errorf("%q gives %v, %v", text, seeds, err)
 		}
 	}
 }
