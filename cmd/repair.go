@@ -60,7 +60,7 @@ func (c *console) printRepair(r repair.Result) {
 		lines = append(lines, "  Taken out with the originals that they referred to: "+count(r.Orphans, "revisit")+".")
 	}
 	if r.Removed > 0 {
-		lines = append(lines, "  Taken out again, as the takedown list names them: "+count(r.Removed, "capture")+".")
+		lines = append(lines, "  Removed again, as the takedown list names them: "+count(r.Removed, "capture")+".")
 	}
 	if r.Salvaged+r.Bodies > 0 {
 		lines = append(lines, fmt.Sprintf("  Moved to %s: %s and %s.", layout.Dir(r.Site).LostAndFound(), count(r.Salvaged, "WARC"), count(r.Bodies, ".body file")))
