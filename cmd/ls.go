@@ -5,10 +5,11 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
-	"sitewarc/archive/container"
+	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/parallel"
 	"sitewarc/archive/reader"
@@ -16,13 +17,12 @@ import (
 
 type lsCmd struct {
 	startsAgain
-	Path   string         `arg:"" help:"Output root, site directory or WARC file."`
-	Prefix string         `arg:"" optional:"" name:"url-prefix" help:"Only URLs that start with this, whatever their scheme, case or www."`
-	Select selectionFlags `embed:"" group:"Which captures (default: all):"`
+	Arguments []string       `arg:"" name:"path" help:"Output roots, site directories, or WARC or WACZ files. A URL prefix may follow them."`
+	Select    selectionFlags `embed:"" group:"Which captures (default: all):"`
 }
 
 func (*lsCmd) Help() string {
-	return `Prints the date, status, type and URL of each capture. Example:
+	return `Prints the date, status, type and URL of each capture. With a URL prefix, it lists only the URLs that start with that, whatever their scheme, case or www. Example:
 
 	sitewarc ls ./out example.com/blog/ --at 2010`
 }
@@ -44,10 +44,8 @@ func (c *lsCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(c.Prefix); err == nil && container.IsFileName(c.Prefix) { // from a shell's *.warc.gz
-		return fmt.Errorf("%s is a file, not a URL prefix; ls takes one path, so name the folder that holds the files", c.Prefix)
-	}
-	r, err := a.read(ctx, nil, c.Path)
+	paths, prefix := c.pathsAndPrefix()
+	r, err := a.read(ctx, nil, paths...)
 	if err != nil {
 		return err
 	}
@@ -74,16 +72,30 @@ func (c *lsCmd) Run(ctx context.Context, a *app) error {
 				listedCapture{d.URL, d.Timestamp, d.Status, d.MIME, d.Digest, stored.IsRevisit(), d.Collection, d.Path, d.Offset},
 				fmt.Sprintf("%s  %3s  %-24s  %s", d.Timestamp, status, cmp.Or(d.MIME, "-"), d.URL))
 		},
-	}.Run(ctx, r.Select(selection, r.Prefix(c.Prefix)))
+	}.Run(ctx, r.Select(selection, r.Prefix(prefix)))
 	if err == nil && !listed {
-		a.notice(c.noMatch())
+		a.notice(noMatch(prefix))
 	}
 	return r.end(cmp.Or(err, out.Flush()))
 }
 
-func (c *lsCmd) noMatch() string {
-	if strings.HasPrefix(c.Prefix, "/") {
-		return "no capture matches; a prefix starts with its host, as in example.com" + c.Prefix
+// pathsAndPrefix takes the last argument as a URL prefix, unless it names a further path.
+// A site directory is named like its host, so in "ls . example.com" it adds no path.
+func (c *lsCmd) pathsAndPrefix() (paths []string, prefix string) {
+	paths, last := c.Arguments[:len(c.Arguments)-1], c.Arguments[len(c.Arguments)-1]
+	overlaps := func(path string) bool { return disk.IsWithin(last, path) || disk.IsWithin(path, last) }
+	if _, err := os.Stat(last); len(paths) == 0 || err == nil && !slices.ContainsFunc(paths, overlaps) {
+		return c.Arguments, ""
 	}
-	return "no capture matches"
+	return paths, last
+}
+
+func noMatch(prefix string) string {
+	switch {
+	case prefix == "":
+		return "no capture matches"
+	case strings.HasPrefix(prefix, "/"):
+		return "no capture matches; a prefix starts with its host, as in example.com" + prefix
+	}
+	return fmt.Sprintf("no capture matches the URL prefix %.200q", prefix)
 }
