@@ -4,12 +4,10 @@ package cmd
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"reflect"
-	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -18,7 +16,10 @@ import (
 	"sitewarc/fetch/wire"
 )
 
-const description = `Save a website before it vanishes, as WARC collections that pywb replays.`
+const description = `Save a website before it vanishes, as WARC collections that pywb replays. For example:
+
+	sitewarc dump example.com --requisites --output ./out
+	sitewarc serve ./out`
 
 type cli struct {
 	JSON    bool             `name:"json" help:"Print results and progress as JSON lines."`
@@ -30,6 +31,7 @@ type cli struct {
 	Record   recordCmd   `cmd:"" group:"Save:" help:"Record what your own browser or spider fetches, as its proxy."`
 	Wiki     wikiCmd     `cmd:"" group:"Save:" help:"Save a MediaWiki site's pages, and later only what has changed."`
 	WikiFarm wikiFarmCmd `cmd:"" group:"Save:" help:"Keep a compressed database of articles for each wiki of a farm."`
+	Update   updateCmd   `cmd:"" group:"Save:" help:"Repeat the commands that filled a site, to add what is new."`
 
 	Serve   serveCmd   `cmd:"" group:"Read:" help:"Browse, compare, search and replay captures in a web browser."`
 	Ls      lsCmd      `cmd:"" group:"Read:" help:"List captures."`
@@ -48,7 +50,9 @@ type cli struct {
 	Repair repairCmd `cmd:"" group:"Check:" help:"Mend a site from its WARCs."`
 	Index  indexCmd  `cmd:"" group:"Check:" help:"Print a sorted CDXJ index of WARC or ARC files."`
 
-	Completion completionCmd `cmd:"" group:"Set up:" help:"Print a completion script for bash, zsh or fish."`
+	Completion  completionCmd `cmd:"" group:"Set up:" help:"Print a completion script for bash, zsh or fish."`
+	ShowVersion versionCmd    `cmd:"" group:"Set up:" name:"version" help:"Print the version."`
+	ShowHelp    helpCmd       `cmd:"" group:"Set up:" name:"help" help:"Show the commands, or one command's flags."`
 }
 
 // Env is the world that a command runs in.
@@ -79,6 +83,9 @@ func Main() int {
 
 // Run runs one command line, and returns its exit code.
 func Run(ctx context.Context, args []string, env Env) int {
+	if len(args) == 0 {
+		args = []string{"help"}
+	}
 	var root cli
 	exited := false // after --help or --version
 	parser := newParser(&root, env, func(int) { exited = true })
@@ -101,7 +108,6 @@ func newParser(root *cli, env Env, exit func(int)) *kong.Kong {
 		kong.Writers(env.Stdout, env.Stderr),
 		kong.Exit(exit),
 		kong.Vars{"version": versionLine()},
-		kong.Help(printHelp),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 110}),
 		// kong's own mapper turns bytes that are not UTF-8, as in a GBK URL, into U+FFFD.
 		kong.KindMapper(reflect.String, kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
@@ -112,22 +118,4 @@ func newParser(root *cli, env Env, exit func(int)) *kong.Kong {
 			return err
 		})),
 	)
-}
-
-// printHelp follows the list of commands with the default command's flags.
-func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
-	if selected := ctx.Selected(); selected != nil && slices.Contains(ctx.Args, selected.Name) {
-		return kong.DefaultHelpPrinter(options, ctx)
-	}
-	overview := &kong.Context{Kong: ctx.Kong, Path: ctx.Path[:1]}
-	if err := kong.DefaultHelpPrinter(options, overview); err != nil {
-		return err
-	}
-	fmt.Fprintln(ctx.Stdout)
-	dump, err := kong.Trace(ctx.Kong, []string{ctx.Model.DefaultCmd.Name})
-	if err != nil {
-		return err
-	}
-	ctx.Model.Flags = nil // the overview has shown them
-	return kong.DefaultHelpPrinter(options, dump)
 }

@@ -63,9 +63,6 @@ func (a *app) usageError(args []string, err error) int {
 			help = "sitewarc " + command.Name + " --help"
 		}
 	}
-	if len(args) > 0 && err.Error() == "unexpected argument "+args[0] {
-		err = fmt.Errorf("%.80q is no command; a site to save is named with --seed URL", args[0][strings.LastIndexByte(args[0], '@')+1:])
-	}
 	a.printError(fmt.Errorf("%w (see `%s`)", err, help))
 	return errorCodeOf(command)
 }

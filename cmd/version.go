@@ -1,11 +1,27 @@
 package cmd
 
-import "runtime/debug"
+import (
+	"fmt"
+	"runtime/debug"
+)
 
 const version = "0.1.0"
 
 // software names this program in the User-Agent and in warcinfo records.
 const software = "sitewarc/" + version
+
+type versionCmd struct{}
+
+func (*versionCmd) Help() string {
+	return `Example:
+
+	sitewarc version`
+}
+
+func (*versionCmd) Run(a *app) error {
+	_, err := fmt.Fprintln(a.Stdout, versionLine())
+	return err
+}
 
 // versionLine names the commit too, if the binary was built from a clone.
 func versionLine() string {
