@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/fetch/scope"
 )
@@ -80,7 +81,7 @@ func (p *patterns) Decode(ctx *kong.DecodeContext) error {
 	if err != nil {
 		return err
 	}
-	re, err := regexp.Compile(token.String())
+	re, err := weburl.CompilePattern(token.String())
 	*p = append(*p, re)
 	return err
 }

@@ -37,7 +37,7 @@ func ParseQuery(query string) []QueryPair {
 // Matches reports whether a URL is under the seed and passes every filter.
 func (f Filter) Matches(rawURL string) bool {
 	u, ok := weburl.Split(rawURL)
-	if !ok || !f.Under(u) || anyMatches(f.Exclude, u) {
+	if !ok || !f.Under(u) || f.Excludes(rawURL) {
 		return false
 	}
 	if wanted := f.pairs(); len(wanted) > 0 {
@@ -46,17 +46,11 @@ func (f Filter) Matches(rawURL string) bool {
 			return false
 		}
 	}
-	return len(f.Include) == 0 || anyMatches(f.Include, u)
+	return len(f.Include) == 0 || weburl.MatchAny(f.Include, rawURL)
 }
 
 // Excludes reports whether --exclude rules a URL out. That binds requisites too.
-func (f Filter) Excludes(rawURL string) bool {
-	if len(f.Exclude) == 0 {
-		return false
-	}
-	u, _ := weburl.Split(rawURL)
-	return anyMatches(f.Exclude, u)
-}
+func (f Filter) Excludes(rawURL string) bool { return weburl.MatchAny(f.Exclude, rawURL) }
 
 // Under reports whether u has the seed's host and path prefix. A prefix that ends
 // in a slash also takes the folder's name without it.
@@ -81,10 +75,3 @@ func (f Filter) Key() string {
 }
 
 func (f Filter) pairs() []QueryPair { return append(ParseQuery(f.Seed.Query), f.Query...) }
-
-// anyMatches tries patterns on a URL as people write it. Archives also spell it with
-// ":80", a user, capitals in the host or a dot after it.
-func anyMatches(patterns []*regexp.Regexp, u weburl.URL) bool {
-	u.User, u.Host = "", strings.TrimSuffix(u.Host, ".")
-	return slices.ContainsFunc(patterns, func(re *regexp.Regexp) bool { return re.MatchString(u.String()) })
-}
