@@ -36,6 +36,7 @@ type cli struct {
 	Serve   serveCmd   `cmd:"" group:"Read:" help:"Browse, compare, search and replay captures in a web browser."`
 	Ls      lsCmd      `cmd:"" group:"Read:" help:"List captures."`
 	Cat     catCmd     `cmd:"" group:"Read:" help:"Print one capture."`
+	Search  searchCmd  `cmd:"" group:"Read:" help:"Find pages by their words, the best first."`
 	Grep    grepCmd    `cmd:"" group:"Read:" help:"Search the text of every capture."`
 	Export  exportCmd  `cmd:"" group:"Read:" help:"Write captures as files, text, an offline site, a WACZ, a WARC or JSON lines."`
 	Changes changesCmd `cmd:"" group:"Read:" help:"List the pages that appeared, changed or went between two dates."`
@@ -89,7 +90,7 @@ func Run(ctx context.Context, args []string, env Env) int {
 	var root cli
 	exited := false // after --help or --version
 	parser := newParser(&root, env, func(int) { exited = true })
-	parsed, err := parser.Parse(args)
+	parsed, err := parser.Parse(protectQuery(args))
 	a := &app{Env: env, console: newConsole(env, root.JSON, root.Quiet), parsed: parsed}
 	if exited {
 		return exitDone
