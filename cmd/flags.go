@@ -21,15 +21,15 @@ import (
 // fetchFlags say how requests are made and a run is shown.
 type fetchFlags struct {
 	Workers          positive `default:"6" placeholder:"N" help:"Requests at once (default: ${default})."`
-	Timeout          seconds  `default:"30" placeholder:"SECONDS" help:"How long a server may stay silent (default: ${default})."`
+	Timeout          seconds  `default:"30" placeholder:"SECONDS" help:"Longest silence of a server (default: ${default})."`
 	Retries          whole    `default:"4" placeholder:"N" help:"Attempts after the first (default: ${default})."`
-	RetryBackoff     float64  `default:"1.8" placeholder:"X" help:"Base, in seconds, of the growing wait between attempts (default: ${default})."`
+	RetryBackoff     float64  `default:"1.8" placeholder:"X" help:"Growth of the wait between them (default: ${default})."`
 	Rate             *float64 `placeholder:"N" help:"Requests a second, or 0 for no limit (default: what the host tolerates)."`
 	UserAgent        string   `placeholder:"TEXT" help:"Send exactly this User-Agent."`
-	Contact          string   `placeholder:"EMAIL" help:"Add your e-mail address or URL to the User-Agent."`
+	Contact          string   `placeholder:"EMAIL" help:"Add your address to the User-Agent."`
 	RetryFailed      bool     `remember:"skip" help:"Try earlier failures again."`
-	Resume           bool     `remember:"skip" negatable:"" default:"true" help:"Go on from the last run. --no-resume forgets cursors and failures, but nothing stored."`
-	ProgressEvery    positive `remember:"skip" default:"200" placeholder:"N" help:"Print a detailed line every N attempts (default: ${default})."`
+	Resume           bool     `remember:"skip" negatable:"" default:"true" help:"Go on from the last run (the default)."`
+	ProgressEvery    positive `remember:"skip" default:"200" placeholder:"N" help:"Print details every N attempts (default: ${default})."`
 	ProgressInterval seconds  `remember:"skip" default:"10" placeholder:"SECONDS" help:"Print a heartbeat this often (default: ${default})."`
 }
 
@@ -66,7 +66,7 @@ func (f *fetchFlags) options() fetch.Options {
 // siteFlags say how a site directory is written.
 type siteFlags struct {
 	WARCSize byteSize `name:"warc-size" default:"1GB" placeholder:"SIZE" help:"Start a new WARC at this size (default: ${default})."`
-	Tree     *bool    `remember:"skip" negatable:"" help:"Keep a .body and a .meta.json file for each capture. The site remembers this; a fetched one starts with it on."`
+	Tree     *bool    `remember:"skip" negatable:"" help:"Also keep captures as plain files. The site remembers it."`
 }
 
 func (f *siteFlags) options(a *app) site.Options {
