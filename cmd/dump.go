@@ -15,32 +15,31 @@ import (
 )
 
 type dumpCmd struct {
-	Output string `placeholder:"PATH" group:"What and where:" help:"Folder that gets a site directory for each seed."`
-
-	Scope       scopeFlags `embed:"" group:"What and where:"`
-	Requisites  bool       `group:"What and where:" help:"Also get the images, styles and scripts that the pages need, from any host."`
-	From        period     `placeholder:"DATE" group:"What and where:" help:"Earliest capture: 2005, 200503, 2005-03-01 or YYYYMMDDhhmmss."`
-	To          period     `placeholder:"DATE" group:"What and where:" help:"Latest capture, inclusive."`
-	At          period     `placeholder:"DATE" xor:"at" group:"What and where:" help:"Only each page's latest capture at or before this date."`
-	Latest      bool       `xor:"at" group:"What and where:" help:"Only each page's latest capture."`
-	Status      statuses   `default:"200" placeholder:"LIST" group:"What and where:" help:"Archived statuses to keep, such as 200,301,302, or all (default: ${default})."`
-	MaxCaptures positive   `placeholder:"N" group:"What and where:" help:"Stop at N captures for each seed, across runs."`
-	DryRun      bool       `remember:"skip" group:"What and where:" help:"Only list, and say what a run would download, requisites aside, and how long it would take."`
-
-	Site    siteFlags `embed:"" group:"Storing:"`
-	NoDedup bool      `group:"Storing:" help:"Download and store every capture whole, even if its payload is stored."`
+	Output     string `placeholder:"PATH" group:"Common:" help:"Folder for the site directories (default: this one)."`
+	Requisites bool   `group:"Common:" help:"Also get the pages' images, styles and scripts."`
+	Latest     bool   `xor:"at" group:"Common:" help:"Only each page's latest capture."`
+	At         period `placeholder:"DATE" xor:"at" group:"Common:" help:"Only each page as it was at this date."`
+	From       period `placeholder:"DATE" group:"Common:" help:"Earliest capture, such as 2005 or 2005-03-01."`
+	To         period `placeholder:"DATE" group:"Common:" help:"Latest capture, inclusive."`
+	DryRun     bool   `remember:"skip" group:"Common:" help:"Only say how much there is to download."`
 
 	Sources sourceFlags `embed:"" group:"Archives:"`
-	Fetch   fetchFlags  `embed:"" group:"Fetching:"`
+
+	Scope       scopeFlags `embed:"" group:"What and where:"`
+	Status      statuses   `default:"200" placeholder:"LIST" group:"What and where:" help:"Statuses to keep: 200 (default), a list, or all."`
+	MaxCaptures positive   `placeholder:"N" group:"What and where:" help:"Stop at N captures for each seed, across runs."`
+
+	Site    siteFlags `embed:"" group:"Storing:"`
+	NoDedup bool      `group:"Storing:" help:"Download even the payloads that are stored already."`
+
+	Fetch fetchFlags `embed:"" group:"Fetching:"`
 }
 
 func (*dumpCmd) Help() string {
-	return `Examples:
+	return `Run the same command again to resume, or later to add what is new. Examples:
 
 	sitewarc dump example.com/blog/ --requisites --output ./out
-	sitewarc dump example.com --source wayback --source commoncrawl --output ./out
-
-Run the same command again to resume, or later to add what is new.`
+	sitewarc dump example.com --source wayback --source commoncrawl`
 }
 
 func (c *dumpCmd) Run(ctx context.Context, a *app) error {
@@ -97,11 +96,11 @@ func (c *dumpCmd) dryRun(ctx context.Context, r *runner, archives []*dump.Archiv
 
 func (c *dumpCmd) survey(ctx context.Context, r *runner, archives []*dump.Archive, group *seedGroup) error {
 	dir := group.into
-	if c.Output != "" {
-		dir = r.findSite(c.Output, group)
+	if dir == "" {
+		dir = r.findSite(cmp.Or(c.Output, "."), group)
 	}
 	var state *resume.DB
-	if path := layout.Dir(dir).State(); dir != "" && disk.Exists(path) {
+	if path := layout.Dir(dir).State(); disk.Exists(path) {
 		var err error
 		if state, err = resume.OpenReadOnly(path); err != nil {
 			return err

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -40,28 +38,6 @@ func newRunner(a *app, flags *fetchFlags) *runner {
 	return &runner{app: a, flags: flags, client: flags.client(a)}
 }
 
-// checkOutput refuses an output root before anything is changed.
-func checkOutput(root string) error {
-	if root == "" {
-		return errors.New("name the folder to write to with --output PATH")
-	}
-	if info, err := os.Stat(root); err == nil && !info.IsDir() {
-		return fmt.Errorf("--output %s is a file; name a folder", root)
-	}
-	return layout.CheckRoot(root)
-}
-
-// makeOutput is [checkOutput] for a run of many sites, which would each fail alike.
-func makeOutput(root string) error {
-	if err := checkOutput(root); err != nil {
-		return err
-	}
-	if err := (disk.FS{}).MkdirAll(root); err != nil {
-		return fmt.Errorf("cannot write to --output: %w", err)
-	}
-	return nil
-}
-
 // runLoop runs sources into a sink, and shows their progress.
 func runLoop[P fetch.Product](ctx context.Context, r *runner, sink fetch.Sink[P], sources ...fetch.Source[P]) (site.Run, error) {
 	return runStages(ctx, r, sink, fetch.Tasks(sources...))
@@ -81,13 +57,13 @@ func runStages[P fetch.Product](ctx context.Context, r *runner, sink fetch.Sink[
 	return loop.RunStages(ctx, stages...)
 }
 
-// intoSites lets run fill the site of each group, and ends the run. The root is ""
-// if the one group names its site.
+// intoSites lets run fill the site of each group, and ends the run. The root is "" if
+// the user gave no --output.
 func (r *runner) intoSites(
 	ctx context.Context, root string, groups []*seedGroup, opts site.Options,
 	run func(*site.Site, *seedGroup) (site.Run, error),
 ) error {
-	if err := makeDestination(root, groups[0].into); err != nil {
+	if err := r.prepareDestination(root, groups); err != nil {
 		return err
 	}
 	for _, group := range groups {
@@ -95,30 +71,10 @@ func (r *runner) intoSites(
 			r.fillSite(ctx, root, group, opts, func(s *site.Site) (site.Run, error) { return run(s, group) })
 		}
 	}
-	return r.end(ctx, cmp.Or(root, groups[0].into))
-}
-
-// makeDestination checks --output and --into, of which one is needed.
-func makeDestination(root, into string) error {
-	if into == "" {
-		return makeOutput(root)
+	if root == "" && len(groups) == 1 {
+		return r.end(ctx, groups[0].into)
 	}
-	if root != "" {
-		return errors.New("--into names the site itself, so it goes without --output")
-	}
-	entries, err := os.ReadDir(into)
-	isVisible := func(entry os.DirEntry) bool {
-		return !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "lost+found"
-	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
-		return fmt.Errorf("--into: %w", err)
-	case slices.ContainsFunc(entries, isVisible) && !disk.Exists(filepath.Dir(layout.Dir(into).State())):
-		return fmt.Errorf("--into %s is no working site directory, and is not empty; name one, or a new folder", into)
-	}
-	return nil
+	return r.end(ctx, cmp.Or(root, "."))
 }
 
 // intoSite is [runner.fillSite] for the site with a given name under an output root.
@@ -158,44 +114,6 @@ func (r *runner) fillSite(ctx context.Context, root string, group *seedGroup, op
 		closeErr = r.conclude(dir, isNew, group, s.LastReport())
 	}
 	r.fail(ctx, errors.Join(err, closeErr))
-}
-
-// chooseSite returns a group's site directory, and notes what that is to remember.
-func (r *runner) chooseSite(root string, group *seedGroup) (dir string, err error) {
-	if r.repeating != nil {
-		r.command = r.repeating.Command
-		return r.repeating.dir, nil
-	}
-	dir = filepath.Clean(group.into)
-	if group.into == "" {
-		dir = r.findSite(root, group)
-	}
-	r.command, err = r.commandFor(group, dir)
-	return dir, err
-}
-
-// findSite returns the directory under root that is named after a group's seed, or else
-// one that the seed has filled under another name, or else a new one. Only in the same
-// directory does the site's takedown list hold.
-func (r *runner) findSite(root string, group *seedGroup) string {
-	named := filepath.Join(root, group.id)
-	if disk.Exists(named) {
-		return named
-	}
-	if r.renamed == nil {
-		r.renamed = map[string]string{}
-		entries, _ := os.ReadDir(root) // opening the site reports any error
-		for _, entry := range entries {
-			dir := filepath.Join(root, entry.Name())
-			commands, _ := commandsOf(layout.Dir(dir)) // what cannot be read is not this seed's
-			for _, command := range commands {
-				for _, identity := range command.Seeds {
-					r.renamed[identity] = cmp.Or(r.renamed[identity], dir)
-				}
-			}
-		}
-	}
-	return cmp.Or(r.renamed[group.identities[0]], named)
 }
 
 // conclude reports on a closed site. A new one for which nothing was found is removed.

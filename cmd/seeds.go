@@ -17,15 +17,15 @@ import (
 // scopeFlags say which URLs are wanted. A site remembers only its own seeds, so the
 // flags that give them are not remembered as they stand.
 type scopeFlags struct {
-	Arguments []string `arg:"" optional:"" name:"seed" help:"The same as --seed."`
+	Arguments []string `arg:"" optional:"" name:"seed" help:"URL prefix to save, such as example.com/blog/."`
 
-	Seed      []string `remember:"skip" sep:"none" placeholder:"URL" help:"URL prefix to save. Repeatable."`
-	SeedsFile string   `remember:"skip" placeholder:"FILE" help:"Read seeds from a file, one a line, or from - for standard input."`
-	URLsFile  string   `remember:"path" name:"urls-file" placeholder:"FILE" help:"Save exactly the URLs in this file, and their requisites."`
-	Into      string   `placeholder:"SITE" help:"Put everything in this one site directory, in place of --output."`
+	Seed      []string `remember:"skip" sep:"none" placeholder:"URL" help:"A seed, given as a flag. Repeatable."`
+	SeedsFile string   `remember:"skip" placeholder:"FILE" help:"Read seeds from a file, or - for standard input."`
+	URLsFile  string   `remember:"path" name:"urls-file" placeholder:"FILE" help:"Save exactly these URLs and their requisites."`
+	Into      string   `placeholder:"SITE" help:"Put everything in this one site directory."`
 
 	Subdomains  bool                `help:"Also take the seed's subdomains."`
-	QueryEquals queryPairs          `placeholder:"KEY=VALUE" help:"Only URLs whose query has this pair. Repeatable; all must hold."`
+	QueryEquals queryPairs          `placeholder:"KEY=VALUE" help:"Only URLs with this in their query. Repeatable."`
 	Include     patterns            `placeholder:"RE" help:"Only URLs that match. Repeatable."`
 	Exclude     patterns            `placeholder:"RE" help:"No URLs that match. Repeatable."`
 	Collections []layout.Collection `placeholder:"LIST" help:"Only these of content, media and style."`

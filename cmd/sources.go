@@ -14,11 +14,11 @@ import (
 
 // sourceFlags say which archives a dump takes from.
 type sourceFlags struct {
-	Source      []string       `sep:"none" env:"SITEWARC_SOURCE" placeholder:"NAME|URL" help:"Archive to take from: wayback (the default), commoncrawl, arquivo, archive-it, loc, ukwa, ukgwa, awa, nzwa, or the address of another. Repeatable."`
-	API         []archives.API `name:"source-api" enum:"wayback,pywb,cdx,memento,commoncrawl" placeholder:"API" help:"What an address speaks: wayback (the default), pywb, cdx, memento or commoncrawl. Give one for all, or one for each."`
-	Replay      []string       `name:"source-replay" sep:"none" placeholder:"URL" help:"The replay prefix of a cdx archive, whose --source is then its index."`
+	Source      []string       `sep:"none" env:"SITEWARC_SOURCE" placeholder:"NAME|URL" help:"wayback (default), commoncrawl, arquivo, archive-it, loc, ukwa, ukgwa, awa, nzwa or an address. Repeatable."`
+	API         []archives.API `name:"source-api" enum:"wayback,pywb,cdx,memento,commoncrawl" placeholder:"API" help:"What each address speaks: wayback (default), pywb, cdx, memento or commoncrawl."`
+	Replay      []string       `name:"source-replay" sep:"none" placeholder:"URL" help:"Replay prefix of a source that is a CDX index."`
 	Files       []string       `name:"source-files" sep:"none" placeholder:"URL" help:"Where a commoncrawl mirror has its WARC files."`
-	CDXPageSize positive       `name:"cdx-page-size" default:"5000" placeholder:"N" help:"Rows to ask a wayback archive for at once (default: ${default})."`
+	CDXPageSize positive       `name:"cdx-page-size" default:"5000" placeholder:"N" help:"Rows to list at once (default: ${default})."`
 }
 
 // open returns the archives in the order given, each once.
