@@ -190,7 +190,8 @@ func TestRecordGuardsByDefault(t *testing.T) {
 	p = startRecord(t, site, "--allow-private")
 	p.expect(p.ask("GET", origin, ""), "502 sitewarc: ", "certificate")
 	p.stop()
-	if p.expect(p.stderr.String(), "--insecure"); asked.Load() != 0 {
+	p.expect(p.stderr.String(), "--insecure")
+	if asked.Load() != 0 {
 		t.Error("the server was asked")
 	}
 }
@@ -217,7 +218,8 @@ func TestRecordChoosesWhatToStoreAndReuse(t *testing.T) {
 	for _, path := range []string{"/page", "/gone", "/a.png"} {
 		p.expect(p.ask("GET", origin+path, ""), "200 GET "+path)
 	}
-	if p.stop(); asked.Load() != 2 {
+	p.stop()
+	if asked.Load() != 2 {
 		t.Errorf("the server got %d requests", asked.Load())
 	}
 	p.expect(p.run("ls", site), "!/gone")

@@ -43,7 +43,8 @@ func (x *exchange) nearestLike(url string) (reader.Capture, error) {
 			if err != nil {
 				return reader.Capture{}, err
 			}
-			if compared++; compared > maxFuzzyCandidates {
+			compared++
+			if compared > maxFuzzyCandidates {
 				break
 			}
 			_, stored, _ := strings.Cut(c.Key, "?")

@@ -115,7 +115,8 @@ func (x *exchange) sendPayload(resp *reader.Response, body io.Reader) error {
 	x.nameDownload(resp)
 	contentType := resp.ContentType()
 	x.confine(isPDF(contentType)) // browsers will not show one in a sandbox
-	if h["Content-Type"] = nil; contentType != "" && httpguts.ValidHeaderFieldValue(contentType) {
+	h["Content-Type"] = nil // or net/http would guess one
+	if contentType != "" && httpguts.ValidHeaderFieldValue(contentType) {
 		h.Set("Content-Type", contentType)
 	}
 	if status == http.StatusOK {
@@ -181,7 +182,8 @@ func (s *forwardSeeker) Read(p []byte) (int, error) {
 	}
 	n, err := s.body.Read(p)
 	s.position += int64(n)
-	if s.read = s.position; err == nil && s.read == s.size {
+	s.read = s.position
+	if err == nil && s.read == s.size {
 		_, err = io.Copy(io.Discard, s.body)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -49,16 +49,19 @@ func (x *exchange) sendRedirect(resp *reader.Response, target string) error {
 // goes on too long, it returns the URLs on the way, the one asked for first. Sites
 // that moved a page and later moved it back leave such loops.
 func (x *exchange) redirectLoop(from reader.Capture, target string) []string {
-	urls, met := []string{x.asked.url}, []reader.Capture{from}
+	urls := []string{x.asked.url}
+	var met []reader.Capture
 	for len(urls) < maxRedirects {
 		c, err := x.find(weburl.TargetURI(target))
 		if err != nil {
 			return nil
 		}
 		urls = append(urls, weburl.TargetURI(target))
-		if i := slices.Index(met, c); i == 0 {
+		if c == from {
 			break
-		} else if target = x.targetOf(c); i > 0 || target == "" {
+		}
+		target = x.targetOf(c)
+		if target == "" || slices.Contains(met, c) { // a loop further on is ended where it begins
 			return nil
 		}
 		met = append(met, c)

@@ -33,15 +33,14 @@ func (v *visit) handle(ctx context.Context, req *proxy.Request, reply *proxy.Rep
 		link.Kind = page.Navigation
 	}
 	isPicture := strings.HasPrefix(req.Header.Get("Accept"), "image/")
-	reads := req.Method == http.MethodGet || req.Method == http.MethodHead
 
 	err := errRefused
 	switch {
 	case req.IsWebSocket():
 		v.leaveUnfinished("it opens a WebSocket, which cannot be recorded")
 	case isPicture && target.Path == "/favicon.ico": // the browser's own idea; a page that names it has it among its links
-	case !reads && navigates: // a form that a script submits
-	case !reads && v.opts.Fetcher.Session.LoggedIn():
+	case !req.IsRead() && navigates: // a form that a script submits
+	case !req.IsRead() && v.opts.Fetcher.Session.LoggedIn():
 		v.leaveUnfinished("it makes a " + req.Method + " request, which is never sent in a crawl with credentials")
 	case navigates && req.Header.Get("Sec-Purpose") != "": // a guess at the next page
 		v.addLinks(page.Link{URL: req.URL, Kind: page.Navigation})
@@ -93,8 +92,7 @@ func (v *visit) answer(ctx context.Context, link page.Link, req *proxy.Request, 
 	if decision.Refuse || err != nil {
 		return cmp.Or(err, errRefused)
 	}
-	reads := req.Method == http.MethodGet || req.Method == http.MethodHead
-	if reads && decision.Fresh && decision.Latest != nil && reply.SendStored(s, *decision.Latest) {
+	if req.IsRead() && decision.Fresh && decision.Latest != nil && reply.SendStored(s, *decision.Latest) {
 		return nil
 	}
 	x, err := v.download(ctx, req, decision)
@@ -136,9 +134,8 @@ func (v *visit) download(ctx context.Context, req *proxy.Request, decision Decis
 	if decision.Anonymous {
 		fetcher = fetcher.Anonymous()
 	}
-	req.Unconditional()
-	req.Header.Del("Range")
-	req.Header.Del("If-Range")
+	req.DropConditions()
+	req.DropRange()
 	if fetcher.Session.Reveals(req.Header.Get("Referer")) {
 		req.Header.Del("Referer")
 	}

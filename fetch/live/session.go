@@ -104,7 +104,8 @@ func (s *Session) Sign(u weburl.URL, header record.Fields) record.Fields {
 
 func (s *Session) sign(u weburl.URL, header record.Fields, anonymous bool) record.Fields {
 	own := header.Get("Cookie") // a browser's, which its scripts may have set
-	if header.Del("Cookie"); anonymous && s.LoggedIn() {
+	header.Del("Cookie")
+	if anonymous && s.LoggedIn() {
 		header, own = slices.DeleteFunc(header, s.redactor.isSecret), ""
 	}
 	if s.trusts(u) {

@@ -19,7 +19,6 @@ import (
 	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/fetch/live"
-	"sitewarc/fetch/scope"
 	"sitewarc/fetch/wire"
 	"sitewarc/resume"
 )
@@ -64,13 +63,14 @@ type Recording struct {
 	opts     Options
 	site     *site.Site
 	recorder *live.Recorder
-	fail     func(error) // ends it, after a failure to write
+	stop     context.CancelFunc
 
 	wholeFiles sync.Map // the URLs that have been asked for whole in place of a range
 	background sync.WaitGroup
 
-	mu     sync.Mutex
-	counts Counts
+	mu      sync.Mutex
+	counts  Counts
+	failure error // the first failure to use the site
 }
 
 // NewRecording returns a recording into a site.
@@ -93,26 +93,29 @@ func (r *Recording) count(change func(*Counts)) {
 	change(&r.counts)
 }
 
+// fail ends the recording, because nothing more can be stored.
+func (r *Recording) fail(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.failure = cmp.Or(r.failure, err)
+	r.stop()
+}
+
 // Serve records until ctx ends, which is no error, or until the site cannot be written.
 // Responses that are still arriving then are stored as truncated.
 func (r *Recording) Serve(ctx context.Context, listener net.Listener) error {
-	var failure error
-	var failed sync.Once
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	r.fail = func(err error) {
-		failed.Do(func() { failure = err })
-		stop()
-	}
+	ctx, r.stop = context.WithCancel(ctx)
+	defer r.stop()
 	server := &Server{Authority: r.opts.Authority, Handle: r.handle, Distrusted: r.opts.Observer.Distrusted}
 	server.Serve(ctx, listener)
 	r.background.Wait()
 	r.opts.Transport.CloseIdle()
 
-	err := cmp.Or(failure, r.settleMissing())
+	err := cmp.Or(r.failure, r.settleMissing())
 	r.count(func(c *Counts) {
 		c.FinishedAt, c.Discovered = time.Now().UTC().Truncate(time.Second), c.Downloaded+c.Revisits
-		if c.Complete = err == nil && c.Missing == 0; err != nil {
+		c.Complete = err == nil && c.Missing == 0
+		if err != nil {
 			c.Error = err.Error()
 		}
 	})
@@ -126,11 +129,11 @@ func (r *Recording) handle(ctx context.Context, req *Request, reply *Reply) {
 	}
 	wanted := r.wants(req.URL)
 	if wanted {
-		req.Unconditional()
+		req.DropConditions()
 	}
 	// This is how a player asks for the whole, and only a 200 is replayed for any other range.
 	if wanted && req.Method == http.MethodGet && req.Header.Get("Range") == "bytes=0-" {
-		req.Header = withoutRange(req.Header)
+		req.DropRange()
 		r.wholeFiles.Store(req.URL, true)
 	}
 	resp, err := r.send(ctx, req)
@@ -161,13 +164,7 @@ func (r *Recording) handle(ctx context.Context, req *Request, reply *Reply) {
 }
 
 func (r *Recording) wants(url string) bool {
-	// A filter with no seed has only its patterns to go by.
-	included := len(r.opts.Include) == 0 || scope.Filter{Exclude: r.opts.Include}.Excludes(url)
-	return included && !scope.Filter{Exclude: r.opts.Exclude}.Excludes(url)
-}
-
-func withoutRange(header record.Fields) record.Fields {
-	return slices.DeleteFunc(slices.Clone(header), func(field record.Field) bool { return field.Is("Range") || field.Is("If-Range") })
+	return (len(r.opts.Include) == 0 || weburl.MatchAny(r.opts.Include, url)) && !weburl.MatchAny(r.opts.Exclude, url)
 }
 
 func (r *Recording) send(ctx context.Context, req *Request) (*wire.Response, error) {
@@ -225,7 +222,8 @@ func (r *Recording) store(x *live.Exchange) error {
 		return err
 	}
 	r.count(func(c *Counts) {
-		if c.Count(receipt); receipt.RecordID == "" {
+		c.Count(receipt)
+		if receipt.RecordID == "" { // its collection is not wanted, or it has been taken down
 			c.Skipped++
 		}
 	})
@@ -238,7 +236,8 @@ func (r *Recording) recordWhole(ctx context.Context, part *Request) {
 	if _, asked := r.wholeFiles.LoadOrStore(part.URL, true); asked {
 		return
 	}
-	req := &Request{Method: http.MethodGet, URL: part.URL, Header: withoutRange(part.Header)}
+	req := &Request{Method: http.MethodGet, URL: part.URL, Header: slices.Clone(part.Header)}
+	req.DropRange()
 	r.background.Go(func() {
 		resp, err := r.send(ctx, req)
 		if err == nil {
@@ -255,7 +254,7 @@ func (r *Recording) recordWhole(ctx context.Context, part *Request) {
 
 // reuse answers from the newest capture of the URL's page, if that is in a collection to reuse.
 func (r *Recording) reuse(req *Request, reply *Reply) bool {
-	if len(r.opts.Reuse) == 0 || req.Method != http.MethodGet && req.Method != http.MethodHead || req.IsWebSocket() {
+	if len(r.opts.Reuse) == 0 || !req.IsRead() || req.IsWebSocket() {
 		return false
 	}
 	rec, err := r.newestSuccess(req.URL)

@@ -33,14 +33,16 @@ type Reply struct {
 func (r *Reply) Start(received *record.HTTPHead, length int64) {
 	head := *received
 	head.Proto, head.Fields = "HTTP/1.1", slices.DeleteFunc(slices.Clone(head.Fields), isHopByHop)
-	switch r.left = length; {
+	r.left = length
+	switch {
 	case r.toHead, head.Status == http.StatusNoContent, head.Status == http.StatusNotModified:
 		r.left = 0
 	case length >= 0:
 		head.Fields.Set("Content-Length", strconv.FormatInt(length, 10))
 	default:
 		head.Fields.Del("Content-Length")
-		if r.chunked = !r.closes; r.chunked {
+		r.chunked = !r.closes
+		if r.chunked {
 			head.Fields.Add("Transfer-Encoding", "chunked")
 		}
 	}

@@ -26,6 +26,9 @@ type Request struct {
 	closes bool // the client wants the connection closed after the reply
 }
 
+// IsRead reports whether the request is a GET or a HEAD, which a capture can answer.
+func (r *Request) IsRead() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
+
 // IsWebSocket reports whether the request opens one.
 func (r *Request) IsWebSocket() bool { return isWebSocket(r.Header) }
 
@@ -140,10 +143,16 @@ func forwardable(header record.Fields) record.Fields {
 	return header
 }
 
-// Unconditional removes the fields by which a client's cache would get a 304 in place of the content.
-func (r *Request) Unconditional() {
-	if r.Method == http.MethodGet || r.Method == http.MethodHead {
+// DropConditions removes the fields by which a client's cache would get a 304 in place of the content.
+func (r *Request) DropConditions() {
+	if r.IsRead() {
 		r.Header.Del("If-None-Match")
 		r.Header.Del("If-Modified-Since")
 	}
+}
+
+// DropRange removes the fields by which a client would get only a part of the content.
+func (r *Request) DropRange() {
+	r.Header.Del("Range")
+	r.Header.Del("If-Range")
 }

@@ -9,7 +9,7 @@ const archived = new URL(settings.archived);
 
 const withoutWWW = host => host.replace(/^www\d*\./, "");
 
-// replayHost must give what scriptOrigin.String does in origin.go.
+// replayHost must give what replayOrigin.host does in origin.go.
 function replayHost(url) {
   const escaped = url.host.replace(/[^a-z0-9]/g, c => c === "." ? "-" : "--" + c.charCodeAt(0).toString(16));
   const name = [settings.date, url.protocol.slice(0, -1), escaped, settings.key].join("-");
