@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"sync/atomic"
 )
@@ -19,7 +18,8 @@ const (
 // File is a sorted index on disk. Opening it reads nothing, and it is safe
 // for concurrent use.
 type File struct {
-	file *os.File
+	path string
+	file io.ReaderAt
 	size int64
 
 	// What the latest searches read, some tens of kilobytes. Those who look up
@@ -38,17 +38,27 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &File{file: file, size: info.Size()}, nil
+	return New(path, file, info.Size()), nil
+}
+
+// New is [Open] for the first size bytes of data. Closing the File closes data, if that has a Close.
+func New(path string, data io.ReaderAt, size int64) *File {
+	return &File{path: path, file: data, size: size}
 }
 
 // Path returns the path given to [Open].
-func (f *File) Path() string { return f.file.Name() }
+func (f *File) Path() string { return f.path }
 
 // Size returns the size that the file had when it was opened.
 func (f *File) Size() int64 { return f.size }
 
 // Close closes the file.
-func (f *File) Close() error { return f.file.Close() }
+func (f *File) Close() error {
+	if closer, ok := f.file.(io.Closer); ok {
+		return closer.Close()
+	}
+	return nil
+}
 
 // Prefix returns the lines that start with prefix. A key and a space give the
 // captures of one URL.

@@ -38,6 +38,10 @@ func (c *indexCmd) Run(ctx context.Context, a *app) error {
 	}
 	ix := &indexer{console: a.console, sorter: cdxj.NewSorter("")}
 	defer ix.sorter.Close()
+	for _, unreadable := range inputs.Unreadable {
+		ix.damaged = true
+		ix.printError(unreadable.Err)
+	}
 	if err := ix.addAll(ctx, paths); err != nil {
 		return err
 	}
@@ -88,10 +92,13 @@ func (ix *indexer) add(ctx context.Context, path string, done, total int64) erro
 		return err
 	}
 	defer f.Close()
+	if f.Format().IsPack() {
+		return fmt.Errorf("%s is a pack, whose records other tools cannot read in place; unpack it with `sitewarc recompress`", path)
+	}
 	var text []byte
 	return reader.IndexFile(ctx, f, 0, func(line cdxj.Line) error {
 		ix.read.Progress(done+line.Offset, total)
-		line.Filename = filepath.Base(f.Path())
+		line.Filename, line.Offset = f.Place(line.Offset)
 		text = line.Append(text[:0])
 		return ix.sorter.Add(text)
 	}, func(span container.Span, damage error) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"sitewarc/archive/capture"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/reader"
 )
@@ -51,6 +52,9 @@ func (a *app) read(ctx context.Context, preview func(*reader.Response), paths ..
 	}
 	for _, behind := range r.Behind {
 		a.notice(withAdvice(behind).Error())
+	}
+	for _, path := range r.Undated {
+		a.notice(capture.UndatedNotice(path))
 	}
 	if len(r.Damaged) > 0 {
 		a.printError(errors.Join(r.Damaged...))

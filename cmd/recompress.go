@@ -2,15 +2,17 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/recompress"
 )
 
 type recompressCmd struct {
-	Paths       []string            `arg:"" name:"path" help:"Output roots, site directories, packed copies, or WARC and ARC files."`
-	To          recompress.Form     `default:"gzip" enum:"gzip,zstd,solid" placeholder:"FORM" help:"gzip, which pywb replays; zstd, smaller and still readable at random; or solid, smallest (default: ${default})."`
+	Paths       []string            `arg:"" name:"path" help:"Output roots, site directories, copies, or WARC, ARC and WACZ files."`
+	To          recompress.Form     `default:"gzip" enum:"gzip,zstd,solid,max" placeholder:"FORM" help:"The form to store the records in; see above (default: ${default})."`
 	Output      string              `placeholder:"DIR" help:"Write a copy here. Without it, a site's own WARCs are replaced by their best gzip."`
 	Collections []layout.Collection `placeholder:"LIST" help:"Only these of content, media and style."`
 }
@@ -18,18 +20,48 @@ type recompressCmd struct {
 func (*recompressCmd) Help() string {
 	return `Examples:
 
-	sitewarc recompress out/example.com --to zstd --output packed
-	sitewarc recompress packed --to gzip --output example.com
+	sitewarc recompress out/example.com --to solid --output packed
+	sitewarc recompress packed --output example.com
+
+Forms:
+
+	gzip    what pywb and all other WARC tools read
+	zstd    smaller; the standard .warc.zst
+	solid   much smaller, and sitewarc still reads it in place
+	max     the smallest, for cold storage; slow to make and to read
 
 The records keep their bytes, and every new file is read back and compared. Run it again to add what is new.`
 }
 
+// recompressObserver adds advice to failures.
+type recompressObserver struct{ *fileObserver }
+
+func (o recompressObserver) Failed(path string, err error) {
+	o.fileObserver.Failed(path, adviseRecompress(err))
+}
+
+func adviseRecompress(err error) error {
+	switch {
+	case errors.Is(err, recompress.ErrNeedsOutput):
+		return fmt.Errorf("%w; name a folder for it with --output DIR", err)
+	case errors.Is(err, recompress.ErrDamagedSource):
+		return fmt.Errorf("%w. `sitewarc repair` mends a site, and `sitewarc import` takes the intact records of any file", err)
+	}
+	return err
+}
+
 func (c *recompressCmd) Run(ctx context.Context, a *app) error {
+	if c.To == recompress.Solid || c.To == recompress.Max {
+		// Packing holds a few large buffers, which are quick to collect and costly to hold twice.
+		defer debug.SetGCPercent(debug.SetGCPercent(25))
+	}
 	observer := &fileObserver{console: a.console}
 	stop := observer.show(a.console)
-	summary, err := recompress.Run(ctx, c.Paths, recompress.Options{To: c.To, Output: c.Output, Collections: c.Collections, FS: a.FS}, observer)
-	if stop(); err != nil {
-		return err
+	opts := recompress.Options{To: c.To, Output: c.Output, Collections: c.Collections, FS: a.FS}
+	summary, err := recompress.Run(ctx, c.Paths, opts, recompressObserver{observer})
+	stop()
+	if err != nil {
+		return adviseRecompress(err)
 	}
 	a.summary("summary", summary, recompressLines(summary)...)
 	if summary.Failed > 0 {
@@ -41,8 +73,9 @@ func (c *recompressCmd) Run(ctx context.Context, a *app) error {
 func recompressLines(s recompress.Summary) (lines []string) {
 	line := func(name string, s recompress.Sizes) {
 		if s.Files > 0 {
-			lines = append(lines, fmt.Sprintf("%-8s %s, %s to %s (%.0f%%); %.1f:1 against %s uncompressed", name+":", count(s.Files, "file"),
-				size(s.Before), size(s.After), 100*float64(s.After)/float64(s.Before), float64(s.Uncompressed)/float64(s.After), size(s.Uncompressed)))
+			percent, ratio := 100*float64(s.After)/float64(max(s.Before, 1)), float64(s.Uncompressed)/float64(s.After)
+			lines = append(lines, fmt.Sprintf("%-8s %s, %s to %s (%.0f%%); %.1f:1 against %s uncompressed",
+				name+":", count(s.Files, "file"), size(s.Before), size(s.After), percent, ratio, size(s.Uncompressed)))
 		}
 	}
 	for _, c := range layout.Collections() {

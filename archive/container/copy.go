@@ -2,7 +2,6 @@ package container
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
 	"iter"
@@ -33,14 +32,11 @@ func (c *Copy[T]) Close() error {
 // Member returns the record's stored bytes if they are one gzip member that
 // holds nothing else, and otherwise nil.
 func (c *Copy[T]) Member() io.Reader {
-	if c.file.format != Gzip || c.Span.Shared {
+	f, offset, err := c.file.locate(c.Span.Offset)
+	if err != nil || f.format != Gzip || c.Span.Shared || uint32(f.textSize(offset, c.Span.Length)) != uint32(c.Bytes.Size()) {
 		return nil
 	}
-	var size [4]byte // a member ends with the size of its content
-	if _, err := c.file.data.ReadAt(size[:], c.Span.End()-4); err != nil || binary.LittleEndian.Uint32(size[:]) != uint32(c.Bytes.Size()) {
-		return nil
-	}
-	return io.NewSectionReader(c.file.data, c.Span.Offset, c.Span.Length)
+	return io.NewSectionReader(f.data, offset, c.Span.Length)
 }
 
 var errStopped = errors.New("the caller wants no more records")
@@ -70,7 +66,7 @@ func Copies[T any](ctx context.Context, f *File, tempDir string, look func(*reco
 }
 
 func copyOf[T any](r *record.Record, tempDir string, look func(*record.Record) (T, error)) (*Copy[T], error) {
-	c := &Copy[T]{Bytes: record.NewSpoolOfSize(tempDir, r.Size()+int64(len("\r\n\r\n")))}
+	c := &Copy[T]{Bytes: record.NewSpoolOfSize(tempDir, r.Size()+int64(len(record.Ending)))}
 	fingerprint := r.Fingerprint()
 	err := r.Tee(c.Bytes)
 	if err == nil {

@@ -7,6 +7,8 @@ import (
 	"math"
 	"math/bits"
 
+	"sitewarc/archive/record"
+
 	"github.com/klauspost/compress/flate"
 )
 
@@ -33,7 +35,7 @@ func (s *stream) enclosingMemberEnd(damaged, first, end int64) int64 {
 	}
 	// The block's own header may be lost. But the member then ends just after
 	// the chain, or has another block, which runs over more records.
-	if memberEnd := s.memberEndAfter(end + int64(len("\r\n\r\n"))); memberEnd > 0 {
+	if memberEnd := s.memberEndAfter(end + int64(len(record.Ending))); memberEnd > 0 {
 		return memberEnd
 	}
 	next := s.nextSound(end)

@@ -3,39 +3,27 @@ package container
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
-	"path/filepath"
-	"strings"
 	"sync"
+
+	"github.com/klauspost/compress/zstd"
 
 	"sitewarc/archive/record"
 	"sitewarc/cdxj"
 )
 
-// Format is how a file's records are compressed.
-type Format int
-
-// The containers that [Open] reads.
-const (
-	Plain Format = iota
-	Gzip
-	Zstd
-)
-
-const (
-	gzipMagic = "\x1f\x8b\x08"
-	zstdMagic = "\x28\xb5\x2f\xfd"
-)
-
 // ErrNotArchive is the cause when [Open] is given some other kind of file.
 var ErrNotArchive = errors.New("not a WARC or ARC file")
 
-// Span is a range of a file's stored bytes. That of an uncompressed record
-// leaves out the newlines that follow its block, as indexes do.
+// Span is a range of positions in a file. A position is the offset of a stored byte,
+// except in a pack, where it counts uncompressed bytes, and in a WACZ, where it runs
+// through the WARCs one after another. The span of an uncompressed record leaves out
+// the newlines that follow its block, as indexes do.
 type Span struct {
 	Offset, Length int64
 	// Shared says that the record shares the range with others, so that
@@ -43,32 +31,47 @@ type Span struct {
 	Shared bool
 }
 
-// End returns the offset just past the span.
+// End returns the position just past the span.
 func (s Span) End() int64 { return s.Offset + s.Length }
 
-// File is a WARC or ARC file open for reading. It is safe for concurrent use.
+// File is a file of records, open for reading. It is safe for concurrent use.
 type File struct {
 	path    string
 	data    io.ReaderAt
-	size    int64
+	size    int64    // of data, when it was opened
 	file    *os.File // nil if data came from the caller
 	format  Format
+	flaw    *record.DamageError // found on opening, for every scan to report
+	streams sync.Pool
+
 	arc     bool // set for an uncompressed file only
 	dict    []byte
 	dictErr error
-	streams sync.Pool
+
+	contents *contents // of a pack
+	records  *blocks   // likewise
+
+	entries  []*entry   // of a WACZ
+	packages []*zipFile // likewise: itself, and those inside it
+
+	temps  temps
+	copies func() (*File, error) // nil unless CopyShared was called
 }
 
-// Open opens a WARC or ARC file: uncompressed, gzip or zstd, with or without
-// a dictionary. The caller must close it.
+// Open opens a file of records in any [Format]. The caller must close it.
 func Open(path string) (*File, error) {
 	file, err := cdxj.OpenShared(path)
 	if err != nil {
 		return nil, err
 	}
 	f := &File{path: path, file: file, data: file}
-	if err := f.identify(); err != nil {
-		return nil, errors.Join(err, file.Close())
+	info, err := file.Stat()
+	if err == nil {
+		f.size = info.Size()
+		err = f.identify()
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
@@ -80,15 +83,15 @@ func Open(path string) (*File, error) {
 func New(name string, data io.ReaderAt, size int64) (*File, error) {
 	f := &File{path: name, data: io.NewSectionReader(data, 0, size), size: size}
 	if err := f.identify(); err != nil {
-		return nil, err
+		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
 
-// identify finds the container from the first bytes or, in case those are the
+// identify finds the format from the first bytes or, in case those are the
 // damaged ones, from the name.
 func (f *File) identify() error {
-	head := make([]byte, 16)
+	head := make([]byte, sniffLength)
 	n, err := f.data.ReadAt(head, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
@@ -101,49 +104,34 @@ func (f *File) identify() error {
 	}
 	f.format = format
 	f.arc = bytes.HasPrefix(head, []byte(record.ARCMagic))
-	if bytes.HasPrefix(head, []byte(dictionaryMagic)) {
+	switch {
+	case bytes.HasPrefix(head, []byte(dictionaryMagic)):
 		return f.loadDictionary(head)
+	case format == Zstd, format == Max:
+		return f.openPack(head)
+	case format == WACZ:
+		return f.openWACZ()
 	}
 	return nil
-}
-
-func sniff(head []byte) (c Format, known bool) {
-	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
-	switch {
-	case starts(gzipMagic):
-		return Gzip, true
-	case starts(zstdMagic), isSkippableFrame(head):
-		return Zstd, true
-	}
-	return Plain, starts(record.WARCMagic) || starts(record.ARCMagic)
-}
-
-func formatByName(path string) (c Format, known bool) {
-	name := strings.TrimSuffix(strings.ToLower(path), ".open")
-	if stem, found := strings.CutSuffix(name, ".gz"); found {
-		c, name = Gzip, stem
-	} else if stem, found := strings.CutSuffix(name, ".zst"); found {
-		c, name = Zstd, stem
-	}
-	return c, filepath.Ext(name) == ".warc" || filepath.Ext(name) == ".arc"
-}
-
-// IsFileName reports whether name is that of a WARC or ARC file, compressed
-// or not, sealed or still ending in ".open".
-func IsFileName(name string) bool {
-	_, known := formatByName(name)
-	return known
 }
 
 // Path returns the path given to [Open], or the name given to [New].
 func (f *File) Path() string { return f.path }
 
-// Format returns how the file is compressed.
+// Format returns how the file stores its records.
 func (f *File) Format() Format { return f.format }
 
-// Size returns the file's present size.
+// compressed reports whether positions are those of gzip members or zstd frames.
+func (f *File) compressed() bool { return f.format == Gzip || f.format == Zstd }
+
+// Size returns the position at which the file now ends.
 func (f *File) Size() (int64, error) {
-	if f.file == nil {
+	switch {
+	case f.records != nil:
+		return f.records.size(), nil
+	case f.format == WACZ:
+		return f.entriesSize(), nil
+	case f.file == nil:
 		return f.size, nil
 	}
 	info, err := f.file.Stat()
@@ -153,20 +141,47 @@ func (f *File) Size() (int64, error) {
 	return info.Size(), nil
 }
 
+// IsCostly reports whether closing f loses work, which a cache of open files should
+// avoid: decoded blocks, or temporary files that positions may refer to.
+func (f *File) IsCostly() bool { return f.records != nil || f.temps.inUse() }
+
 // Close closes the file; its records can no longer be read.
 func (f *File) Close() error {
-	if f.file == nil {
-		return nil
+	err := f.temps.close()
+	if f.file != nil {
+		err = errors.Join(err, f.file.Close())
 	}
-	return f.file.Close()
+	return err
 }
 
-// At returns the record that starts at offset. The caller must close it.
-func (f *File) At(offset int64) (*record.Record, error) {
+// locate returns the WARC or ARC that holds a position, and the offset in it.
+func (f *File) locate(position int64) (inner *File, offset int64, err error) {
+	if f.copies != nil && position >= copiesBase {
+		inner, err = f.copies()
+		return inner, position - copiesBase, err
+	}
+	if e := f.entryAt(position); e != nil {
+		inner, err = e.open()
+		return inner, position - e.base, err
+	}
+	if f.format == WACZ {
+		return nil, 0, &record.DamageError{Path: f.path, Offset: position, Cause: errPastEnd}
+	}
+	return f, position, nil
+}
+
+var errPastEnd = errors.New("the file ends before this record")
+
+// At returns the record that starts at a position. The caller must close it.
+func (f *File) At(position int64) (*record.Record, error) {
+	f, offset, err := f.locate(position)
+	if err != nil {
+		return nil, err
+	}
 	s := f.stream(context.Background(), math.MaxInt64)
 	r, err := s.recordAt(offset)
 	if errors.Is(err, io.EOF) {
-		err = s.blame(offset, errors.New("the file ends before this record"))
+		err = s.blame(offset, errPastEnd)
 	}
 	if err != nil {
 		s.release()
@@ -174,4 +189,43 @@ func (f *File) At(offset int64) (*record.Record, error) {
 	}
 	s.lent = true
 	return r, nil
+}
+
+// In is [File.At] for a caller that has the record's span. The record's Length is then
+// right from the start, even if its Content-Length falls short.
+func (f *File) In(span Span) (*record.Record, error) {
+	r, err := f.At(span.Offset)
+	if err != nil {
+		return nil, err
+	}
+	inner, offset, _ := f.locate(span.Offset) // At has succeeded
+	surplus := inner.textSize(offset, span.Length) - r.Size() - int64(len(record.Ending))
+	if surplus <= 0 || surplus > record.MaxSurplus {
+		return r, nil
+	}
+	_ = r.Finish() // the second reading reports any damage
+	length := r.Length
+	_ = r.Close()
+	if r, err = f.At(span.Offset); err == nil {
+		r.Extend(length)
+	}
+	return r, err
+}
+
+// textSize returns how many bytes the member at offset says that it holds, or 0. Gzip
+// states only the low 32 bits.
+func (f *File) textSize(offset, length int64) int64 {
+	switch f.format {
+	case Gzip:
+		var size [4]byte
+		_, _ = f.data.ReadAt(size[:], offset+length-4) // what cannot be read counts as 0
+		return int64(binary.LittleEndian.Uint32(size[:]))
+	case Zstd:
+		var header zstd.Header
+		head := make([]byte, zstd.HeaderMaxSize)
+		_, _ = f.data.ReadAt(head, offset) // likewise
+		_ = header.Decode(head)
+		return int64(header.FrameContentSize)
+	}
+	return length + int64(len(record.Ending))
 }

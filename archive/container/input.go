@@ -46,10 +46,15 @@ func (s *stream) Release() {
 	}
 }
 
+func (s *stream) Peek(n int) (next []byte, last bool) {
+	next, err := s.text.Peek(n)
+	return next, errors.Is(err, io.EOF)
+}
+
 // Shortfall can tell for a compressed file only if the rest fits the stream's buffer.
 func (s *stream) Shortfall(want int64) (left int64, start []byte, short bool) {
 	start, err := s.text.Peek(int(min(want, streamBuffer)))
-	if s.file.format != Plain {
+	if s.file.compressed() {
 		return int64(len(start)), start, errors.Is(err, io.EOF)
 	}
 	size, err := s.file.Size()
@@ -59,7 +64,7 @@ func (s *stream) Shortfall(want int64) (left int64, start []byte, short bool) {
 
 // EndRecord takes any number of newlines, as tools write anything from none to several.
 func (s *stream) EndRecord(arc bool, see func([]byte)) error {
-	standard := len("\r\n\r\n")
+	standard := len(record.Ending)
 	if arc {
 		standard = len("\n")
 	}
@@ -69,7 +74,7 @@ func (s *stream) EndRecord(arc bool, see func([]byte)) error {
 		return err
 	}
 	s.next = s.offset()
-	if s.file.format == Plain {
+	if !s.file.compressed() {
 		s.span.Length = blockEnd - s.span.Offset
 		// The standard ending spares a record whose successor is damaged.
 		if err != nil || count == standard || s.recordFollows(arc, count) {
@@ -117,8 +122,12 @@ func (s *stream) newlineInNextMember() bool {
 }
 
 func (s *stream) recordFollows(arc bool, newlines int) bool {
+	if arc && newlines > 0 {
+		return true
+	}
 	if arc {
-		return newlines > 0
+		next, _ := s.text.Peek(streamBuffer)
+		return record.StartsARCRecord(next)
 	}
 	next, _ := s.text.Peek(len(record.WARCMagic))
 	return bytes.HasPrefix([]byte(record.WARCMagic), next)

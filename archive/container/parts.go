@@ -44,12 +44,19 @@ func (run *scan[T]) nextPart() error {
 
 func (run *scan[T]) plan() {
 	run.planned = max(run.planned, run.position)
-	for len(run.parts) < min(2*runtime.GOMAXPROCS(0), maxParts) && run.planned < run.size {
+	for len(run.parts) < run.stream.file.partsAtOnce() && run.planned < run.size {
 		end := run.stream.candidate(run.planned+partSize, run.size)
 		p := &part[T]{start: run.planned, end: end, done: make(chan struct{})}
 		run.parts, run.planned = append(run.parts, p), end
 		go run.readAhead(p)
 	}
+}
+
+func (f *File) partsAtOnce() int {
+	if f.format == Max {
+		return maxWorkers()
+	}
+	return min(2*runtime.GOMAXPROCS(0), maxParts)
 }
 
 // readAhead visits what it can in p. It leaves all trouble to the scan, which

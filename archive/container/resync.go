@@ -14,6 +14,9 @@ const maxVerbatim = 128 << 10
 // candidate returns the first offset from start on whose bytes could begin a
 // record, or end if there is none before it.
 func (s *stream) candidate(start, end int64) int64 {
+	if s.file.records != nil {
+		return min(s.file.records.nextGroup(start), end)
+	}
 	marker, lead := [...]string{Plain: record.WARCMagic, Gzip: gzipMagic, Zstd: zstdMagic}[s.file.format], int64(0)
 	if s.file.arc {
 		marker, lead = "\n", 1
@@ -33,6 +36,9 @@ func (s *stream) candidate(start, end int64) int64 {
 // records that were never this file's. But a chain of those breaks off before
 // the enclosing record ends, while a real one runs on.
 func (s *stream) resync(damaged int64) int64 {
+	if s.file.records != nil {
+		return s.file.records.nextGroup(damaged + 1)
+	}
 	size := s.source.size
 	reach := s.reach(damaged)
 	encloses := false // the bytes up to reach are known to be the damaged record's
@@ -69,7 +75,7 @@ func (s *stream) nextSound(start int64) int64 {
 
 // reach returns how far the record at offset extends by its own account.
 func (s *stream) reach(offset int64) int64 {
-	if s.file.format == Plain {
+	if !s.file.compressed() {
 		if r, err := s.recordAt(offset); err == nil {
 			return offset + min(r.Size(), s.source.size-offset)
 		}

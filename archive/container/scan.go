@@ -29,19 +29,54 @@ type Scanner[T any] struct {
 	// Discard, unless nil, gets each result that Emit will not, to free it.
 	Discard func(T)
 	// Shared allows files whose records are compressed together, which are
-	// read on one core. Otherwise they end the scan with [ErrOneStream].
+	// read on one core. Otherwise they end the scan with [ErrOneStream],
+	// unless [File.CopyShared] was called.
 	Shared bool
 }
 
 // Scan reads f from the record at offset from, to the size that f has now. It
 // stops at the first error from a callback, from reading f or from ctx.
 func (sc Scanner[T]) Scan(ctx context.Context, f *File, from int64) error {
+	copies := f.newCopier()
+	if f.format != WACZ {
+		return sc.scanFile(ctx, f, from, 0, copies)
+	}
+	for _, e := range f.entries {
+		if from >= e.base+e.size {
+			continue
+		}
+		inner, err := e.open()
+		if err == nil {
+			err = sc.scanFile(ctx, inner, max(from-e.base, 0), e.base, copies)
+		} else if isDamage(err) && sc.Damaged != nil {
+			err = sc.Damaged(Span{Offset: e.base, Length: e.size}, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return sc.reportFlaw(f, 0)
+}
+
+// reportFlaw reports damage that was found when f was opened.
+func (sc Scanner[T]) reportFlaw(f *File, base int64) error {
+	if f.flaw == nil {
+		return nil
+	}
+	if sc.Damaged == nil {
+		return f.flaw
+	}
+	return sc.Damaged(Span{Offset: base + f.flaw.Offset}, f.flaw)
+}
+
+// scanFile reads one WARC or ARC, whose positions start at base.
+func (sc Scanner[T]) scanFile(ctx context.Context, f *File, from, base int64, copies *copier) error {
 	size, err := f.Size()
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	run := &scan[T]{Scanner: sc, ctx: ctx, stream: f.stream(ctx, size), position: from, size: size}
+	run := &scan[T]{Scanner: sc, ctx: ctx, stream: f.stream(ctx, size), position: from, size: size, base: base, copies: copies}
 	defer func() {
 		cancel()
 		run.abandon()
@@ -56,7 +91,7 @@ func (sc Scanner[T]) Scan(ctx context.Context, f *File, from int64) error {
 			return err
 		}
 	}
-	return nil
+	return sc.reportFlaw(f, base)
 }
 
 // A scan follows the one true chain of records, each starting where the last
@@ -67,6 +102,8 @@ type scan[T any] struct {
 	stream   *stream
 	position int64 // where the next record starts
 	size     int64
+	base     int64      // what is added to offsets for the caller
+	copies   *copier    // nil unless shared records are to be copied
 	parts    []*part[T] // being read ahead, in file order
 	planned  int64      // where the last of them ends
 }
@@ -109,17 +146,21 @@ func (sc Scanner[T]) discard(res result[T]) {
 
 func (run *scan[T]) emit(res result[T]) error {
 	run.position = res.next
+	span := res.span
+	if span.Offset < copiesBase {
+		span.Offset += run.base
+	}
 	if _, ok := errors.AsType[*record.DigestError](res.err); ok {
 		damage := &record.DamageError{Path: run.stream.file.path, Offset: res.span.Offset, Cause: res.err}
 		if run.Damaged == nil {
 			return damage
 		}
-		return run.Damaged(res.span, damage)
+		return run.Damaged(span, damage)
 	}
 	if res.err != nil {
 		return res.err
 	}
-	return run.Emit(res.value, res.span)
+	return run.Emit(res.value, span)
 }
 
 // readUpTo reads records here, without workers, until it reaches or passes end.
@@ -155,5 +196,5 @@ func (run *scan[T]) skipDamage(err error) error {
 	if run.stream.source.err != nil {
 		return run.stream.blame(damage.Offset, nil)
 	}
-	return run.Damaged(Span{Offset: damage.Offset, Length: run.position - damage.Offset}, damage)
+	return run.Damaged(Span{Offset: run.base + damage.Offset, Length: run.position - damage.Offset}, damage)
 }

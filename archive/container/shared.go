@@ -19,7 +19,7 @@ var ErrOneStream = errors.New("its records are compressed as one stream, so they
 // learn whether they can be trusted.
 func (run *scan[T]) readShared(start int64) error {
 	s := run.stream
-	if !run.Shared {
+	if !run.Shared && run.copies == nil {
 		return fmt.Errorf("%s: %w", s.file.path, ErrOneStream)
 	}
 	damage := s.walkShared(start, (*record.Record).Finish)
@@ -31,11 +31,10 @@ func (run *scan[T]) readShared(start int64) error {
 		return run.skipDamage(s.blame(start, checksum))
 	}
 	err := s.walkShared(start, func(r *record.Record) error {
-		res, err := run.visit(s, r)
+		res, err := run.visitShared(r, span)
 		if err != nil {
 			return err
 		}
-		res.span = span
 		return run.emit(res)
 	})
 	if err != nil && (!isDamage(err) || damage == nil) {
@@ -46,6 +45,26 @@ func (run *scan[T]) readShared(start int64) error {
 	}
 	run.position = span.End()
 	return nil
+}
+
+// visitShared gives the result the span of the record's copy if one is wanted, or else
+// the one that it shares.
+func (run *scan[T]) visitShared(r *record.Record, shared Span) (res result[T], err error) {
+	if run.copies == nil {
+		res, err = run.visit(run.stream, r)
+		res.span = shared
+		return res, err
+	}
+	if err := run.copies.begin(r); err != nil {
+		return res, err
+	}
+	if res, err = run.visit(run.stream, r); err != nil {
+		return res, err
+	}
+	if res.span, err = run.copies.end(); err != nil {
+		run.discard(res)
+	}
+	return res, err
 }
 
 // soundUpToCut reports whether the only fault of the records from start on is that
@@ -74,11 +93,11 @@ func (s *stream) walkShared(start int64, read func(*record.Record) error) (damag
 		}
 		if isDamage(err) {
 			damage = cmp.Or(damage, err)
-			if !skipTo(s.text, "\r\n\r\n"+record.WARCMagic, math.MaxInt64) {
+			if !skipTo(s.text, record.Ending+record.WARCMagic, math.MaxInt64) {
 				_, _ = io.Copy(io.Discard, s.text) // the member remembers how it ended
 				return damage
 			}
-			s.Consume(len("\r\n\r\n"))
+			s.Consume(len(record.Ending))
 		} else if err != nil {
 			return err
 		}

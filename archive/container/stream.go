@@ -25,7 +25,8 @@ func cutShort(err error) error {
 }
 
 // A stream decompresses a file from any offset, a member at a time. A member
-// is a gzip member or a zstd frame; an uncompressed file is all one member.
+// is a gzip member or a zstd frame; an uncompressed file is all one member, and
+// so are the records of a pack, which it reads through their blocks.
 type stream struct {
 	file   *File
 	source source
@@ -50,16 +51,22 @@ func (f *File) stream(ctx context.Context, size int64) *stream {
 	if !ok {
 		s = &stream{file: f, stored: bufio.NewReaderSize(nil, streamBuffer)}
 		s.text, s.parser = s.stored, record.NewParser(s)
-		if f.format != Plain {
+		if f.compressed() {
 			s.text = bufio.NewReaderSize(nil, streamBuffer)
 		}
 	}
 	s.source, s.lent = source{ctx: ctx, data: f.data, size: size}, false
+	if f.records != nil {
+		s.source.data = f.records.reader()
+	}
 	s.stored.Reset(&s.source)
 	return s
 }
 
-func (s *stream) release() { s.file.streams.Put(s) }
+func (s *stream) release() {
+	s.source.data = nil // it may hold a block
+	s.file.streams.Put(s)
+}
 
 // source reads stored bytes, and remembers a failure to do so: whatever the
 // layers above make of one, it must not pass for damage.
@@ -82,7 +89,7 @@ func (s *source) Read(p []byte) (int, error) {
 	}
 	n, err := s.data.ReadAt(p[:min(int64(len(p)), s.size-s.offset)], s.offset)
 	s.offset += int64(n)
-	if !errors.Is(err, io.EOF) {
+	if _, damaged := errors.AsType[*blockError](err); !damaged && !errors.Is(err, io.EOF) {
 		s.err = err
 	}
 	return n, err
@@ -114,6 +121,9 @@ func (s *stream) offset() int64 { return s.source.offset - int64(s.stored.Buffer
 
 // seek moves to offset, between members.
 func (s *stream) seek(offset int64) {
+	if s.file.records != nil { // reading ahead must not cost another block
+		s.source.size = s.file.records.nextGroup(offset + 1)
+	}
 	if ahead := offset - s.offset(); ahead >= 0 && ahead <= int64(s.stored.Buffered()) {
 		_, _ = s.stored.Discard(int(ahead)) // buffered, so it cannot fail
 	} else {
@@ -121,7 +131,7 @@ func (s *stream) seek(offset int64) {
 		s.stored.Reset(&s.source)
 	}
 	s.start, s.member = offset, member{err: io.EOF}
-	if s.file.format != Plain {
+	if s.file.compressed() {
 		s.text.Reset(&s.member)
 	}
 }
@@ -134,7 +144,7 @@ func (s *stream) nextMember() error {
 	}
 	s.start = s.offset()
 	switch s.file.format {
-	case Plain:
+	case Plain, Solid, Max:
 		return nil
 	case Gzip:
 		s.member = member{&s.gzip, cutShort(s.gzip.Reset(s.stored))}

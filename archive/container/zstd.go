@@ -38,7 +38,7 @@ func (f *File) loadDictionary(head []byte) error {
 		return err
 	}
 	if err == nil && bytes.HasPrefix(dict, []byte(zstdMagic)) {
-		dict, err = decompressDictionary(dict)
+		dict, err = decompressFrame(dict, maxDictionary)
 	}
 	if err == nil {
 		_, err = zstd.InspectDictionary(dict)
@@ -50,8 +50,9 @@ func (f *File) loadDictionary(head []byte) error {
 	return nil
 }
 
-func decompressDictionary(frame []byte) ([]byte, error) {
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxDictionary))
+// decompressFrame refuses a frame that holds more than limit bytes.
+func decompressFrame(frame []byte, limit uint64) ([]byte, error) {
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(limit))
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ type facts struct {
 	resume.Record
 	header   record.Fields
 	arc      bool
+	undated  bool
 	length   int64             // of the block
 	own      layout.Collection // where its own content would put it
 	location string            // where it redirects to
@@ -31,7 +32,7 @@ type held = container.Copy[facts]
 
 func look(r *record.Record) (f facts, err error) {
 	request := capture.WatchRequest(r)
-	f = facts{header: r.Header, side: capture.SideOf(r), arc: r.Version == record.ARC, length: r.Length}
+	f = facts{header: r.Header, side: capture.SideOf(r), arc: r.Version == record.ARC, undated: r.Undated, length: r.Length}
 	if f.own, err = capture.RouteRecord(r); err != nil {
 		return f, err
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"sitewarc/archive/capture"
 	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
@@ -49,6 +50,11 @@ func WARCs(ctx context.Context, sources []string, dir string, opts site.Options,
 		return Summary{}, err
 	}
 	return into(ctx, dir, opts, observer, func(im *importer) error {
+		for _, unreadable := range inputs.Unreadable {
+			if err := im.loseFile(unreadable.Path, 0, unreadable.Err); err != nil {
+				return err
+			}
+		}
 		for _, site := range inputs.Sites {
 			if err := im.followTakedowns(ctx, layout.Dir(site)); err != nil {
 				return err
@@ -143,6 +149,7 @@ func (im *importer) read(ctx context.Context, path string, use func(group) error
 	}
 	defer f.Close()
 	var g group
+	var undated bool
 	flush := func() (err error) {
 		if len(g) > 0 {
 			err = use(g)
@@ -157,6 +164,10 @@ func (im *importer) read(ctx context.Context, path string, use func(group) error
 		Emit: func(rec *held, m *member) (err error) {
 			if progress(rec.Span.Offset); rec.Damage != nil {
 				return im.lose(path, rec.Span, rec.Damage)
+			}
+			if m.undated && !undated && filepath.Dir(path) != im.site.Temp() {
+				undated = true
+				im.observer.Notice(capture.UndatedNotice(path))
 			}
 			if !g.admits(m) {
 				err = flush()

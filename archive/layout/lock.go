@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -75,7 +74,7 @@ func (l Dir) CheckOurs() error {
 			return err
 		}
 		for _, path := range warcs {
-			if strings.HasSuffix(path, ".zst") {
+			if IsPackedForm(path) {
 				return ErrPacked
 			}
 			if ReadWarcinfo(path).ID != "" || IsOurName(filepath.Base(path)) {

@@ -23,6 +23,14 @@ type Inputs struct {
 	Files []string // WARC and ARC files outside those
 	// PassedOver is what in the folders may hold records, but was not taken.
 	PassedOver []Passed
+	// Unreadable is what in the folders could not be looked into. The caller must report it.
+	Unreadable []Unreadable
+}
+
+// Unreadable is a file or folder, and the error that reading it gave.
+type Unreadable struct {
+	Path string
+	Err  error
 }
 
 // Passed is a file or folder, and why it was not taken.
@@ -40,10 +48,13 @@ func FindInputs(paths ...string) (Inputs, error) {
 		if err != nil {
 			return Inputs{}, err
 		}
-		passed := len(finder.PassedOver)
+		passed, unreadable := len(finder.PassedOver), len(finder.Unreadable)
 		found, err := finder.add(filepath.Clean(path), info.IsDir())
 		if err != nil {
 			return Inputs{}, err
+		}
+		if !found && len(finder.Unreadable) > unreadable {
+			return Inputs{}, finder.Unreadable[unreadable].Err
 		}
 		if !found {
 			advice := "name the folder that a run wrote to, or a file"
@@ -124,7 +135,7 @@ func (f *inputFinder) addFolder(dir string) (found bool, err error) {
 		}
 		inside, err := f.add(path, isDir)
 		if err != nil {
-			return false, err
+			f.Unreadable = append(f.Unreadable, Unreadable{path, fmt.Errorf("%s cannot be read: %w", path, err)})
 		}
 		found = found || inside
 	}
@@ -136,7 +147,7 @@ func (f *inputFinder) passOver(path, why string) {
 }
 
 var (
-	wrapped = regexp.MustCompile(`(?i)\.(wacz|w?arc(\.gz|\.zst)?\.(xz|lzma|lz4?|bz2|br|7z|zip|tar(\.\w+)?))$`)
+	wrapped = regexp.MustCompile(`(?i)\.(w?arc(\.gz|\.zst)?\.(xz|lzma|lz4?|bz2|br|7z|zip|tar(\.\w+)?))$`)
 	renamed = regexp.MustCompile(`(?i)\.w?arc(\.gz|\.zst)?\.(invalid|part|bak|old|\d+)$`) // as Heritrix and downloaders leave them
 )
 
@@ -174,6 +185,7 @@ func CollectionFiles(site string, c Collection) (warcs, sidecars []string, err e
 	return warcs, sidecars, err
 }
 
+// FilesIn returns the sorted paths of the wanted files in dir, which need not exist.
 func FilesIn(dir string, wanted func(name string) bool) (paths []string, err error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"sitewarc/archive/capture"
 	"sitewarc/archive/container"
@@ -40,6 +41,11 @@ func indexScanner(lineOf func(*record.Record) (cdxj.Line, bool, error), add func
 		},
 		Damaged: damaged,
 	}
+}
+
+// isWhole reports whether a record states a digest, and holds all of the payload that it is of.
+func isWhole(r *record.Record) bool {
+	return r.Header.Get("WARC-Payload-Digest") != "" && r.Header.Get("WARC-Segment-Number") == ""
 }
 
 // offer shows preview a record that is being scanned, and leaves it open.
@@ -154,15 +160,24 @@ func (r *Reader) indexFiles(ctx context.Context, places []Place) error {
 }
 
 func (r *Reader) indexFile(ctx context.Context, place Place, catalog *Catalog) error {
-	f, err := layout.OpenWARC(place.Path)
+	f, release, err := r.files.open(place.Path)
 	if err != nil {
 		return err
 	}
-	defer f.Close()
+	defer release()
+	if own := f.Index(); own != nil { // the cache keeps a pack open
+		lines := cdxj.New(place.Path, own, own.Size())
+		r.indexes = append(r.indexes, index{lines, lines.Close, func(string) Place { return place }, false})
+		return nil
+	}
+	var undated atomic.Bool
 	add := func(line cdxj.Line) error { return catalog.Add(place, line) }
 	lineOf := func(rec *record.Record) (cdxj.Line, bool, error) {
 		line, indexed, err := capture.RecordLine(rec)
-		if r.preview != nil && indexed && err == nil && !line.IsRevisit() && rec.Header.Get("WARC-Payload-Digest") != "" {
+		if indexed && rec.Undated {
+			undated.Store(true)
+		}
+		if r.preview != nil && indexed && err == nil && !line.IsRevisit() && isWhole(rec) {
 			offer(r.preview, rec, line)
 		}
 		return line, indexed, err
@@ -174,5 +189,9 @@ func (r *Reader) indexFile(ctx context.Context, place Place, catalog *Catalog) e
 		}
 		return nil
 	})
-	return capture.Scan(ctx, f, 0, scanner, capture.KeyLine)
+	err = capture.Scan(ctx, f, 0, scanner, capture.KeyLine)
+	if undated.Load() {
+		r.Undated = append(r.Undated, place.Path)
+	}
+	return err
 }

@@ -28,6 +28,8 @@ type Reader struct {
 	Damaged []error
 	// Behind describes the sidecars that could not be used. No capture is missed for that.
 	Behind []error
+	// Undated is the files without an index in which a capture has the [record.DateFallback].
+	Undated []string
 
 	indexes  []index
 	sidecars map[string]int64 // the size of each site's, by path
@@ -40,6 +42,7 @@ type Reader struct {
 
 	byDigest, byID sideIndex
 	sessions       sessionIndex
+	segments       segmentJoiner
 	requests       sync.Map // requestOffsets, by path
 }
 
@@ -90,6 +93,9 @@ func OpenWithPreview(ctx context.Context, preview func(*Response), paths ...stri
 }
 
 func (r *Reader) openIndexes(ctx context.Context) error {
+	for _, unreadable := range r.Unreadable {
+		r.Damaged = append(r.Damaged, unreadable.Err)
+	}
 	var unindexed []Place
 	for _, site := range r.Sites {
 		places, err := r.openSite(layout.Dir(site))
@@ -127,7 +133,7 @@ func (r *Reader) Changed() bool {
 
 // Close closes all files. Nothing from the Reader may be in use.
 func (r *Reader) Close() error {
-	errs := []error{r.files.close(), r.later.close()}
+	errs := []error{r.files.close(), r.later.close(), r.segments.close()}
 	for _, ix := range r.indexes {
 		errs = append(errs, ix.close())
 	}

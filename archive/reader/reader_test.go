@@ -277,14 +277,9 @@ func TestLooseSidecarsAreUsedOnlyIfSound(t *testing.T) {
 
 func TestOpenReaderExplainsBadPaths(t *testing.T) {
 	dir := t.TempDir()
-	var solid bytes.Buffer
-	w := gzip.NewWriter(&solid)
-	_, _ = io.WriteString(w, strings.Repeat("WARC/1.0\r\nContent-Length: 0\r\n\r\n\r\n\r\n", 2))
-	must(t, w.Close())
 	for path, want := range map[string]string{
 		t.TempDir(): "holds no site directory",
 		saveFile(t, filepath.Join(dir, "notes.txt"), []byte("notes")): "not a WARC or ARC file",
-		saveFile(t, filepath.Join(dir, "a.warc.gz"), solid.Bytes()):   "sitewarc recompress",
 	} {
 		if _, err := reader.Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)

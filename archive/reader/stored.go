@@ -27,7 +27,7 @@ func (s *StoredRecord) Close() error {
 }
 
 // Record opens the record of c as it is stored, a revisit unresolved, having
-// checked that it is the one that the index describes. The caller must close it.
+// checked that it is the one that the index describes. Segments are joined. The caller must close it.
 func (r *Reader) Record(c Capture) (*StoredRecord, error) {
 	f, release, err := r.files.open(c.Path)
 	for errors.Is(err, fs.ErrNotExist) && slices.Contains(r.Sites, c.Site) {
@@ -41,7 +41,7 @@ func (r *Reader) Record(c Capture) (*StoredRecord, error) {
 	if err != nil {
 		return nil, err
 	}
-	rec, err := f.At(c.Offset)
+	rec, err := f.In(container.Span{Offset: c.Offset, Length: c.Length})
 	if err != nil {
 		release()
 		return nil, err
@@ -50,6 +50,9 @@ func (r *Reader) Record(c Capture) (*StoredRecord, error) {
 	if line, _ := capture.CommonLine(rec.Header, nil); !sameRecord(line, c.Line) {
 		err := fmt.Errorf("%s does not hold %q at offset %d, as its index says", c.Path, c.URL, c.Offset)
 		return nil, errors.Join(stored.Close(), c.badIndex(err))
+	}
+	if rec.Header.Get("WARC-Segment-Number") == "1" {
+		return r.segments.join(r, stored)
 	}
 	return stored, nil
 }
@@ -108,6 +111,7 @@ func (c *fileCache) open(path string) (f *container.File, release func(), err er
 		if c.files == nil {
 			c.files = map[string]*cachedFile{}
 		}
+		f.CopyShared()
 		c.evict()
 		cached = &cachedFile{File: f}
 		c.files[path] = cached
@@ -125,7 +129,7 @@ func (c *fileCache) open(path string) (f *container.File, release func(), err er
 func (c *fileCache) evict() {
 	idle, oldest := 0, ""
 	for path, f := range c.files {
-		if f.users == 0 {
+		if f.users == 0 && !f.IsCostly() {
 			if idle++; oldest == "" || f.lastUsed < c.files[oldest].lastUsed {
 				oldest = path
 			}

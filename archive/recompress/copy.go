@@ -6,19 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sync/errgroup"
 
-	"sitewarc/archive/disk"
+	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
 )
-
-// maxSolid bounds the solid files made at once. Each keeps one core busy, and its
-// window in memory.
-const maxSolid = 4
 
 func (r *run) copyAll(ctx context.Context, paths []string, inputs layout.Inputs) error {
 	batches, err := r.plan(paths, inputs)
@@ -38,20 +32,21 @@ type copier struct {
 	*run
 	*batch
 	tempDir string
-	sums    *sums
+	sums    *layout.Sums
+	copies  map[string][]layout.WARC // that were there at the start, by the folder of their Path
 }
 
 func (r *run) copyBatch(ctx context.Context, b *batch) error {
-	c := &copier{run: r, batch: b, tempDir: filepath.Join(b.dir, ".sitewarc-tmp")}
+	c := &copier{run: r, batch: b, tempDir: filepath.Join(b.dir, layout.CopyTempName)}
 	release, err := c.lock()
 	if err != nil {
 		return err
 	}
 	defer release()
-	if c.sums, err = readSums(b.dir); err != nil {
+	if c.sums, err = layout.OpenSums(b.dir); err != nil {
 		return err
 	}
-	if err := c.removeUnfinished(); err != nil {
+	if err := c.listCopies(); err != nil {
 		return err
 	}
 	if b.site == "" {
@@ -59,10 +54,8 @@ func (r *run) copyBatch(ctx context.Context, b *batch) error {
 	} else {
 		err = c.copySite(ctx)
 	}
-	if r.To != Gzip {
-		err = errors.Join(err, c.sums.write(r.FS))
-	}
-	return err
+	// What an interrupted run has finished is listed too.
+	return errors.Join(err, c.sums.Write(context.WithoutCancel(ctx), r.FS))
 }
 
 // lock keeps a second run out of the folder, and provides for temporary files.
@@ -82,95 +75,114 @@ func (c *copier) lock() (release func(), err error) {
 	}, nil
 }
 
-// removeUnfinished deletes what a killed run was writing. After a takedown, no
-// file of that name is written again.
-func (c *copier) removeUnfinished() (err error) {
-	dirs := map[string]bool{}
-	for _, collection := range layout.Collections() {
-		dirs[layout.Dir(c.dir).Archive(collection)], dirs[layout.Dir(c.dir).Indexes(collection)] = true, true
-	}
+// listCopies notes what the folder holds, and deletes what a killed run was writing. After
+// a takedown, no file of that name is written again.
+func (c *copier) listCopies() error {
+	dirs := map[string]layout.Collection{filepath.Clean(c.dir): ""}
 	for _, src := range c.sources {
-		dirs[filepath.Dir(src.target)] = true
+		dirs[filepath.Dir(src.target)] = ""
 	}
-	for dir := range dirs {
-		err = errors.Join(err, layout.RemoveUnfinished(c.FS, dir))
+	for _, collection := range layout.Collections() {
+		dirs[layout.Dir(c.dir).Archive(collection)], dirs[layout.Dir(c.dir).Indexes(collection)] = collection, collection
 	}
-	return err
+	isCopy := func(name string) bool { return container.IsFileName(name) && strings.HasSuffix(name, c.To.ending()) }
+	c.copies = map[string][]layout.WARC{}
+	for dir, collection := range dirs {
+		files, err := layout.FilesIn(dir, isCopy)
+		if err = errors.Join(err, layout.RemoveUnfinished(c.FS, dir)); err != nil {
+			return err
+		}
+		for _, path := range files {
+			for _, w := range layout.WARCsIn(path, collection) {
+				c.copies[filepath.Dir(w.Path)] = append(c.copies[filepath.Dir(w.Path)], w)
+			}
+		}
+	}
+	return nil
 }
 
 func (c *copier) copyFiles(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	if group.SetLimit(1); c.To == Solid {
-		group.SetLimit(min(runtime.GOMAXPROCS(0), maxSolid))
+	if c.To.isPack() {
+		return c.packFiles(ctx)
 	}
 	for _, src := range c.sources {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			sizes, err := c.copyFile(ctx, src)
-			return c.settle(src, sizes, err)
-		})
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		sizes, err := c.copyFile(ctx, src)
+		if err := c.settle(src, sizes, err); err != nil {
+			return err
+		}
 	}
-	return group.Wait()
+	return nil
 }
 
 // copyFile returns no sizes if an earlier run made the copy.
 func (c *copier) copyFile(ctx context.Context, src *source) (sizes Sizes, err error) {
-	if src.collection != "" && strings.HasSuffix(src.path, layout.OpenSuffix) {
-		return sizes, refuse("%s is not finished, so the copy lacks it; let its run end, or run that command again, and then this one", src.path)
-	}
-	outdated, err := c.findEarlierCopy(src)
-	if err != nil {
-		return sizes, err
-	}
-	if disk.Exists(src.target) {
-		err = c.confirm(ctx, src)
-	} else {
+	current, outdated, err := c.findCopies(src)
+	switch {
+	case err != nil:
+	case current == nil:
 		sizes, err = c.write(ctx, src)
+	case current.Pack != "":
+		err = otherForm(current.Pack, c.To)
+	default:
+		src.target = current.Path
+		err = c.confirm(ctx, src)
 	}
-	for _, path := range outdated {
+	for _, old := range outdated {
+		if err == nil && old.Pack != "" {
+			err = otherForm(old.Pack, c.To)
+		}
 		if err == nil {
-			c.observer.Notice(fmt.Sprintf("%s replaces %s, which held captures that have since been removed", src.target, filepath.Base(path)))
-			err = c.delete(path, src.collection)
+			err = c.retire(ctx, old.Path, old.Collection, src.target)
 		}
 	}
 	return sizes, err
 }
 
-// findEarlierCopy looks for other editions of one of our WARCs among the copies. One
-// with the same records becomes src's target; those from before a takedown are returned.
-func (c *copier) findEarlierCopy(src *source) (outdated []string, err error) {
-	edition, ours := layout.EditionOf(src.path)
-	dir := filepath.Dir(src.target)
-	if !ours || !disk.Exists(dir) {
-		return nil, nil
+// findCopies looks for src among the copies, under its own name or, if it is one of our
+// WARCs, as another edition. Current is one with the same records, or nil. Outdated are
+// those from before a takedown.
+func (c *copier) findCopies(src *source) (current *layout.WARC, outdated []layout.WARC, err error) {
+	if src.Collection != "" && strings.HasSuffix(src.Path, layout.OpenSuffix) {
+		return nil, nil, refuse("%s is not finished, so the copy lacks it; let its run end, or run that command again, and then this one",
+			src.Path)
 	}
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		switch copied, _ := layout.EditionOf(path); {
-		case copied.Stem != edition.Stem, filepath.Ext(path) != c.To.ending():
-		case copied.Cuts > edition.Cuts && src.collection == "": // a site's tombstones tell of this
-			return nil, refuse("%s is from before the takedown that made %s; name another folder if its captures are wanted", src.path, path)
+	edition, ours := layout.EditionOf(src.Path)
+	for _, w := range c.copies[filepath.Dir(src.target)] {
+		if layout.WithoutCompression(w.Path) == layout.WithoutCompression(src.target) {
+			current = &w
+			continue
+		}
+		if !ours || !strings.HasPrefix(filepath.Base(w.Path), edition.Stem) {
+			continue
+		}
+		switch copied, _ := layout.EditionOf(w.Path); {
+		case copied.Cuts > edition.Cuts && src.Collection == "": // a site's takedown list tells of this
+			return nil, nil, refuse("%s is from before the takedown that made %s; name another folder if its captures are wanted",
+				src.Path, w.File())
 		case copied.Salvages > edition.Salvages:
-			return nil, refuse("%s was copied from a repaired site, and may lack records that %s has; move it away, and run this again", path, src.path)
+			return nil, nil, refuse("%s was copied from a repaired site, and may lack records that %s has; move it away, and run this again",
+				w.File(), src.Path)
 		case copied.Cuts >= edition.Cuts:
-			src.target = path
+			current = &w
 		case copied.Salvages != edition.Salvages:
-			return nil, refuse("%s holds captures that have since been removed, but also records that the site has lost; import it, "+
-				"repeat the removal, delete it, and run this again", path)
+			return nil, nil, refuse("%s holds captures that have since been removed, but also records that the site has lost; import it, "+
+				"repeat the removal, delete it, and run this again", w.File())
 		default:
-			outdated = append(outdated, path)
+			outdated = append(outdated, w)
 		}
 	}
-	return outdated, err
+	return current, outdated, nil
 }
 
-// delete takes the file last, so that nothing ever names a missing one.
-func (c *copier) delete(path string, collection layout.Collection) error {
+// retire deletes a copy from before a takedown. It takes the file last, so that nothing
+// ever names a missing one.
+func (c *copier) retire(ctx context.Context, path string, collection layout.Collection, successor string) error {
+	c.observer.Notice(fmt.Sprintf("%s replaces %s, which held captures that have since been removed", successor, filepath.Base(path)))
 	sidecar := c.sidecarOf(path, collection)
-	if err := c.unlist(path, sidecar); err != nil {
+	if err := c.unlist(ctx, path, sidecar); err != nil {
 		return err
 	}
 	if err := layout.RemoveSidecar(c.FS, sidecar); err != nil {
@@ -180,9 +192,22 @@ func (c *copier) delete(path string, collection layout.Collection) error {
 }
 
 // unlist takes files out of SHA256SUMS at once, if they are in it.
-func (c *copier) unlist(paths ...string) error {
-	if !c.sums.forget(paths...) {
+func (c *copier) unlist(ctx context.Context, paths ...string) error {
+	if !c.sums.Forget(paths...) {
 		return nil
 	}
-	return c.sums.write(c.FS)
+	return c.sums.Write(ctx, c.FS)
+}
+
+// checkSum reports whether a file is in SHA256SUMS, and refuses one that has changed since.
+func (c *copier) checkSum(ctx context.Context, path string) (listed bool, err error) {
+	want := c.sums.Get(path)
+	if want == "" {
+		return false, nil
+	}
+	sum, err := layout.SumOf(ctx, path)
+	if err == nil && sum != want {
+		err = refuse("%s does not match its line in %s; move it away, and run this again", path, layout.SumsName)
+	}
+	return true, err
 }

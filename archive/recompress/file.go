@@ -22,7 +22,7 @@ func (c *copier) write(ctx context.Context, src *source) (sizes Sizes, err error
 		return sizes, err
 	}
 	// A line from before the file went missing must not outlive a crash.
-	if err := c.unlist(src.target, c.sidecarOf(src.target, src.collection)); err != nil {
+	if err := c.unlist(ctx, src.target, c.sidecarOf(src.target, src.Collection)); err != nil {
 		return sizes, err
 	}
 	err = c.withSidecar(src, func(index func(cdxj.Line) error) error {
@@ -42,27 +42,16 @@ func (c *copier) write(ctx context.Context, src *source) (sizes Sizes, err error
 }
 
 // confirm checks that a file where src's copy belongs is that copy, and supplies
-// a sidecar that a crash kept from it. Our own WARCs never change under one name,
-// so the checksum of such a copy is enough.
+// a sidecar that a crash kept from it.
 func (c *copier) confirm(ctx context.Context, src *source) error {
-	sidecar := c.sidecarOf(src.target, src.collection)
-	indexed := disk.Exists(sidecar)
-	if c.To == Solid && indexed {
-		return otherForm(src.target, c.To)
-	}
-	summed, err := c.sums.check(src.target)
+	copied := layout.WARC{Path: src.target}
+	sidecar := c.sidecarOf(src.target, src.Collection)
+	summed, err := c.checkSum(ctx, src.target)
 	if err != nil {
 		return err
 	}
-	edition, ours := layout.EditionOf(src.path)
-	copied, _ := layout.EditionOf(src.target)
-	// The copy may be from before a repair, or after a takedown that this site lacks.
-	differs := copied.Salvages != edition.Salvages || copied.Cuts > edition.Cuts
-	sameName := strings.HasPrefix(filepath.Base(src.target), strings.TrimSuffix(filepath.Base(src.path), filepath.Ext(src.path)))
-	if ours && summed && (differs || sameName) && (indexed || c.To == Solid) {
-		if indexed {
-			c.sums.add(sidecar)
-		}
+	if summed && nameProvesCopy(src, copied) && disk.Exists(sidecar) {
+		c.sums.Add(sidecar)
 		return nil
 	}
 	return c.withSidecar(src, func(index func(cdxj.Line) error) error {
@@ -70,29 +59,49 @@ func (c *copier) confirm(ctx context.Context, src *source) error {
 		if errors.Is(err, container.ErrOneStream) {
 			return otherForm(src.target, c.To)
 		}
-		if _, damaged := errors.AsType[*record.DamageError](err); damaged {
-			return refuse("%w; move it away, and run this again", err)
+		if err != nil {
+			return blameCopy(err)
 		}
-		if err != nil || differs {
-			return err
-		}
-		wanted, err := site.ReadBack(ctx, src.path, nil)
-		if err == nil && found != wanted {
-			return refuse("%s exists, and holds other records than %s; move it away, or name another folder", src.target, src.path)
-		}
-		return blameSource(err)
+		return compareCopy(ctx, src, copied, found)
 	})
 }
 
-// withSidecar publishes the index lines that read passes on, unless the form has none.
-func (c *copier) withSidecar(src *source, read func(index func(cdxj.Line) error) error) error {
-	if c.To == Solid {
-		err := read(nil)
-		if err == nil {
-			c.sums.add(src.target)
-		}
-		return err
+// nameProvesCopy reports whether a sound file must be src's copy, since our own WARCs
+// never change under one name.
+func nameProvesCopy(src *source, copied layout.WARC) bool {
+	_, ours := layout.EditionOf(src.Path)
+	name := func(path string) string { return layout.WithoutCompression(filepath.Base(path)) }
+	return ours && name(copied.Path) == name(src.Path) || mayDiffer(src, copied)
+}
+
+// mayDiffer reports whether a copy is from before a repair, or from after a takedown that src lacks.
+func mayDiffer(src *source, copied layout.WARC) bool {
+	edition, _ := layout.EditionOf(src.Path)
+	other, _ := layout.EditionOf(copied.Path)
+	return other.Salvages != edition.Salvages || other.Cuts > edition.Cuts
+}
+
+// compareCopy refuses a copy whose records, which have the fingerprint found, are not src's.
+func compareCopy(ctx context.Context, src *source, copied layout.WARC, found record.Fingerprint) error {
+	if mayDiffer(src, copied) {
+		return nil
 	}
+	wanted, err := fingerprintOf(ctx, src.WARC)
+	if err == nil && found != wanted {
+		return refuse("%s exists, and holds other records than %s; move it away, or name another folder", copied.File(), src.Path)
+	}
+	return blameSource(err)
+}
+
+func blameCopy(err error) error {
+	if _, damaged := errors.AsType[*record.DamageError](err); damaged {
+		return refuse("%w; move it away, and run this again", err)
+	}
+	return err
+}
+
+// withSidecar publishes the index lines that read passes on.
+func (c *copier) withSidecar(src *source, read func(index func(cdxj.Line) error) error) error {
 	sorter := cdxj.NewSorter(c.tempDir)
 	defer sorter.Close()
 	var text []byte
@@ -101,7 +110,7 @@ func (c *copier) withSidecar(src *source, read func(index func(cdxj.Line) error)
 		text = line.Append(text[:0])
 		return sorter.Add(text)
 	})
-	sidecar := c.sidecarOf(src.target, src.collection)
+	sidecar := c.sidecarOf(src.target, src.Collection)
 	if err == nil {
 		err = c.FS.MkdirAll(filepath.Dir(sidecar))
 	}
@@ -109,7 +118,7 @@ func (c *copier) withSidecar(src *source, read func(index func(cdxj.Line) error)
 		err = layout.WriteSidecar(c.FS, sidecar, sorter)
 	}
 	if err == nil {
-		c.sums.add(src.target, sidecar)
+		c.sums.Add(src.target, sidecar)
 	}
 	return err
 }

@@ -25,7 +25,7 @@ type members struct {
 // further, and takes twice the time for very little.
 const memberLevel = 8
 
-func (m *members) prepare(rec *held) (*record.Spool, error) {
+func (m *members) prepare(rec *recordCopy) (*record.Spool, error) {
 	zw, ok := m.writers.Get().(*gzip.Writer)
 	if !ok {
 		zw, _ = gzip.NewWriterLevel(nil, memberLevel) // the level is valid
@@ -38,7 +38,7 @@ func (m *members) prepare(rec *held) (*record.Spool, error) {
 }
 
 // write keeps the member that the record came in, if that is no larger.
-func (m *members) write(rec *held, member *record.Spool) error {
+func (m *members) write(rec *recordCopy, member *record.Spool) error {
 	smallest := member.Reader()
 	if rec.Span.Length <= member.Size() {
 		if old := rec.Member(); old != nil {
@@ -48,8 +48,6 @@ func (m *members) write(rec *held, member *record.Spool) error {
 	_, err := io.Copy(m.out, smallest)
 	return err
 }
-
-func (*members) finish() error { return nil }
 
 // frames writes the IIPC's .warc.zst: a skippable frame with the dictionary, and then
 // a frame for each record that states its size, checksum and dictionary.
@@ -90,7 +88,7 @@ func newFrames(ctx context.Context, f *container.File, out io.Writer, tempDir st
 	return z, err
 }
 
-func (z *frames) prepare(rec *held) (frame *record.Spool, err error) {
+func (z *frames) prepare(rec *recordCopy) (frame *record.Spool, err error) {
 	enc, ok := z.encoders.Get().(*zstd.Encoder)
 	if !ok {
 		if enc, err = zstd.NewWriter(nil, z.options...); err != nil {
@@ -111,31 +109,7 @@ func (z *frames) prepare(rec *held) (frame *record.Spool, err error) {
 	return frame, errors.Join(err, enc.Close())
 }
 
-func (z *frames) write(_ *held, frame *record.Spool) error {
+func (z *frames) write(_ *recordCopy, frame *record.Spool) error {
 	_, err := io.Copy(z.out, frame.Reader())
 	return err
 }
-
-func (*frames) finish() error { return nil }
-
-// solid writes all records as one zstd frame.
-type solid struct{ stream *zstd.Encoder }
-
-// solidWindow is the most that `zstd -d` accepts without options.
-const solidWindow = 128 << 20
-
-func newSolid(out io.Writer) (solid, error) {
-	// With more concurrency, it would write to out even after a failure has closed that.
-	stream, err := zstd.NewWriter(out, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithWindowSize(solidWindow), zstd.WithEncoderConcurrency(1))
-	return solid{stream}, err
-}
-
-func (solid) prepare(*held) (*record.Spool, error) { return nil, nil }
-
-func (s solid) write(rec *held, _ *record.Spool) error {
-	// The encoder's own ReadFrom would end a block at every record.
-	_, err := io.Copy(struct{ io.Writer }{s.stream}, rec.Bytes.Reader())
-	return err
-}
-
-func (s solid) finish() error { return s.stream.Close() }

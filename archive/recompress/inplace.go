@@ -21,7 +21,7 @@ func (r *run) inPlace(ctx context.Context, inputs layout.Inputs) error {
 	for _, path := range inputs.Files {
 		site, ok := siteOf(path)
 		if !ok {
-			return fmt.Errorf("%s is not one of a site directory's own WARCs, so it is never changed; make a copy with --output DIR", path)
+			return fmt.Errorf("%s is not one of a site directory's own WARCs, so %w", path, ErrNeedsOutput)
 		}
 		sites[site] = append(sites[site], filepath.Base(path))
 	}
@@ -33,7 +33,7 @@ func (r *run) inPlace(ctx context.Context, inputs layout.Inputs) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(r.tightenSite(ctx, site, sites[dir]), site.Close(ctx)); err != nil {
+		if err := errors.Join(r.recompressSite(ctx, site, sites[dir]), site.Close(ctx)); err != nil {
 			return err
 		}
 	}
@@ -48,7 +48,7 @@ func siteOf(path string) (site string, ok bool) {
 	return site, err == nil && layout.IsOurName(filepath.Base(path)) && slices.ContainsFunc(layout.Collections(), inPlace)
 }
 
-func (r *run) tightenSite(ctx context.Context, site *site.Site, names []string) error {
+func (r *run) recompressSite(ctx context.Context, site *site.Site, names []string) error {
 	warcs, err := site.State().WARCs()
 	if err != nil {
 		return err
@@ -58,12 +58,12 @@ func (r *run) tightenSite(ctx context.Context, site *site.Site, names []string) 
 	})
 	sources := make([]*source, len(warcs))
 	for i, w := range warcs {
-		if sources[i], err = r.newSource(site.PathOf(w), layout.Collection(w.Collection)); err != nil {
+		if sources[i], err = r.newSource(layout.WARC{Path: site.PathOf(w), Collection: layout.Collection(w.Collection)}); err != nil {
 			return err
 		}
 	}
 	for i, w := range warcs {
-		sizes, err := r.tighten(ctx, site, w, sources[i])
+		sizes, err := r.replaceWARC(ctx, site, w, sources[i])
 		if err := r.settle(sources[i], sizes, err); err != nil {
 			return err
 		}
@@ -71,10 +71,10 @@ func (r *run) tightenSite(ctx context.Context, site *site.Site, names []string) 
 	return nil
 }
 
-func (r *run) tighten(ctx context.Context, site *site.Site, w resume.WARC, src *source) (sizes Sizes, err error) {
+func (r *run) replaceWARC(ctx context.Context, site *site.Site, w resume.WARC, src *source) (sizes Sizes, err error) {
 	edition, ours := layout.EditionOf(w.Name)
 	if !ours {
-		return sizes, refuse("another tool wrote %s, so it is never changed; make a copy with --output DIR", src.path)
+		return sizes, refuse("another tool wrote %s, so %w", src.Path, ErrNeedsOutput)
 	}
 	if edition.Best {
 		return sizes, nil

@@ -16,7 +16,7 @@ import (
 // A batch is the files that go into one folder with one SHA256SUMS: a site's, or
 // all of the loose ones.
 type batch struct {
-	site    string // "" for loose files
+	site    string // "" for loose files, and for a choice of WARCs
 	dir     string
 	sources []*source
 }
@@ -25,7 +25,7 @@ type batch struct {
 // anything is written. Paths stay as they are below the folder that holds them all.
 func (r *run) plan(paths []string, inputs layout.Inputs) ([]*batch, error) {
 	if info, err := os.Stat(r.Output); err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("--output %s is a file; name a folder", r.Output)
+		return nil, fmt.Errorf("%s is a file; name a folder as the output", r.Output)
 	}
 	root, err := commonFolder(paths)
 	if err != nil {
@@ -33,11 +33,18 @@ func (r *run) plan(paths []string, inputs layout.Inputs) ([]*batch, error) {
 	}
 	// A folder that holds the output would lead to the copies of an earlier run.
 	isCopy := func(path string) bool {
-		return isUnder(path, r.Output) && !slices.ContainsFunc(paths, func(named string) bool { return isUnder(named, r.Output) && isUnder(path, named) })
+		leadsHere := func(named string) bool { return isUnder(named, r.Output) && isUnder(path, named) }
+		return isUnder(path, r.Output) && !slices.ContainsFunc(paths, leadsHere)
 	}
+	sites := slices.DeleteFunc(inputs.Sites, isCopy)
+	rejoin := len(sites) == len(paths) && arePartsOfOneSite(sites)
 	var batches []*batch
-	for _, site := range slices.DeleteFunc(inputs.Sites, isCopy) {
-		b, err := r.planSite(site, filepath.Join(r.Output, relative(root, site)))
+	for _, site := range sites {
+		dir := filepath.Join(r.Output, relative(root, site))
+		if rejoin && slices.ContainsFunc(paths, func(path string) bool { return disk.IsSame(path, site) }) {
+			dir = r.Output
+		}
+		b, err := r.planSite(site, dir)
 		if err != nil {
 			return nil, err
 		}
@@ -48,8 +55,10 @@ func (r *run) plan(paths []string, inputs layout.Inputs) ([]*batch, error) {
 		if len(r.Collections) > 0 {
 			return nil, fmt.Errorf("%s is not in a site, so it has no collections; split it with `sitewarc import` first", path)
 		}
-		if err := r.addSource(loose, path, "", filepath.Join(r.Output, relative(root, path))); err != nil {
-			return nil, err
+		for _, w := range layout.WARCsIn(path, "") {
+			if err := r.addSource(loose, w, filepath.Join(r.Output, relative(root, filepath.Dir(w.Path)))); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if len(loose.sources) > 0 {
@@ -65,41 +74,65 @@ func (r *run) planSite(site, dir string) (*batch, error) {
 	if disk.IsWithin(dir, site) && !disk.IsSame(dir, site) {
 		return nil, fmt.Errorf("%s is inside the site %s, where no takedown would reach it; name another folder", dir, site)
 	}
+	if err := r.checkForm(dir); err != nil {
+		return nil, err
+	}
 	b := &batch{site: site, dir: dir}
-	copies, related := 0, false
+	related, comparable := false, false
 	for _, c := range layout.Collections() {
-		there, _, err := layout.CollectionFiles(dir, c)
-		if err != nil {
+		copies, copiesErr := layout.Dir(dir).AllWARCs(c)
+		warcs, err := layout.Dir(site).LatestWARCs(c)
+		if err = errors.Join(err, copiesErr); err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(there, func(path string) bool { return filepath.Ext(path) != r.To.ending() }); i >= 0 {
-			return nil, otherForm(there[i], r.To)
-		}
-		copied := map[string]layout.Edition{} // the least cut of each stem
-		for _, path := range there {
-			if e, ours := layout.EditionOf(path); ours && (copied[e.Stem].Stem == "" || e.Cuts < copied[e.Stem].Cuts) {
-				copied[e.Stem] = e
-			}
-		}
-		copies += len(copied)
-		warcs, err := layout.Dir(site).CurrentWARCs(c)
-		for _, path := range warcs {
-			edition, _ := layout.EditionOf(path)
-			earlier, isCopied := copied[edition.Stem]
+		cuts := fewestCuts(copies)
+		comparable = comparable || len(cuts) > 0 && len(warcs) > 0
+		for _, w := range warcs {
+			edition, _ := layout.EditionOf(w.Path)
+			earlier, isCopied := cuts[edition.Stem]
 			related = related || isCopied
 			// A takedown reaches the copy whichever collections are asked for.
-			if err == nil && (r.wants(c) || isCopied && earlier.Cuts < edition.Cuts) {
-				err = r.addSource(b, path, c, filepath.Join(layout.Dir(dir).Archive(c), filepath.Base(path)))
+			if r.wants(c) || isCopied && earlier < edition.Cuts {
+				if err := r.addSource(b, w, layout.Dir(dir).Archive(c)); err != nil {
+					return nil, err
+				}
 			}
 		}
-		if err != nil {
-			return nil, err
-		}
 	}
-	if copies > 0 && !related {
+	if !related && len(collectionsOf(dir)) > 0 && (comparable || !listSameCaptures(site, dir)) {
 		return nil, fmt.Errorf("%s is a copy of another site than %s; give each site a folder of its own", dir, site)
 	}
 	return b, nil
+}
+
+// fewestCuts returns, by stem, the fewest takedowns that an edition among warcs has had.
+func fewestCuts(warcs []layout.WARC) map[string]int {
+	cuts := map[string]int{}
+	for _, w := range warcs {
+		e, ours := layout.EditionOf(w.Path)
+		if earlier, seen := cuts[e.Stem]; ours && (!seen || e.Cuts < earlier) {
+			cuts[e.Stem] = e.Cuts
+		}
+	}
+	return cuts
+}
+
+// checkForm refuses a folder that holds a site in another form. A zstd file without a
+// sidecar may be either a solid one or an unfinished copy, and is judged when it is read.
+func (r *run) checkForm(dir string) error {
+	for _, c := range layout.Collections() {
+		files, sidecars, err := layout.CollectionFiles(dir, c)
+		if err != nil {
+			return err
+		}
+		for _, path := range files {
+			isPack := layout.IsPackName(filepath.Base(path))
+			if !strings.HasSuffix(path, r.To.ending()) || isPack && !r.To.isPack() || len(sidecars) > 0 && r.To.isPack() {
+				return otherForm(path, r.To)
+			}
+		}
+	}
+	return nil
 }
 
 // checkOutput keeps sites from hiding each other: no command looks for one inside another.
@@ -114,7 +147,8 @@ func (r *run) checkOutput(batches []*batch) error {
 	for _, b := range batches {
 		switch becomesSite := b.site != "" && absolute(b.dir) == absolute(r.Output); {
 		case becomesSite && !isSite:
-			return fmt.Errorf("%s holds sites, so it cannot become one; use --output %s", r.Output, filepath.Join(r.Output, filepath.Base(absolute(b.site))))
+			inside := filepath.Join(r.Output, filepath.Base(absolute(b.site)))
+			return fmt.Errorf("%s holds sites, so it cannot become one; name %s as the output", r.Output, inside)
 		case isSite && !becomesSite:
 			return fmt.Errorf("%s is the directory of one site, so it cannot hold other sites or loose files; name another folder", r.Output)
 		}
@@ -122,28 +156,19 @@ func (r *run) checkOutput(batches []*batch) error {
 	return nil
 }
 
-func (r *run) addSource(b *batch, path string, c layout.Collection, target string) error {
-	src, err := r.newSource(path, c)
+// addSource plans a copy of w in dir.
+func (r *run) addSource(b *batch, w layout.WARC, dir string) error {
+	src, err := r.newSource(w)
 	if err != nil {
 		return err
 	}
-	target = strings.TrimSuffix(target, layout.OpenSuffix)
-	if ending := strings.ToLower(filepath.Ext(target)); ending == Gzip.ending() || ending == Zstd.ending() {
-		target = target[:len(target)-len(ending)]
+	name := layout.WithoutCompression(strings.TrimSuffix(filepath.Base(w.Path), layout.OpenSuffix))
+	if ending := strings.ToLower(filepath.Ext(name)); ending != ".warc" && ending != ".arc" {
+		name += ".warc"
 	}
-	if ending := strings.ToLower(filepath.Ext(target)); ending != ".warc" && ending != ".arc" {
-		target += ".warc"
-	}
-	src.target = target + r.To.ending()
+	src.target = filepath.Join(dir, name+r.To.ending())
 	b.sources = append(b.sources, src)
 	return nil
-}
-
-func (f Form) ending() string {
-	if f == Gzip {
-		return ".gz"
-	}
-	return ".zst"
 }
 
 func otherForm(path string, wanted Form) error {
@@ -158,11 +183,11 @@ func checkBatches(batches []*batch) error {
 		}
 		for _, src := range b.sources {
 			if other, clash := taken[strings.ToLower(src.target)]; clash {
-				return fmt.Errorf("%s and %s would both become %s; recompress them into different folders", other, src.path, src.target)
+				return fmt.Errorf("%s and %s would both become %s; recompress them into different folders", other, src.Path, src.target)
 			}
-			taken[strings.ToLower(src.target)] = src.path
-			if disk.IsSame(src.path, src.target) {
-				return fmt.Errorf("the copy of %s would take its place; name another folder", src.path)
+			taken[strings.ToLower(src.target)] = src.Path
+			if disk.IsSame(src.File(), src.target) || disk.IsSame(b.site, b.dir) {
+				return fmt.Errorf("the copy of %s would take its place; name another folder", src.File())
 			}
 		}
 	}

@@ -1,5 +1,5 @@
 // Package recompress stores finished WARCs more tightly: in place, or as a copy
-// in one of three forms.
+// in one of four forms.
 //
 // It works on record bytes, so the uncompressed stream comes out identical. A
 // new file gets its name only after it has been read back and compared.
@@ -9,11 +9,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"sync"
-	"sync/atomic"
 
+	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
 )
@@ -25,8 +23,21 @@ type Form string
 const (
 	Gzip  Form = "gzip"  // a member for each record, as pywb needs
 	Zstd  Form = "zstd"  // a frame for each record, after a dictionary
-	Solid Form = "solid" // one zstd frame, with no random access
+	Solid Form = "solid" // a pack of all of a collection's WARCs, in zstd blocks that are read in place
+	Max   Form = "max"   // such a pack in the smallest form, for cold storage
 )
+
+func (f Form) isPack() bool { return f == Solid || f == Max }
+
+func (f Form) ending() string {
+	switch f {
+	case Gzip:
+		return ".gz"
+	case Max:
+		return container.MaxEnding
+	}
+	return ".zst"
+}
 
 // Options say what to make.
 type Options struct {
@@ -36,7 +47,10 @@ type Options struct {
 	FS          disk.FS
 }
 
-// Observer follows the work. It is called from several goroutines.
+// ErrNeedsOutput is the cause when what was asked for cannot be done in place.
+var ErrNeedsOutput = errors.New("only a copy can be made")
+
+// Observer follows the work.
 type Observer interface {
 	// Progress counts bytes of input.
 	Progress(done, total int64)
@@ -73,59 +87,63 @@ type run struct {
 	Options
 	observer Observer
 	total    int64
-	done     atomic.Int64
-
-	mu      sync.Mutex
-	summary Summary
-}
-
-// source is a file to recompress.
-type source struct {
-	path       string
-	collection layout.Collection // "" outside a site
-	size       int64
-	target     string // the path of its copy
-	counted    int64  // towards the progress
+	done     int64
+	summary  Summary
+	packs    map[string]*packFile // the packs among the sources, by path
 }
 
 // Run recompresses the sites and files that paths lead to. A file that is at fault
 // goes to the observer, and does not stop the others.
 func Run(ctx context.Context, paths []string, opts Options, observer Observer) (Summary, error) {
-	r := &run{Options: opts, observer: observer, summary: Summary{Collections: map[layout.Collection]Sizes{}}}
+	r := newRun(opts, observer)
 	inputs, err := layout.FindInputs(paths...)
 	for _, passed := range inputs.PassedOver {
 		observer.Notice(passed.String())
+	}
+	for _, unreadable := range inputs.Unreadable {
+		r.fail(unreadable.Path, unreadable.Err)
 	}
 	switch {
 	case err != nil:
 	case opts.Output != "":
 		err = r.copyAll(ctx, paths, inputs)
 	case opts.To != Gzip:
-		err = fmt.Errorf("pywb cannot read the %s form, so it is only made as a copy; name a folder with --output DIR", opts.To)
+		err = fmt.Errorf("pywb cannot read the %s form, so %w", opts.To, ErrNeedsOutput)
 	default:
 		err = r.inPlace(ctx, inputs)
 	}
 	return r.summary, err
 }
 
+// Pack stores some of a site's WARCs, as [layout.Dir.LatestWARCs] gives them, in the folder
+// opts.Output. They go where a site has them, with their indexes and a list of checksums,
+// to which [layout.OpenSums] can add. Manifests are the caller's to write.
+func Pack(ctx context.Context, warcs []layout.WARC, opts Options, observer Observer) (Summary, error) {
+	r := newRun(opts, observer)
+	b := &batch{dir: opts.Output}
+	for _, w := range warcs {
+		if err := r.addSource(b, w, layout.Dir(b.dir).Archive(w.Collection)); err != nil {
+			return r.summary, err
+		}
+	}
+	err := r.copyBatch(ctx, b)
+	return r.summary, err
+}
+
+func newRun(opts Options, observer Observer) *run {
+	summary := Summary{Collections: map[layout.Collection]Sizes{}}
+	return &run{Options: opts, observer: observer, summary: summary, packs: map[string]*packFile{}}
+}
+
 func (r *run) wants(c layout.Collection) bool {
 	return len(r.Collections) == 0 || slices.Contains(r.Collections, c)
 }
 
-// newSource also adds the file to the total.
-func (r *run) newSource(path string, c layout.Collection) (*source, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	r.total += info.Size()
-	return &source{path: path, collection: c, size: info.Size()}, nil
-}
-
 // advance notes that src has been dealt with up to offset.
 func (r *run) advance(src *source, offset int64) {
-	r.observer.Progress(r.done.Add(offset-src.counted), r.total)
+	r.done += offset - src.counted
 	src.counted = offset
+	r.observer.Progress(r.done, r.total)
 }
 
 // refusal is an error that concerns one file only.
@@ -135,8 +153,6 @@ func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format
 
 // fail counts a file for which the request cannot be met.
 func (r *run) fail(path string, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.summary.Failed++
 	r.observer.Failed(path, err)
 }
@@ -146,11 +162,9 @@ func (r *run) fail(path string, err error) {
 func (r *run) settle(src *source, sizes Sizes, err error) error {
 	r.advance(src, src.size)
 	if _, refused := errors.AsType[refusal](err); refused {
-		r.fail(src.path, err)
+		r.fail(src.Path, err)
 		return nil
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	switch {
 	case err != nil:
 		return err
@@ -158,9 +172,9 @@ func (r *run) settle(src *source, sizes Sizes, err error) error {
 		r.summary.Skipped++
 	default:
 		r.summary.add(sizes)
-		if src.collection != "" {
-			sizes.add(r.summary.Collections[src.collection])
-			r.summary.Collections[src.collection] = sizes
+		if src.Collection != "" {
+			sizes.add(r.summary.Collections[src.Collection])
+			r.summary.Collections[src.Collection] = sizes
 		}
 	}
 	return nil

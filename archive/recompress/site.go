@@ -1,7 +1,6 @@
 package recompress
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,22 +8,20 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
 )
 
-// copySite copies the tombstones first, so that no part of a copy is without them,
+// copySite copies the takedown list first, so that no part of a copy is without it,
 // and the other manifests last, since they vouch for the WARCs.
 func (c *copier) copySite(ctx context.Context) error {
 	from, to := layout.Dir(c.site), layout.Dir(c.dir)
 	failed := c.summary.Failed
-	if err := checkTombstones(from, to); err != nil {
+	if err := checkTakedowns(from, to); err != nil {
 		return err
 	}
-	if err := c.copyManifest(from.Removed(), to.Removed()); err != nil {
+	if err := c.copyManifest(ctx, from.Removed(), to.Removed()); err != nil {
 		return err
 	}
 	if err := errors.Join(c.reportGaps(), c.reportLeftovers()); err != nil {
@@ -41,10 +38,10 @@ func (c *copier) copySite(ctx context.Context) error {
 	if c.summary.Failed > failed {
 		return nil
 	}
-	if err := c.copyManifest(from.URLIndex(), to.URLIndex()); err != nil {
+	if err := c.copyManifest(ctx, from.URLIndex(), to.URLIndex()); err != nil {
 		return err
 	}
-	return c.copyManifest(from.Report(), to.Report())
+	return c.copyManifest(ctx, from.Report(), to.Report())
 }
 
 // reportGaps keeps a copy of a site that has lost records from passing for whole.
@@ -64,24 +61,28 @@ func (c *copier) reportLeftovers() error {
 		return nil
 	}
 	for _, collection := range layout.Collections() {
-		own, _, ownErr := layout.CollectionFiles(c.site, collection)
-		copies, _, err := layout.CollectionFiles(c.dir, collection)
+		own, ownErr := layout.Dir(c.site).AllWARCs(collection)
+		copies, err := layout.Dir(c.dir).AllWARCs(collection)
 		if err = errors.Join(ownErr, err); err != nil {
 			return err
 		}
-		for _, path := range copies {
-			copied, ours := layout.EditionOf(path)
-			if ours && !slices.ContainsFunc(own, func(warc string) bool { return strings.HasPrefix(filepath.Base(warc), copied.Stem) }) {
-				c.fail(path, fmt.Errorf("%s is no longer in the site, and may hold captures that have since been removed; import it, "+
-					"repeat the removal, delete it, and run this again", path))
+		if len(own) == 0 && !disk.Exists(layout.Dir(c.site).State()) {
+			continue // this collection was packed apart
+		}
+		stems := fewestCuts(own)
+		for _, w := range copies {
+			copied, ours := layout.EditionOf(w.Path)
+			if _, kept := stems[copied.Stem]; ours && !kept {
+				c.fail(w.File(), fmt.Errorf("%s is no longer in the site, and may hold captures that have since been removed; "+
+					"import %s, repeat the removal, delete that file, and run this again", filepath.Base(w.Path), w.File()))
 			}
 		}
 	}
 	return nil
 }
 
-// checkTombstones refuses to undo a takedown that another copy of the site has put in the folder.
-func checkTombstones(from, to layout.Dir) error {
+// checkTakedowns refuses to undo a takedown that another copy of the site has put in the folder.
+func checkTakedowns(from, to layout.Dir) error {
 	only := map[string]bool{}
 	for t, err := range to.Takedowns() {
 		if err == nil { // a list that cannot be read is replaced
@@ -95,28 +96,29 @@ func checkTombstones(from, to layout.Dir) error {
 		delete(only, t.String())
 	}
 	for t := range only {
-		return fmt.Errorf("%s lists takedowns that the site lacks, such as %.200s; repeat them with `sitewarc remove`, or delete that file", to.Removed(), t)
+		return fmt.Errorf("%s lists takedowns that the site lacks, such as %.200s; repeat them with `sitewarc remove`, or delete that file",
+			to.Removed(), t)
 	}
 	return nil
 }
 
 // copyManifest leaves alone one that is up to date, or that the site lacks.
-func (c *copier) copyManifest(from, to string) error {
-	want, err := sumOf(from)
+func (c *copier) copyManifest(ctx context.Context, from, to string) error {
+	want, err := layout.SumOf(ctx, from)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if have, _ := sumOf(to); !bytes.Equal(have, want) { // a copy that cannot be read is replaced
-		if err := c.unlist(to); err != nil {
+	if have, _ := layout.SumOf(ctx, to); have != want { // a copy that cannot be read is replaced
+		if err := c.unlist(ctx, to); err != nil {
 			return err
 		}
 		if err := c.copyPlain(from, to); err != nil {
 			return err
 		}
 	}
-	c.sums.add(to)
+	c.sums.Add(to)
 	return nil
 }
 

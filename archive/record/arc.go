@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -16,21 +15,27 @@ const ARC = "ARC"
 // version 1 or 2. URLs and types with spaces in them are common.
 var arcLine = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*:.*?) (\S+) (\d{14})\d{0,3} (\S*).* (\d+) *$`)
 
+// StartsARCRecord reports whether the first line of text is the header of an ARC record.
+func StartsARCRecord(text []byte) bool {
+	line, _, found := bytes.Cut(text, []byte("\n"))
+	return found && arcLine.Match(bytes.TrimRight(line, "\r"))
+}
+
 // readARCHeader gives an ARC record the fields that it would have in a WARC.
 func (r *Record) readARCHeader(line string) error {
 	m := arcLine.FindStringSubmatch(line)
 	if m == nil {
 		return errNoRecord
 	}
-	date, err := time.Parse("20060102150405", m[3])
-	if err != nil {
-		return fmt.Errorf("the ARC record's date, %s, is not a date", m[3])
+	date := m[3]
+	if t, err := time.Parse("20060102150405", date); err == nil {
+		date = t.Format(time.RFC3339)
 	}
 	r.Version, r.block.arc = ARC, true
 	r.Header = Fields{
 		{"WARC-Type", "resource"},
 		{"WARC-Target-URI", m[1]},
-		{"WARC-Date", date.Format(time.RFC3339)},
+		{"WARC-Date", date},
 		{"WARC-IP-Address", m[2]},
 		{"Content-Type", m[4]},
 		{"Content-Length", m[5]},

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"io"
 )
 
@@ -9,8 +10,15 @@ import (
 type block struct {
 	parser *Parser
 	arc    bool
+	length *int64 // the record's
 	left   int64
 	err    error
+
+	// What lies between the stated end of the block and the record's closing newlines.
+	// No hash gets it while it is read, since a digest may cover it or not.
+	surplus  []byte
+	ended    bool // the stated end has been reached
+	extended bool // the surplus counts as part of the block
 
 	// Until the caller reads for itself, the record's bytes collect in
 	// parser.kept, so that it can look first and still copy or hash them all.
@@ -26,6 +34,10 @@ func (b *block) Read(p []byte) (int, error) {
 
 // take consumes up to limit bytes, which are valid until the next call.
 func (b *block) take(limit int) ([]byte, error) {
+	if b.err == nil && b.left == 0 && !b.ended {
+		b.ended = true
+		b.findSurplus()
+	}
 	if b.err == nil && b.left == 0 {
 		b.fail(b.finish())
 	}
@@ -40,7 +52,9 @@ func (b *block) take(limit int) ([]byte, error) {
 	piece = piece[:min(int64(min(limit, len(piece))), b.left)]
 	b.left -= int64(len(piece))
 	for _, hash := range b.hashes {
-		_, _ = hash.Write(piece) // hashes do not fail
+		if !b.ended {
+			_, _ = hash.Write(piece) // hashes do not fail
+		}
 	}
 	b.copy(piece)
 	b.parser.in.Consume(len(piece))
@@ -68,6 +82,31 @@ func (b *block) fail(cause error) {
 	default:
 		b.err = b.parser.in.Blame(cause)
 	}
+}
+
+// MaxSurplus is the most by which a Content-Length may fall short of its block.
+const MaxSurplus = 32
+
+// findSurplus extends a block whose record ends properly, but a few bytes later than its
+// Content-Length says. Whole CRLFs are not taken in, as some tools write too many.
+func (b *block) findSurplus() {
+	ahead, last := b.parser.in.Peek(MaxSurplus + len(Ending+WARCMagic))
+	ahead, _, followed := bytes.Cut(ahead, []byte(WARCMagic))
+	surplus, ends := bytes.CutSuffix(ahead, []byte(Ending))
+	if b.arc || !ends || !followed && !last || len(surplus) == 0 || len(surplus) > MaxSurplus {
+		return
+	}
+	b.surplus = bytes.Clone(surplus)
+	if b.extended = bytes.Count(surplus, []byte("\r\n"))*2 < len(surplus); b.extended {
+		b.left = int64(len(surplus))
+		*b.length += b.left
+	}
+}
+
+// Extend sets the Length of a record that is yet to be read, to what an earlier reading found.
+func (r *Record) Extend(length int64) {
+	r.block.left += length - r.Length
+	r.Length = length
 }
 
 // finish reads what closes the record.

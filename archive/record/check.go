@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -54,10 +55,20 @@ func newClaim(digest string) *claim {
 	return nil
 }
 
-func (c *claim) holds() bool {
+// holds is called once, with the surplus of the block. A digest may leave that out
+// only if it is all newlines.
+func (c *claim) holds(surplus []byte) bool {
 	if c == nil {
 		return false
 	}
+	if len(bytes.Trim(surplus, "\r\n")) == 0 && c.matches() {
+		return true
+	}
+	c.Write(surplus)
+	return c.matches()
+}
+
+func (c *claim) matches() bool {
 	sum := c.Sum(nil)
 	value := strings.TrimRight(c.value, "=")
 	return strings.EqualFold(value, base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(sum)) ||
@@ -65,9 +76,26 @@ func (c *claim) holds() bool {
 		value == base64.RawStdEncoding.EncodeToString(sum)
 }
 
+// ErrUnknownDigest says that a digest names no algorithm that is known here.
+var ErrUnknownDigest = errors.New("unknown kind of digest")
+
+// HasDigest reads r, and reports whether its bytes have a digest such as "sha256:" and hex.
+func HasDigest(r io.Reader, digest string) (bool, error) {
+	c := newClaim(digest)
+	if c == nil {
+		return false, ErrUnknownDigest
+	}
+	_, err := Pour(c, r)
+	return err == nil && c.matches(), err
+}
+
 // hashBlock feeds h the block from byte start on, as it is read.
 func (r *Record) hashBlock(h hash.Hash, start int64) {
-	h.Write(r.keptBlock()[start:])
+	kept := r.keptBlock()
+	if r.block.extended {
+		kept = kept[:r.Length-int64(len(r.block.surplus))]
+	}
+	h.Write(kept[min(start, int64(len(kept))):])
 	r.block.hashes = append(r.block.hashes, h)
 }
 
@@ -84,6 +112,9 @@ func (r *Record) claim(field string, start int64) *claim {
 // stored, as "sha1:" and base32. For a record that states no payload digest,
 // it may also follow [Record.Check].
 func (r *Record) PayloadDigest() (string, error) {
+	if r.digest != "" {
+		return r.digest, nil
+	}
 	if r.digester.Hash == nil {
 		if err := r.canHash(); err != nil {
 			return "", err
@@ -93,7 +124,11 @@ func (r *Record) PayloadDigest() (string, error) {
 	if err := r.Finish(); err != nil {
 		return "", err
 	}
-	return r.digester.Digest(), nil
+	if r.block.extended {
+		r.digester.Write(r.block.surplus)
+	}
+	r.digest = r.digester.Digest()
+	return r.digest, nil
 }
 
 func (r *Record) digestPayload() {
@@ -136,12 +171,13 @@ func (r *Record) Check() error {
 	if unframed != nil {
 		_, _ = io.Copy(unframed, r.Entity()) // damage shows in Finish, bad framing in the digest
 	}
-	switch err := r.Finish(); {
+	err := r.Finish()
+	switch surplus := r.block.surplus; {
 	case err != nil:
 		return err
-	case block != nil && !block.holds():
+	case block != nil && !block.holds(surplus):
 		return &DigestError{Field: "WARC-Block-Digest"}
-	case payload != nil && !payload.holds() && !unframed.holds() && !early.holds():
+	case payload != nil && !payload.holds(surplus) && !unframed.holds(nil) && !early.holds(surplus):
 		return &DigestError{Field: "WARC-Payload-Digest", blockHolds: block != nil}
 	}
 	return nil

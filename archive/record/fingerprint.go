@@ -1,6 +1,9 @@
 package record
 
-import "crypto/sha256"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+)
 
 // Fingerprint stands for the exact uncompressed bytes of a record, or of a
 // series of records, in whatever container.
@@ -20,4 +23,14 @@ func (r *Record) Fingerprint() func() (Fingerprint, error) {
 		}
 		return Fingerprint(h.Sum(nil)), err
 	}
+}
+
+// MarshalText gives the fingerprint in hex.
+func (f Fingerprint) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, f[:]), nil }
+
+// UnmarshalText reads what [Fingerprint.MarshalText] wrote.
+func (f *Fingerprint) UnmarshalText(text []byte) error {
+	sum, err := hex.AppendDecode(nil, text)
+	copy(f[:], sum)
+	return err
 }

@@ -11,10 +11,11 @@ import (
 
 var errNoRecord = errors.New("no WARC or ARC record starts here")
 
-// How a WARC record and an ARC file start.
+// The bytes that frame records.
 const (
-	WARCMagic = "WARC/"
-	ARCMagic  = "filedesc:"
+	WARCMagic = "WARC/"     // starts a WARC record
+	ARCMagic  = "filedesc:" // starts an ARC file
+	Ending    = "\r\n\r\n"  // closes a WARC record
 )
 
 // Input is the uncompressed bytes that a [Parser] reads. A container provides it,
@@ -24,6 +25,9 @@ type Input interface {
 	Window() ([]byte, error)
 	// Consume passes over n bytes of the window.
 	Consume(n int)
+	// Peek returns up to n bytes without consuming them, and whether they are the
+	// last of the file, or of the part of it that one checksum covers.
+	Peek(n int) (next []byte, last bool)
 	// Shortfall returns how many bytes are left and the first of them, if it can
 	// tell that fewer than want are.
 	Shortfall(want int64) (left int64, start []byte, short bool)
@@ -52,7 +56,8 @@ func NewParser(in Input) *Parser { return &Parser{in: in, body: bufio.NewReader(
 // longer be used.
 func (p *Parser) Next() (*Record, error) {
 	p.kept = p.kept[:0]
-	r := &Record{block: block{parser: p, keeping: true}}
+	r := &Record{}
+	r.block = block{parser: p, length: &r.Length, keeping: true}
 	line, err := p.line()
 	switch {
 	case err != nil:
@@ -67,6 +72,7 @@ func (p *Parser) Next() (*Record, error) {
 	if err != nil {
 		return nil, p.in.Blame(err)
 	}
+	r.ensureDate()
 	return r, nil
 }
 

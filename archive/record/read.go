@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"time"
 	"unicode/utf8"
 )
 
@@ -25,7 +24,11 @@ var errAlreadyRead = errors.New("the record's content has already been read")
 type Record struct {
 	Version string // "WARC/1.0", "WARC/1.1" and so on, or ARC
 	Header  Fields // for an ARC record, made up from its first line
-	Length  int64  // of the block
+	// Length is that of the block. It grows, as the block's end is read, if the
+	// record's Content-Length proves to fall a few bytes short.
+	Length int64
+	// Undated says that the WARC-Date in Header is the [DateFallback].
+	Undated bool
 	// FirstHead, if set before [Record.HTTP] is called, makes it take an interim
 	// response for the final one, as other tools do.
 	FirstHead bool
@@ -41,6 +44,7 @@ type Record struct {
 	headErr    error
 	brokeOff   bool
 	digester   Digester // of the payload, once asked for
+	digest     string   // its result
 }
 
 // Type returns the record's WARC-Type, in lower case.
@@ -63,21 +67,6 @@ func (f Fields) URI(name string) string {
 		uri = uri[i+1:]
 	}
 	return string(escaped) + uri
-}
-
-// Time returns a field that holds a date, at any of the precisions that WARC
-// allows, and whether there is one.
-func (f Fields) Time(name string) (time.Time, bool) {
-	value := f.Get(name)
-	for _, layout := range []string{
-		time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00",
-		time.DateOnly, "2006-01", "2006", "20060102150405",
-	} {
-		if t, err := time.Parse(layout, value); err == nil {
-			return t.UTC(), true
-		}
-	}
-	return time.Time{}, false
 }
 
 // Size returns the length of the record's header and block together.

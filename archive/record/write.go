@@ -27,6 +27,6 @@ func Marshal(w io.Writer, header Fields, block io.Reader) error {
 	if _, err := io.Copy(w, block); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, "\r\n\r\n")
+	_, err := io.WriteString(w, Ending)
 	return err
 }

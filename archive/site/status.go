@@ -168,11 +168,15 @@ func (r *Report) narrow(copied layout.Dir) (lacks []layout.Collection, err error
 		if err != nil {
 			return nil, err
 		}
+		warcs, err := copied.LatestWARCs(c) // a pack holds several
+		if err != nil {
+			return nil, err
+		}
 		totals := whole[c]
-		if int64(len(paths)) < totals.WARCs {
+		if int64(len(warcs)) < totals.WARCs {
 			totals, lacks = resume.Totals{}, append(lacks, c)
 		}
-		totals.WARCs, totals.Bytes = int64(len(paths)), 0
+		totals.WARCs, totals.Bytes = int64(len(warcs)), 0
 		for _, path := range paths {
 			info, err := os.Stat(path)
 			if err != nil {

@@ -18,13 +18,14 @@ import (
 // A file is a WARC or ARC, and what has been learned of it.
 type file struct {
 	reader.Place
-	number int // in its group
-	size   int64
+	number int          // in its group
+	size   int64        // on disk
+	end    int64        // of its positions
 	state  *resume.WARC // nil unless a site's state knows it
 
 	lost      []container.Span // in order
-	solid     bool
-	disagrees bool // with the state
+	solid     bool             // no sidecar can list its records
+	disagrees bool             // with the state
 }
 
 func (f *file) open() bool { return strings.HasSuffix(f.Path, layout.OpenSuffix) }
@@ -32,7 +33,7 @@ func (f *file) open() bool { return strings.HasSuffix(f.Path, layout.OpenSuffix)
 // isLost reports whether offset lies in a damaged range, or past the end.
 func (f *file) isLost(offset int64) bool {
 	i := sort.Search(len(f.lost), func(i int) bool { return f.lost[i].End() > offset })
-	return offset >= f.size || i < len(f.lost) && f.lost[i].Offset <= offset
+	return offset >= f.end || i < len(f.lost) && f.lost[i].Offset <= offset
 }
 
 // isTail reports whether span is the part of an open file that a run had not
@@ -51,7 +52,7 @@ type sighting struct {
 	flaw      string
 }
 
-// sight checks a record. If it was imported, its writer's way with digests has been accepted.
+// sight checks a record. If it was made elsewhere, its writer's way with digests has been accepted.
 func sight(r *record.Record, imported bool) (s sighting, err error) {
 	if err := r.Check(); imported && record.IsMisstated(err) {
 		s.flaw = "WARC-Payload-Digest"
@@ -68,10 +69,9 @@ func sight(r *record.Record, imported bool) (s sighting, err error) {
 // missingField names a field without which the record cannot be used.
 func missingField(r *record.Record) string {
 	kind := r.Type()
-	if _, dated := r.Header.Time("WARC-Date"); !dated {
-		return "WARC-Date"
-	}
 	switch {
+	case r.Undated:
+		return "WARC-Date, so it counts as from " + record.DateFallback
 	case kind == "":
 		return "WARC-Type"
 	case r.Version != record.ARC && r.Header.Get("WARC-Record-ID") == "":
@@ -123,14 +123,18 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 		return err
 	}
 	defer warc.Close()
-	flaws, imported := series{group: g}, g.dir != "" && layout.IsImported(f.Path)
+	if f.end, err = warc.Size(); err != nil {
+		return err
+	}
+	f.solid = warc.Format().IsPack()
+	flaws, imported := series{group: g}, f.solid || layout.IsImported(f.Path)
 	takenDown := 0
 	scanner := container.Scanner[sighting]{
 		Shared: true,
 		Visit:  func(r *record.Record) (sighting, error) { return sight(r, imported) },
 		Emit: func(s sighting, span container.Span) error {
 			g.summary.Records++
-			g.observer.Progress(g.summary.Bytes+min(span.Offset, f.size), g.total)
+			g.observer.Progress(g.summary.Bytes+f.share(span.Offset), g.total)
 			s.Offset, s.Length, f.solid = span.Offset, span.Length, f.solid || span.Shared
 			if s.SURT != "" && g.isTakenDown(f, s.Record, imported) {
 				takenDown++
@@ -153,6 +157,9 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 		g.report(finding(TakenDown, f.Path, "the file holds %s that the takedown list has removed", records(takenDown)))
 	}
 	flaws.finish(f.Path, "records lack a valid field")
+	if err := g.checkContainer(f, warc); err != nil {
+		return err
+	}
 	if f.size == 0 && !f.open() && f.state == nil {
 		g.report(finding(Lost, f.Path, "the file is empty"))
 	}

@@ -57,7 +57,7 @@ func (c *checker) surveySite(dir string) (*siteCheck, error) {
 			if n := len(s.files); n > 0 && s.files[n-1].Path == path && s.byName[nameOf(collection, path)] == nil {
 				s.byName[nameOf(collection, path)] = s.files[n-1]
 			}
-			if strings.HasSuffix(path, ".zst") {
+			if layout.IsPackedForm(path) {
 				s.repairable = false
 			}
 		}

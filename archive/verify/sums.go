@@ -1,24 +1,21 @@
 package verify
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"sitewarc/archive/container"
+	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
 )
 
-// checkPackedSums checks a packed copy's list. A working site's, left from
-// when it was one, is out of date as soon as a run changes the site.
+// checkPackedSums checks a copy's list. A working site's, left from when it was
+// a copy, is out of date as soon as a run changes the site.
 func (s *siteCheck) checkPackedSums() error {
-	if s.state != nil {
+	if s.state != nil || disk.Exists(filepath.Dir(s.layout.State())) {
 		s.summed[s.dir] = true
 		return nil
 	}
@@ -26,48 +23,60 @@ func (s *siteCheck) checkPackedSums() error {
 	return s.checkSums(s.dir)
 }
 
-// checkSums checks the WARCs that dir's SHA256SUMS lists, if it has one. Only
-// that shows a whole file gone from a copy that has no indexes.
+// checkSums holds dir against its SHA256SUMS, if it has one. Only that shows a WARC
+// that is gone together with its index.
 func (g *group) checkSums(dir string) error {
 	if dir = filepath.Clean(dir); g.summed[dir] {
 		return nil
 	}
 	g.summed[dir] = true
-	sums, err := layout.ReadSums(dir)
-	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable { // another tool may list other things too
-		return err
+	if disk.Exists(filepath.Join(dir, layout.CopyTempName)) {
+		g.report(finding(Mismatch, dir, "the run that makes this copy has not ended, so files may be missing"))
 	}
+	sums, err := layout.ReadSums(dir)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return err
+	} else if err != nil && g.dir != "" { // outside a site, the list may be another tool's
+		g.report(finding(Mismatch, filepath.Join(dir, layout.SumsName), "the list has a line that is no checksum"))
+	}
+	listed := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(sums)) {
-		if local := filepath.FromSlash(name); filepath.IsLocal(local) && container.IsFileName(local) {
-			if err := g.checkSum(filepath.Join(dir, local), sums[name]); err != nil {
-				return err
-			}
+		local := filepath.FromSlash(name)
+		if !filepath.IsLocal(local) || g.dir == "" && !container.IsFileName(local) {
+			continue
 		}
+		listed[filepath.Join(dir, local)] = true
+		if err := g.checkSum(filepath.Join(dir, local), sums[name]); err != nil {
+			return err
+		}
+	}
+	if len(listed) > 0 {
+		g.reportSurplus(dir, listed)
 	}
 	return nil
 }
 
 func (g *group) checkSum(path, want string) error {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		g.report(finding(Lost, path, "the file is missing, though SHA256SUMS lists it"))
-		return nil
+	severity := Mismatch // an index or a manifest can be made again
+	if container.IsFileName(path) {
+		severity = Lost
 	}
-	if err != nil {
+	switch sum, err := layout.SumOf(g.ctx, path); {
+	case errors.Is(err, fs.ErrNotExist):
+		g.report(finding(severity, path, "the file is missing, though SHA256SUMS lists it"))
+	case err != nil:
 		return err
-	}
-	defer file.Close()
-	h := sha256.New()
-	for err == nil {
-		if err = g.ctx.Err(); err == nil {
-			_, err = io.CopyN(h, file, 8<<20)
-		}
-	}
-	if !errors.Is(err, io.EOF) {
-		return err
-	}
-	if hex.EncodeToString(h.Sum(nil)) != want {
-		g.report(finding(Lost, path, "the file does not match its line in SHA256SUMS"))
+	case sum != want:
+		g.report(finding(severity, path, "the file does not match its line in SHA256SUMS"))
 	}
 	return nil
+}
+
+// reportSurplus names the files of records in dir that its list does not vouch for.
+func (g *group) reportSurplus(dir string, listed map[string]bool) {
+	for _, f := range g.files {
+		if inside, err := filepath.Rel(dir, f.Path); err == nil && filepath.IsLocal(inside) && !listed[filepath.Clean(f.Path)] {
+			g.report(finding(Mismatch, f.Path, "the file is surplus: SHA256SUMS does not list it"))
+		}
+	}
 }

@@ -5,6 +5,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"sitewarc/archive/layout"
@@ -44,6 +45,9 @@ func Run(ctx context.Context, paths []string, observer Observer) (Summary, error
 	loose := &group{checker: c}
 	for _, passed := range inputs.PassedOver {
 		loose.report(finding(Note, passed.Path, "passed over: %s", passed.Why))
+	}
+	for _, unreadable := range inputs.Unreadable {
+		loose.reportUnreadable(&file{Place: reader.Place{Path: unreadable.Path}}, errors.Unwrap(unreadable.Err))
 	}
 	for _, path := range inputs.Files {
 		if err := loose.addFile(reader.Place{Path: path}); err != nil {

@@ -1,0 +1,94 @@
+package container
+
+import (
+	"archive/tar"
+	"bytes"
+	"fmt"
+	"io"
+	"runtime"
+	"time"
+
+	kanzi "github.com/flanglet/kanzi-go/v2/io"
+	"github.com/klauspost/compress/zstd"
+)
+
+// A max pack is a tar file. Each block of records is an entry that holds a whole kanzi
+// stream, so that tar and the kanzi tool give the records, and damage stays in its block.
+
+const (
+	// maxBlockSize is large because a Burrows-Wheeler transform gains from all that it sees at once.
+	maxBlockSize = 192 << 20
+	// maxMagic starts the name of the first entry, and so the file.
+	maxMagic = "records-000001.knz"
+
+	kanziTransforms = "TEXT+BWT+SRT+ZRLT"
+	kanziEntropy    = "CM"
+	kanziChecksum   = 64 // bits
+)
+
+// maxWorkers is how many blocks are worked on at once. Each takes about seven times its size in memory.
+func maxWorkers() int { return min(runtime.GOMAXPROCS(0), 4) }
+
+// maxStyle writes a max pack.
+type maxStyle struct {
+	out     *countingWriter
+	entries *tar.Writer
+	counts  map[series]int
+	fast    *zstd.Encoder
+}
+
+func newMaxStyle(out *countingWriter) (*maxStyle, error) {
+	fast, err := newBlockEncoder(zstd.SpeedFastest, solidBlockSize, maxWorkers())
+	return &maxStyle{out, tar.NewWriter(out), map[series]int{}, fast}, err
+}
+
+// compress only stores what a fast compressor gains nothing on.
+func (m *maxStyle) compress(text []byte) ([]byte, error) {
+	transforms, entropy := kanziTransforms, kanziEntropy
+	stored := m.fast.EncodeAll(text, nil)
+	if isIncompressible(stored, text) {
+		transforms, entropy = "LZX", "HUFFMAN"
+	}
+	const smallestBlock = 1 << 10
+	out := bytes.NewBuffer(stored[:0])
+	w, err := kanzi.NewWriter(nopCloser{out}, transforms, entropy, uint(len(text)+smallestBlock)&^15, 1, kanziChecksum, int64(len(text)), false)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := w.Write(text); err != nil {
+		return nil, err
+	}
+	err = w.Close()
+	return out.Bytes(), err
+}
+
+type nopCloser struct{ io.Writer }
+
+func (nopCloser) Close() error { return nil }
+
+func (m *maxStyle) put(series series, stored []byte) (offset int64, err error) {
+	ending := ".zst"
+	if series == recordSeries {
+		ending = ".knz"
+	}
+	m.counts[series]++
+	name := fmt.Sprintf("%s-%06d%s", series, m.counts[series], ending)
+	if err := m.entries.WriteHeader(&tar.Header{Name: name, Size: int64(len(stored)), Mode: 0o644, ModTime: time.Now()}); err != nil {
+		return 0, err
+	}
+	offset = m.out.size
+	_, err = m.entries.Write(stored)
+	return offset, err
+}
+
+func (m *maxStyle) close() error { return m.entries.Close() }
+
+func decodeKanzi(text, stored []byte) error {
+	r, err := kanzi.NewReader(io.NopCloser(bytes.NewReader(stored)), uint(maxWorkers()))
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	_, err = io.ReadFull(r, text)
+	return err
+}
