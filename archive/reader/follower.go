@@ -2,7 +2,10 @@ package reader
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,8 +13,8 @@ import (
 	"sitewarc/archive/layout"
 )
 
-// A Follower keeps a [Reader] up to date with what runs add: captures, and
-// whole sites. It is safe for concurrent use.
+// A Follower keeps a [Reader] up to date with the captures and sites that runs add,
+// and with takedowns. It is safe for concurrent use.
 type Follower struct {
 	// Patience is how long a Reader is handed out before the disk is looked at
 	// again. Set it before the first use.
@@ -21,6 +24,7 @@ type Follower struct {
 
 	looking sync.Mutex
 	looked  time.Time
+	version string // of the sites, from just before the current Reader was opened
 
 	mu      sync.Mutex
 	current *sharedReader
@@ -46,11 +50,46 @@ func (s *sharedReader) release() {
 
 // Follow opens paths as [Open] does. The caller must close the Follower.
 func Follow(ctx context.Context, paths ...string) (*Follower, error) {
+	inputs, err := layout.FindInputs(paths...)
+	if err != nil {
+		return nil, err
+	}
+	version := SitesVersion(inputs.Sites...)
 	r, err := Open(ctx, paths...)
 	if err != nil {
 		return nil, err
 	}
-	return &Follower{Patience: time.Second, paths: paths, looked: time.Now(), current: share(r)}, nil
+	return &Follower{Patience: time.Second, paths: paths, looked: time.Now(), version: version, current: share(r)}, nil
+}
+
+// SitesVersion returns a string that changes whenever a new [Reader] of the sites might
+// give other captures: when a run publishes some, when it ends or is killed, and at a takedown.
+func SitesVersion(sites ...string) string {
+	var version strings.Builder
+	for _, site := range sites {
+		dir := layout.Dir(site)
+		running, files := dir.IsBeingWritten(), []string{dir.Removed()}
+		for _, c := range layout.Collections() {
+			warcs, sidecars, _ := layout.CollectionFiles(site, c) // opening the site reports it
+			files = append(files, sidecars...)
+			if !running { // a run's WARCs grow all the time, but only its sidecars are read
+				files = append(files, warcs...)
+			}
+		}
+		fmt.Fprintln(&version, site, running, FilesVersion(files...))
+	}
+	return version.String()
+}
+
+// FilesVersion returns a string that changes when one of the files does.
+func FilesVersion(paths ...string) string {
+	var version strings.Builder
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(&version, path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return version.String()
 }
 
 // Reader returns the newest Reader, which stays open and unchanged until the
@@ -74,7 +113,11 @@ func (f *Follower) Reader(ctx context.Context) (r *Reader, release func()) {
 func (f *Follower) refresh(ctx context.Context) {
 	old := f.current
 	inputs, err := layout.FindInputs(f.paths...)
-	if err != nil || slices.Equal(inputs.Sites, old.Sites) && slices.Equal(inputs.Files, old.Files) && !old.Changed() {
+	if err != nil {
+		return
+	}
+	version := SitesVersion(inputs.Sites...)
+	if version == f.version && slices.Equal(inputs.Files, old.Files) && slices.Equal(inputs.PassedOver, old.PassedOver) {
 		return
 	}
 	r, err := Open(ctx, f.paths...)
@@ -82,7 +125,7 @@ func (f *Follower) refresh(ctx context.Context) {
 		return
 	}
 	f.mu.Lock()
-	f.current = share(r)
+	f.current, f.version = share(r), version
 	f.mu.Unlock()
 	old.release()
 }
