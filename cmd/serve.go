@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"sitewarc/archive/fulltext"
 	"sitewarc/archive/reader"
 	"sitewarc/archive/replay"
 	"sitewarc/archive/search"
@@ -18,17 +19,18 @@ import (
 )
 
 type serveCmd struct {
-	Paths     []string `arg:"" name:"path" help:"An output root, a site directory, a packed copy or WARC files."`
+	Paths     []string `arg:"" name:"path" help:"An output root, a site directory, a packed copy, or WARC or WACZ files."`
 	Listen    string   `default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Listen at this address (default ${default}); port 0 takes any free one. Whoever can reach it can read the archive."`
 	AllowHost []string `placeholder:"NAME" help:"Also answer requests for this host name, such as a proxy's. Repeatable."`
 }
 
 func (*serveCmd) Help() string {
-	return `Shows what was saved and what is missing, and changes nothing. Example:
+	return `Shows what was saved and what is missing, in a browser. Example:
 
 	sitewarc serve ./out
 
-Pages are shown with their scripts off until you choose "Run scripts".`
+Pages are shown with their scripts off until you choose "Run scripts". No capture
+is changed; the first search builds the index that "sitewarc search" uses too.`
 }
 
 // Run serves until it is interrupted.
@@ -46,12 +48,14 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen, such as 127.0.0.1:0 for any free port", err)
 	}
+	index := fulltext.NewBackground(c.Paths...)
+	defer index.Close()
 	warnings := log.New(a.Stderr, "sitewarc: ", 0)
 	replayer := replay.New(follower, func(text string) { warnings.Print(text) })
 	server := &http.Server{
 		Handler: viewer.New(ctx, viewer.Options{
 			Archive: follower, Replay: replayer, ReplayOrigins: http.HandlerFunc(replayer.ServeOrigin),
-			Compile: compileSearch, Hosts: c.hosts(host),
+			Index: index, Compile: compileSearch, Hosts: c.hosts(host),
 		}),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: time.Minute,

@@ -93,7 +93,7 @@ func describeFiles(t *testing.T, root string) string {
 	return text.String()
 }
 
-func TestServeShowsASiteAndChangesNothing(t *testing.T) {
+func TestServeShowsASiteAndChangesNoCapture(t *testing.T) {
 	archive := standin.New(append(sample.Captures(), standin.Capture{
 		URL: sample.Seed + "lost.html", Timestamp: "20100101000000", Status: http.StatusOK, Type: "text/html",
 		Body: []byte(`<img src="lost.png">`),
@@ -119,19 +119,22 @@ func TestServeShowsASiteAndChangesNothing(t *testing.T) {
 		`Failed captures</a><td class="num bad">8`, `Missing requisites</a><td class="num warn">1`)
 	s.shows("/problems?site="+site, "robots.txt", "403")
 	s.shows("/problems?kind=missing&site="+site, "lost.png", "lost.html")
-	s.shows("/search?q="+url.QueryEscape("潮汐"), sample.GBKPage, "<mark>潮汐</mark>", "1 result")
-	s.shows("/search?q=AUTUMN+GALE", "Nothing was found")
-	s.shows("/search?q=AUTUMN+GALE&all=on", "An <mark>autumn gale</mark> took", "21 Sep 2006")
+	s.shows("/search?q="+url.QueryEscape("潮汐")+"&for=pattern", sample.GBKPage, "<mark>潮汐</mark>", "1 result")
+	s.shows("/search?q=AUTUMN+GALE&for=pattern", "Nothing was found")
+	s.shows("/search?q=AUTUMN+GALE&for=pattern&all=on", "An <mark>autumn gale</mark> took", "21 Sep 2006", "#mark=autumn&#43;gale")
 	s.shows("/search?q=AUTUMN+GALE&all=on&case=on", "Nothing was found")
 	s.shows("/search?q=classL.st&regexp=on&source=on", "menu.js", "<mark>classList</mark>")
 	s.shows("/search?q=(&regexp=on", "the pattern is not valid")
-	s.shows("/search?q=lanternbay.example/about.html", "This URL is in the archive")
 	s.shows("/web/2010/"+sample.Seed, "A new guide to the rock pools", "/"+sample.Seed+"css/site.css")
 	s.shows("/web/2010/"+sample.Seed+"css/site.css", "/"+sample.Seed+"css/theme.css")
 	s.shows("/web/2010id_/"+sample.Seed+"img/tides.png", "\x89PNG")
 	if after := describeFiles(t, out); after != before {
 		t.Errorf("the files were\n%s\nand are now\n%s", before, after)
 	}
+
+	// Only a search for words writes, to build its index.
+	s.shows("/search?q=GALE+AUTUMN", "An <mark>autumn</mark> <mark>gale</mark> took", "#mark=autumn&amp;mark=gale")
+	s.shows("/search?q=lanternbay.example/about.html", "This URL is in the archive")
 }
 
 func TestServeFollowsARun(t *testing.T) {

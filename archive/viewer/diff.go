@@ -3,12 +3,16 @@ package viewer
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
+	"regexp"
 	"strings"
 
 	"sitewarc/archive/media"
 	"sitewarc/archive/page"
 	"sitewarc/archive/reader"
+	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
@@ -20,7 +24,7 @@ const (
 
 type diffPage struct {
 	URL        string
-	Folder     folder
+	Trail      trail
 	Source     bool // compare markup, not what a reader sees
 	A, B       side
 	Comparison *comparison // nil unless both sides are text
@@ -31,6 +35,7 @@ type side struct {
 	reader.Neighbours
 	Capture           reader.Capture
 	Status            int
+	Target            string // of a redirect
 	IsHTML            bool
 	IsBinary, IsImage bool
 	TooLarge          bool
@@ -40,14 +45,17 @@ type side struct {
 // SamePayload reports whether the two captures hold the same bytes.
 func (p diffPage) SamePayload() bool { return p.A.Capture.PayloadID() == p.B.Capture.PayloadID() }
 
-// diff compares the captures nearest to two dates. Without b that is the
-// latest, and without a the version before b.
+// SameReply reports whether the two captures have the same status, and redirect to the same place.
+func (p diffPage) SameReply() bool { return p.A.Status == p.B.Status && p.A.Target == p.B.Target }
+
+// diff compares the captures that a and b name, as [findCapture] reads them.
+// Without b it takes the latest, and without a the version before b.
 func diff(r request) (any, error) {
 	url, err := findPage(r)
 	if err != nil {
 		return nil, err
 	}
-	p := diffPage{Folder: folderOf(url), Source: r.Get("of") == "source"}
+	p := diffPage{Trail: trailOf(url), Source: r.Get("of") == "source"}
 	if p.B, err = readSide(r.reader, url, cmp.Or(r.Get("b"), "9999"), p.Source); err != nil {
 		return nil, err
 	}
@@ -55,15 +63,15 @@ func diff(r request) (any, error) {
 	if p.A, err = readSide(r.reader, url, before, p.Source); err != nil {
 		return nil, err
 	}
-	p.URL = p.B.Capture.URL
+	p.URL = lookupURL(p.B.Capture)
 	if !p.A.IsBinary && !p.B.IsBinary && !p.A.TooLarge && !p.B.TooLarge {
 		p.Comparison = compare(p.A.lines, p.B.lines)
 	}
 	return p, nil
 }
 
-func readSide(r *reader.Reader, url, date string, source bool) (s side, err error) {
-	if s.Capture, err = nearestVersion(r, url, date); err != nil {
+func readSide(r *reader.Reader, url, when string, source bool) (s side, err error) {
+	if s.Capture, err = findCapture(r, url, when); err != nil {
 		return s, err
 	}
 	if s.Neighbours, err = r.Neighbours(s.Capture); err != nil {
@@ -75,29 +83,45 @@ func readSide(r *reader.Reader, url, date string, source bool) (s side, err erro
 	}
 	defer resp.Close()
 	s.Status, s.IsImage = resp.Head.Status, strings.HasPrefix(strings.ToLower(resp.ContentType()), "image/")
+	if location := resp.Head.Fields.Get("Location"); record.IsRedirect(s.Status) && location != "" {
+		target, _ := weburl.Resolve(s.Capture.URL, location) // one that is no URL is shown as it is
+		s.Target = cmp.Or(target, location)
+	}
 	return s, s.readText(resp, source)
 }
 
-// nearestVersion differs from [reader.Reader.Nearest] in minding neither the
-// scheme nor "www", as a timeline does not.
-func nearestVersion(r *reader.Reader, url, date string) (best reader.Capture, err error) {
-	_, last, err := cdxj.Period(date)
+// captureRef names a capture among those of its page. The timestamp alone would not do,
+// since a redirect from http to https is often captured in the same second as its target.
+func captureRef(c reader.Capture) string { return c.Timestamp + " " + c.URL }
+
+var (
+	refPattern = regexp.MustCompile(`^(\d{14}) (.+)$`)
+	// minutePattern is how a browser sends a date and time whose seconds are zero.
+	minutePattern = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d$`)
+)
+
+// findCapture returns the capture of url's page that when names. That is a [captureRef],
+// or else a date, which names the capture nearest to its end.
+func findCapture(r *reader.Reader, url, when string) (reader.Capture, error) {
+	spelling := ""
+	if ref := refPattern.FindStringSubmatch(when); ref != nil {
+		when, spelling = ref[1], ref[2]
+	} else if minutePattern.MatchString(when) {
+		when += ":00"
+	}
+	_, timestamp, err := cdxj.Period(when)
 	if err != nil {
-		return best, badRequest(err.Error())
+		return reader.Capture{}, badRequest(err.Error())
 	}
-	when, _ := cdxj.ParseTimestamp(last) // Period's are sound
-	for v, err := range r.History(url) {
-		if err != nil {
-			return best, err
-		}
-		if v.Timestamp <= last || best.URL == "" || v.Time().Sub(when) < when.Sub(best.Time()) {
-			best = v.Capture
-		}
-		if v.Timestamp >= last {
-			break
-		}
+	page := reader.PageOf(url)
+	// Nearest prefers any other capture to a redirect within the page, even one of this very second.
+	c, err := r.Nearest(url, timestamp, func(c reader.Capture) bool {
+		return c.Timestamp == timestamp && c.Page() == page && (spelling == "" || c.URL == spelling)
+	})
+	if errors.Is(err, reader.ErrNoCapture) {
+		return r.Nearest(url, timestamp, func(c reader.Capture) bool { return c.Page() == page })
 	}
-	return best, nil
+	return c, err
 }
 
 func (s *side) readText(resp *reader.Response, source bool) error {
@@ -105,11 +129,13 @@ func (s *side) readText(resp *reader.Response, source bool) error {
 	if err != nil {
 		return err
 	}
-	if s.IsHTML, s.IsBinary = decoder.Format == media.HTML, decoder.Format == media.Binary; s.IsBinary {
+	s.IsHTML, s.IsBinary = decoder.Format == media.HTML, decoder.Format == media.Binary
+	if s.IsBinary {
 		return nil
 	}
 	body, err := io.ReadAll(io.LimitReader(decoder, maxDiffBytes+1))
-	if s.TooLarge = len(body) > maxDiffBytes; s.TooLarge || err != nil {
+	s.TooLarge = len(body) > maxDiffBytes
+	if s.TooLarge || err != nil {
 		return err
 	}
 	text := string(body)
@@ -120,7 +146,8 @@ func (s *side) readText(resp *reader.Response, source bool) error {
 		}
 		text = strings.TrimPrefix(title+"\n"+visible, "\n")
 	}
-	if s.TooLarge = strings.Count(text, "\n") > maxDiffLines; !s.TooLarge {
+	s.TooLarge = strings.Count(text, "\n") > maxDiffLines
+	if !s.TooLarge {
 		for line := range strings.Lines(text) {
 			s.lines = append(s.lines, strings.TrimRight(line, "\r\n"))
 		}

@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"iter"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,17 +13,10 @@ import (
 
 // A folder is the start that the SURT keys in it share, such as
 // "com,example)/docs/". The empty folder holds the hosts.
+//
+// Keys say where to look, but they have lost a name's case, a final slash, and the
+// difference between "/" and "%2F". So it is a URL that says which folders it is in.
 type folder string
-
-// folderOf returns the folder that a URL is, or else the one that it is in.
-func folderOf(url string) folder {
-	url, _, _ = strings.Cut(url, "?")
-	key := cdxj.Key(url)
-	if strings.HasSuffix(url, "/") {
-		key = strings.TrimSuffix(key, "/") + "/"
-	}
-	return parseFolder(key)
-}
 
 // parseFolder returns the longest folder that s starts with.
 func parseFolder(s string) folder {
@@ -34,51 +28,14 @@ func parseFolder(s string) folder {
 
 func (f folder) parent() folder { return parseFolder(strings.TrimSuffix(string(f), "/")) }
 
-// child returns the folder directly within f that holds key, if one does.
-func (f folder) child(key string) (folder, bool) {
-	path, _, _ := strings.Cut(key[len(f):], "?")
-	name, _, found := strings.Cut(path, "/")
-	return f + folder(name) + "/", found
-}
-
-// end returns what sorts after every key in f.
+// end returns what sorts after every key that starts with f.
 func (f folder) end() string { return string(f) + "\x7f" }
-
-// pageKey returns the key of the folder's own page, which lacks the final slash
-// and so lies outside it, except at the top of a host.
-func (f folder) pageKey() string {
-	if f.parent() == "" {
-		return string(f)
-	}
-	return strings.TrimSuffix(string(f), "/")
-}
-
-// captures returns those of the folder's own page and of all that is in it,
-// from the first whose index line does not sort before start.
-func (f folder) captures(r *reader.Reader, start string) reader.Captures {
-	prefixes := []string{string(f)}
-	if key := f.pageKey(); key != string(f) {
-		prefixes = []string{key + " ", string(f)}
-	}
-	return func(yield func(reader.Capture, error) bool) {
-		for _, prefix := range prefixes {
-			for c, err := range r.Keys(prefix, start) {
-				if (err != nil || isWeb(c)) && !yield(c, err) || err != nil {
-					return
-				}
-			}
-		}
-	}
-}
-
-// isWeb leaves out the logs and DNS answers that crawlers store.
-func isWeb(c reader.Capture) bool { return reader.Selection{}.Admits(c) }
 
 // Link returns the address at which f is browsed.
 func (f folder) Link() string { return link("/browse", url.Values{"in": {string(f)}}) }
 
-// Name returns the last part of f: a host, or a segment of a path.
-func (f folder) Name() string {
+// name returns the last part of f as its key spells it: a host, or a segment of a path.
+func (f folder) name() string {
 	name := strings.TrimSuffix(string(f[len(f.parent()):]), "/")
 	if f.parent() != "" {
 		return readable(name)
@@ -94,27 +51,117 @@ func (f folder) Name() string {
 	return strings.Join(labels, ".") + port
 }
 
-// maxDepth bounds the folders that a page names above itself.
-const maxDepth = 32
-
-// Trail returns the folders from the host down to f.
-func (f folder) Trail() (trail []folder) {
-	for ; f != "" && len(trail) < maxDepth; f = f.parent() {
-		trail = append(trail, f)
+// captures returns those in f at any depth, from the first whose index line does not
+// sort before start.
+func (f folder) captures(r *reader.Reader, start string) reader.Captures {
+	prefixes := []string{string(f)}
+	if f.parent() != "" { // the keys of "/docs/" and "/docs/?page=2" lack the slash
+		own := strings.TrimSuffix(string(f), "/")
+		prefixes = []string{own + " ", string(f), own + "?"}
 	}
-	slices.Reverse(trail)
-	return trail
+	return func(yield func(reader.Capture, error) bool) {
+		for _, prefix := range prefixes {
+			for c, err := range r.Keys(prefix, start) {
+				if err != nil {
+					yield(c, err)
+					return
+				}
+				if isWeb(c) && (prefix == string(f) || endsInSlash(c.URL)) && !yield(c, nil) {
+					return
+				}
+			}
+		}
+	}
 }
 
-// relative returns how a URL in f is spelled from there on, in its own case.
-func (f folder) relative(url string) string {
+func endsInSlash(url string) bool {
 	u, _ := weburl.Split(url)
+	return strings.HasSuffix(u.Path, "/")
+}
+
+// isWeb leaves out the logs and DNS answers that crawlers store.
+func isWeb(c reader.Capture) bool { return reader.Selection{}.Admits(c) }
+
+// A crumb is one of the folders that a URL is in, as that URL spells it.
+type crumb struct {
+	Folder folder
+	Name   string
+	rest   string // of the URL, after the folder
+}
+
+// maxDepth bounds the segments of a path that count as folders.
+const maxDepth = 32
+
+// crumbs yields the folders that url is in, from its host down.
+func crumbs(url string) iter.Seq[crumb] {
+	return func(yield func(crumb) bool) {
+		u, _ := weburl.Split(url)
+		u = weburl.WithoutSession(u)
+		path, _, _ := strings.Cut(cdxj.Key(u.String()), "?")
+		above, end := folder(""), 0
+		segments := strings.SplitN(u.Path, "/", maxDepth+1) // the first is empty, and stands for the host
+		for _, name := range segments[:max(len(segments)-1, 0)] {
+			end += len(name) + len("/")
+			f := parseFolder(strings.TrimSuffix(cdxj.Key(u.Origin()+u.Path[:end]), "/") + "/")
+			c := crumb{f, readable(name), u.Path[end:] + u.Query}
+			if len(f) <= len(above) || !strings.HasPrefix(path+"/", string(f)) {
+				continue // a key leaves out segments such as "" and ".."
+			}
+			if above == "" {
+				c.Name = f.name()
+			}
+			if !yield(c) {
+				return
+			}
+			above = f
+		}
+	}
+}
+
+// locate returns how a URL in f is spelled from there on, and the next folder down that
+// holds it. That is the zero crumb if the URL is directly in f.
+func (f folder) locate(url string) (rest string, below crumb) {
+	u, _ := weburl.Split(url)
+	u = weburl.WithoutSession(u)
+	rest = u.Authority() + u.Path + u.Query
+	for c := range crumbs(url) {
+		if len(c.Folder) > len(f) {
+			return rest, c
+		}
+		rest = c.rest
+	}
+	return rest, crumb{}
+}
+
+// A trail is folders from a host down.
+type trail []crumb
+
+// trailOf returns the folders that url is in.
+func trailOf(url string) trail { return slices.Collect(crumbs(url)) }
+
+// trailTo returns the folders down to f, spelled as the first URL in it has them.
+func trailTo(r *reader.Reader, f folder) (t trail) {
 	if f == "" {
-		return u.Authority() + u.Path + u.Query
+		return nil
 	}
-	depth := strings.Count(string(f), "/")
-	if segments := strings.SplitN(u.Path, "/", depth+1); len(segments) > depth {
-		return segments[depth] + u.Query
+	for c := range f.captures(r, "") {
+		t = trailOf(c.URL)
+		break
 	}
-	return u.Query
+	if i := slices.IndexFunc(t, func(c crumb) bool { return c.Folder == f }); i >= 0 {
+		return t[:i+1]
+	}
+	for t = nil; f != "" && len(t) < maxDepth; f = f.parent() {
+		t = append(t, crumb{Folder: f, Name: f.name()})
+	}
+	slices.Reverse(t)
+	return t
+}
+
+// Last returns the lowest folder, or the zero crumb, which stands for all hosts.
+func (t trail) Last() crumb {
+	if len(t) == 0 {
+		return crumb{}
+	}
+	return t[len(t)-1]
 }

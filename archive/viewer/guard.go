@@ -9,10 +9,10 @@ import (
 	"strings"
 )
 
-// expects reports whether a request names this server. A site that points its
+// isOwnHost reports whether a request names this server. A site that points its
 // own name at our address would otherwise read the archive as its own pages.
 // The port may be any, because a tunnel or a container changes it.
-func (s *Server) expects(r *http.Request) bool {
+func (s *Server) isOwnHost(r *http.Request) bool {
 	host := (&url.URL{Host: r.Host}).Hostname()
 	if strings.EqualFold(host, "localhost") || s.isAllowed(host) {
 		return true
@@ -40,9 +40,9 @@ func isForeign(r *http.Request) bool {
 	return (site == "cross-site" || site == "same-site") && r.Header.Get("Sec-Fetch-Dest") != "document"
 }
 
-// protect keeps our pages from being framed or loaded by others, and leaves
-// markup that slipped into them nothing to do.
-func protect(h http.Header) {
+// setSecurityHeaders keeps our pages from being framed or loaded by others. Should archived
+// markup ever get into one unescaped, it could run no script and load nothing.
+func setSecurityHeaders(h http.Header) {
 	h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "+
 		"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
 	h.Set("Cross-Origin-Resource-Policy", "same-origin")

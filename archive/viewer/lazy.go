@@ -6,17 +6,17 @@ import (
 	"time"
 )
 
-// restFactor keeps a value's upkeep to a small share of the time: after being
-// computed, it stands for so many times as long as that took.
-const restFactor = 5
+// reuseFactor keeps computing to a small share of the time: a value is reused, even if
+// it is out of date, for this many times as long as it took to compute.
+const reuseFactor = 5
 
 // A lazy is a costly value that is computed in the background, only when it is
 // asked for, and again only when it is out of date.
 type lazy[T any] struct {
-	mu      sync.Mutex
-	result  lazyResult[T]
-	rest    time.Time     // it is not computed again before this
-	working chan struct{} // closed when the work under way ends; nil if there is none
+	mu        sync.Mutex
+	result    lazyResult[T]
+	notBefore time.Time     // it is not computed again before this
+	working   chan struct{} // closed when the work under way ends; nil if there is none
 }
 
 type lazyResult[T any] struct {
@@ -29,7 +29,7 @@ type lazyResult[T any] struct {
 // work under way, but only until ctx ends.
 func (l *lazy[T]) get(ctx context.Context, version any, compute func() (*T, error)) (value *T, current bool, err error) {
 	l.mu.Lock()
-	if l.working == nil && (l.result.version != version || l.result.err != nil) && !time.Now().Before(l.rest) {
+	if l.working == nil && (l.result.version != version || l.result.err != nil) && !time.Now().Before(l.notBefore) {
 		l.working = make(chan struct{})
 		go l.work(version, compute)
 	}
@@ -51,7 +51,7 @@ func (l *lazy[T]) work(version any, compute func() (*T, error)) {
 	value, err := compute()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.result, l.rest = lazyResult[T]{value, err, version}, time.Now().Add(restFactor*time.Since(start))
+	l.result, l.notBefore = lazyResult[T]{value, err, version}, time.Now().Add(reuseFactor*time.Since(start))
 	close(l.working)
 	l.working = nil
 }

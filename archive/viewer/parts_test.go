@@ -96,27 +96,10 @@ func TestLazyValueIsComputedOnceAndNeverWaitedForLong(t *testing.T) {
 		}
 		expect("a", "none")
 		expect("a", "1 true")
-		expect("b", "1 false") // it rests
+		expect("b", "1 false") // too soon to compute again
 		time.Sleep(time.Minute)
 		expect("a", "1 true")
 		expect("b", "1 false")
 		expect("b", "2 true")
 	})
-}
-
-func TestProblemsPageByOffset(t *testing.T) {
-	var log strings.Builder
-	for i := range rowsPerPage + 1 {
-		fmt.Fprintf(&log, `{"url":"http://a.example/%d","reason":"gone"}`+"\n", i)
-	}
-	rows, next, err := readProblems(strings.NewReader(log.String()), 0)
-	if err != nil || len(rows) != rowsPerPage {
-		t.Fatal(len(rows), err)
-	}
-	var offset int64
-	_, _ = fmt.Sscan(next, &offset)
-	rows, next, err = readProblems(strings.NewReader(log.String()), offset)
-	if err != nil || next != "" || len(rows) != 1 || rows[0].URL != "http://a.example/100" {
-		t.Errorf("the second page: %v, %q, %v", rows, next, err)
-	}
 }

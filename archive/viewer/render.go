@@ -31,10 +31,19 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"clock":    formatTime("15:04:05"),
 	"iso":      formatTime("2006-01-02T15:04:05"),
 	"readable": readable,
-	"replay":   func(c reader.Capture) string { return "/web/" + c.Timestamp + "/" + weburl.TargetURI(c.URL) },
-	"payload":  func(c reader.Capture) string { return "/web/" + c.Timestamp + "id_/" + weburl.TargetURI(c.URL) },
+	"url":      lookupURL,
+	"replay":   func(c reader.Capture) string { return replayAt(c.Timestamp, lookupURL(c)) },
+	"replayAt": replayAt,
+	"payload":  func(c reader.Capture) string { return replayAt(c.Timestamp+"id_", lookupURL(c)) },
+	"clip":     func(text string) string { return clipEnd(readable(text), 80) },
+	"ref":      captureRef,
 	"head":     func(section, title string) head { return head{section, title} },
 }).ParseFS(templateFiles, "templates/*"))
+
+// lookupURL returns the URL by which c is found, which for a POST includes what was sent.
+func lookupURL(c reader.Capture) string { return c.Request.URL(c.URL) }
+
+func replayAt(timestamp, url string) string { return "/web/" + timestamp + "/" + weburl.TargetURI(url) }
 
 // head is what the top of every page needs.
 type head struct{ Section, Title string }

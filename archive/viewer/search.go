@@ -1,55 +1,71 @@
 package viewer
 
 import (
-	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
-	"sitewarc/archive/layout"
-	"sitewarc/archive/page"
+	"sitewarc/archive/fulltext"
 	"sitewarc/archive/reader"
+	"sitewarc/archive/weburl"
 )
 
 const (
-	resultsPerPage    = 30
-	snippetsPerResult = 3
-	maxSearches       = 2 // at a time; each uses every core
-	maxPattern        = 1 << 10
+	resultsPerPage = 30
+	maxMarks       = 8 // words that a result's link asks replay to highlight
 )
 
-// A Query says what to look for.
-type Query struct {
-	Pattern    string
-	Fixed      bool // Pattern is a literal string, not a regular expression
-	IgnoreCase bool
-	Visible    bool // search a page's title and visible text, not its source
-	MaxLines   int  // of each capture
-}
-
-// A Search calls found with each matching line, in the order of captures, and
-// failed for a capture that cannot be read. An error from found ends it.
-type Search func(ctx context.Context, r *reader.Reader, captures reader.Captures,
-	found func(reader.Capture, Match) error, failed func(reader.Capture, error)) error
-
-// A Match is a line of text, and the bytes of it that match.
-type Match struct {
-	Line   string
-	Ranges [][2]int
-}
-
+// A searchPage is a search for words, which asks the full-text index, or for a pattern,
+// which reads the captures.
 type searchPage struct {
-	Text                              string
-	Folder                            folder
-	AllVersions, Regexp, Case, Source bool
-	Saved                             string // the archived URL that Text spells, if any
-	Err                               error
+	Text        string
+	Folder      folder
+	Trail       trail
+	AllVersions bool
+	Pattern     bool
+	// These three are for a pattern only.
+	Regexp, Case, Source bool
 
-	Results, Unreadable int
-	Pager               pager
+	Saved    string // the archived URL that Text spells, if any
+	Err      error
+	Indexing *fulltext.Progress // set, in place of hits, while the index is being built
+	Hits     []result
+
+	Results, Unreadable, Cut int
+	Pager                    pager
 }
 
-// search streams its page: each result is sent as it is found.
+// A result is a capture that matches.
+type result struct {
+	URL, Timestamp string
+	Title, Snippet []span
+	marks          []string
+}
+
+// Link returns the address that replays the capture, at the words that matched.
+func (r result) Link() string {
+	if len(r.marks) == 0 {
+		return replayAt(r.Timestamp, r.URL)
+	}
+	return replayAt(r.Timestamp, r.URL) + "#" + url.Values{"mark": r.marks}.Encode()
+}
+
+// mark has the result's link highlight what is marked in spans.
+func (r *result) mark(spans []span) {
+	for _, s := range spans {
+		same := func(mark string) bool { return strings.EqualFold(mark, s.Text) }
+		if s.Marked && len(r.marks) < maxMarks && !slices.ContainsFunc(r.marks, same) {
+			r.marks = append(r.marks, s.Text)
+		}
+	}
+}
+
 func (s *Server) search(w http.ResponseWriter, r *http.Request) {
 	rd, release := s.opts.Archive.Reader(r.Context())
 	defer release()
@@ -58,115 +74,94 @@ func (s *Server) search(w http.ResponseWriter, r *http.Request) {
 		Text: q.Get("q"), Folder: parseFolder(q.Get("in")),
 		AllVersions: q.Has("all"), Regexp: q.Has("regexp"), Case: q.Has("case"), Source: q.Has("source"),
 	}
+	p.Trail = trailTo(rd, p.Folder)
+	p.Pattern = q.Get("for") == "pattern" || !q.Has("for") && (p.Regexp || p.Case || p.Source)
 	if strings.TrimSpace(p.Text) == "" {
+		p.Text = ""
 		render(w, http.StatusOK, "search", p)
 		return
 	}
-	run, err := s.compile(p)
-	if p.Err = err; err != nil {
-		render(w, http.StatusBadRequest, "search", p)
-		return
-	}
 	for c := range rd.Versions(strings.TrimSpace(p.Text)) {
-		p.Saved = c.URL
+		p.Saved = lookupURL(c)
 		break
 	}
-
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	out := &resultWriter{w: w, reader: rd, page: p}
-	if out.send("search-start", p) != nil || r.Method == http.MethodHead {
+	if p.Pattern {
+		s.searchPattern(w, q, p, r.Method == http.MethodHead)
 		return
 	}
-	select {
-	case s.searches <- struct{}{}:
-		defer func() { <-s.searches }()
-	case <-q.ctx.Done():
-		return
+	status := http.StatusOK
+	p.Err = s.searchWords(q, p)
+	switch {
+	case errors.Is(p.Err, fulltext.ErrLongQuery):
+		status = http.StatusBadRequest
+	case p.Err != nil:
+		status = http.StatusInternalServerError
 	}
-	err = run(q.ctx, rd, p.captures(q), out.found, func(reader.Capture, error) { p.Unreadable++ })
-	if !errors.Is(err, errPageFull) {
-		p.Err = err
-	}
-	p.Pager = q.pager("/search", out.next)
-	_ = out.send("search-end", p) // the client has gone
+	render(w, status, "search", p)
 }
 
-func (s *Server) compile(p *searchPage) (Search, error) {
-	if len(p.Text) > maxPattern {
-		return nil, errors.New("the pattern is longer than the limit of 1 KiB")
-	}
-	return s.opts.Compile(Query{Pattern: p.Text, Fixed: !p.Regexp, IgnoreCase: !p.Case, Visible: !p.Source, MaxLines: snippetsPerResult})
-}
-
-// captures returns what is to be searched. Styles and scripts count as source.
-func (p *searchPage) captures(q request) reader.Captures {
+// searchWords fills in a page of hits. Its cursor is the number of hits before the page.
+func (s *Server) searchWords(q request, p *searchPage) error {
+	offset, _ := strconv.ParseUint(q.cursor(), 10, 31) // nonsense gives the first page
 	selection := reader.Selection{AllVersions: p.AllVersions}
-	if !p.Source {
-		selection.Collections = []layout.Collection{layout.Content}
-	}
-	captures := q.reader.Select(selection, p.Folder.captures(q.reader, q.cursor()))
-	return func(yield func(reader.Capture, error) bool) {
-		var last reader.Capture
-		for c, err := range captures {
-			repeat := err == nil && c.URL == last.URL && c.PayloadID() == last.PayloadID()
-			if last = c; !repeat && !yield(c, err) {
-				return
-			}
-		}
-	}
-}
-
-var errPageFull = errors.New("the page is full")
-
-// A resultWriter sends a search's results. A result's element is left open, as
-// HTML allows, so that its further lines can follow.
-type resultWriter struct {
-	w      http.ResponseWriter
-	reader *reader.Reader
-	page   *searchPage
-	last   reader.Capture
-	line   string // the last shown of that capture
-	next   string // the cursor of the first result that did not fit
-}
-
-func (o *resultWriter) found(c reader.Capture, m Match) error {
-	if c != o.last {
-		if o.page.Results >= resultsPerPage && (c.Key != o.last.Key || c.Timestamp != o.last.Timestamp && o.page.AllVersions) {
-			if o.next = c.Key + " "; o.page.AllVersions {
-				o.next += c.Timestamp
-			}
-			return errPageFull
-		}
-		o.last, o.line = c, ""
-		o.page.Results++
-		if err := o.send("search-result", struct {
-			Capture reader.Capture
-			Title   string
-		}{c, o.title(c)}); err != nil {
+	if p.Folder != "" {
+		within, err := p.Folder.pattern()
+		if err != nil {
 			return err
 		}
+		selection.Include = []*regexp.Regexp{within}
 	}
-	if m.Line == o.line { // a title is often the first heading too
-		return nil
+	answer, err := s.opts.Index.Find(q.ctx, fulltext.Request{Query: p.Text, Selection: selection, Offset: int(offset), Limit: resultsPerPage})
+	for _, hit := range answer.Hits {
+		r := result{URL: hit.URL, Timestamp: hit.Timestamp, Title: spansOf(hit.Title), Snippet: spansOf(hit.Snippet)}
+		r.mark(slices.Concat(r.Snippet, r.Title))
+		p.Hits = append(p.Hits, r)
 	}
-	o.line = m.Line
-	return o.send("search-snippet", snippet(m))
+	next := ""
+	if answer.More {
+		next = strconv.Itoa(int(offset) + resultsPerPage)
+	}
+	p.Indexing, p.Results, p.Unreadable, p.Cut = answer.Indexing, len(p.Hits), answer.Unreadable, answer.Cut
+	p.Pager = q.pager("/search", next)
+	return err
 }
 
-// title returns "" for a capture that has none.
-func (o *resultWriter) title(c reader.Capture) string {
-	resp, err := o.reader.Open(c)
-	if err != nil {
-		return ""
+func spansOf(m fulltext.Marked) []span {
+	match := Match{Line: m.Text}
+	for _, r := range m.Marks {
+		match.Ranges = append(match.Ranges, [2]int{r.Start, r.End})
 	}
-	defer resp.Close()
-	title, _ := page.Title(resp, resp.ContentType())
-	return clipEnd(title, snippetLength)
+	return snippet(match)
 }
 
-func (o *resultWriter) send(name string, data any) error {
-	if err := templates.ExecuteTemplate(o.w, name, data); err != nil {
-		return err
+// HasWords reports whether the index can look for anything in the text.
+func (p *searchPage) HasWords() bool { return fulltext.HasWords(p.Text) }
+
+// AsPattern returns the address of the same search, for a pattern.
+func (p *searchPage) AsPattern() string {
+	query := url.Values{"q": {p.Text}, "in": {string(p.Folder)}, "for": {"pattern"}}
+	if p.AllVersions {
+		query.Set("all", "on")
 	}
-	return http.NewResponseController(o.w).Flush()
+	return link("/search", query)
+}
+
+// Percent returns how much of the index has been built.
+func (p *searchPage) Percent() int64 {
+	return 100 * p.Indexing.Done / max(p.Indexing.Total, 1)
+}
+
+// pattern returns a pattern for the URLs in f, however their characters are escaped.
+func (f folder) pattern() (*regexp.Regexp, error) {
+	host, path, _ := strings.Cut(string(f), ")/")
+	var pattern strings.Builder
+	pattern.WriteString(`(?i)^\w+://(www\d*\.)?` + regexp.QuoteMeta(folder(host+")/").name()) + "/")
+	for _, c := range []byte(weburl.Unescape(path)) {
+		if c < utf8.RuneSelf {
+			fmt.Fprintf(&pattern, `(?:\x%02x|%%%02x)`, c, c)
+		} else {
+			fmt.Fprintf(&pattern, `%%%02x`, c)
+		}
+	}
+	return regexp.Compile(pattern.String())
 }

@@ -6,26 +6,26 @@ import (
 	"strings"
 
 	"sitewarc/archive/reader"
-	"sitewarc/archive/weburl"
 )
 
 type timelinePage struct {
 	URL         string
-	Folder      folder
+	Trail       trail
 	OnlyChanges bool
 
 	Captures, Versions int
 	First              string
 	Latest             reader.Capture // with content, if any has
 	Chart              *chart
-	Rows               []moment
-	A, B               string // the timestamps at first chosen for comparing
-	Spellings          []string
+	Rows               []timelineRow
+	A, B               int      // the rows at first chosen for comparing
+	Similar            []string // other pages that share the key
+	MoreSimilar        bool
 	Pager              pager
 }
 
-// A moment is a capture on the timeline.
-type moment struct {
+// A timelineRow is one capture.
+type timelineRow struct {
 	reader.Version
 	Number int    // of its content, counting changes
 	Before string // when the content that it replaced first appeared
@@ -37,15 +37,16 @@ func timeline(r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := timelinePage{URL: url, Folder: folderOf(url), OnlyChanges: r.Get("only") == "changes"}
+	p := timelinePage{URL: url, Trail: trailOf(url), OnlyChanges: r.Get("only") == "changes"}
 	days, next := histogram{}, ""
 	var lastChange string
 	for v, err := range r.reader.History(url) {
 		if err != nil {
 			return nil, err
 		}
-		m := p.note(v, lastChange)
-		if days.add(v.Timestamp, v.HasContent(), v.Changed); v.Changed {
+		m := p.count(v, lastChange)
+		days.add(v.Timestamp, v.HasContent(), v.Changed)
+		if v.Changed {
 			lastChange = v.Timestamp
 		}
 		switch {
@@ -58,23 +59,22 @@ func timeline(r request) (any, error) {
 	}
 	p.choosePair()
 	p.Chart, p.Pager = days.chart(), r.pager("/timeline", next)
-	p.Spellings, err = otherSpellings(r.reader, url)
-	return p, err
+	return &p, p.findSimilar(r.reader, url)
 }
 
-// findPage returns the URL that a request names, as it was captured. If none is
-// spelled just so, one that shares its key will do.
+// findPage returns the URL that a request names, as it was captured. If its page has
+// no capture, another that shares its key will do.
 func findPage(r request) (string, error) {
 	url := strings.TrimSpace(r.Get("url"))
 	if url == "" {
 		return "", badRequest("Choose a URL first: browse for one, or search for it.")
 	}
-	found := ""
+	page, found := reader.PageOf(url), ""
 	for c, err := range r.reader.Versions(url) {
-		if err != nil || weburl.PageOf(c.URL) == weburl.PageOf(url) {
-			return c.URL, err
+		if err != nil || c.Page() == page {
+			return lookupURL(c), err
 		}
-		found = c.URL
+		found = lookupURL(c)
 	}
 	if found == "" {
 		return "", notSaved(url)
@@ -82,19 +82,19 @@ func findPage(r request) (string, error) {
 	return found, nil
 }
 
-// note counts a capture in the page's totals.
-func (p *timelinePage) note(v reader.Version, lastChange string) moment {
+// count adds a capture to the page's totals.
+func (p *timelinePage) count(v reader.Version, lastChange string) timelineRow {
 	p.Captures, p.First = p.Captures+1, cmp.Or(p.First, v.Timestamp)
 	if v.Changed {
 		p.Versions++
 	}
 	if v.HasContent() || p.Versions == 0 {
-		p.Latest, p.URL = v.Capture, v.URL
+		p.Latest, p.URL = v.Capture, lookupURL(v.Capture)
 	}
-	return moment{Version: v, Number: p.Versions, Before: lastChange}
+	return timelineRow{Version: v, Number: p.Versions, Before: lastChange}
 }
 
-func (m moment) described(r *reader.Reader) moment {
+func (m timelineRow) described(r *reader.Reader) timelineRow {
 	_, err := r.Original(m.Capture)
 	m.Lost = err != nil
 	m.Capture, _ = r.Describe(m.Capture) // it fails only if that did
@@ -103,28 +103,40 @@ func (m moment) described(r *reader.Reader) moment {
 
 // choosePair picks the last change among the rows, or else their two ends.
 func (p *timelinePage) choosePair() {
-	if len(p.Rows) == 0 {
-		return
-	}
-	first := p.Rows[0].Timestamp
-	p.A, p.B = first, p.Rows[len(p.Rows)-1].Timestamp
-	for _, m := range p.Rows {
-		if m.Changed && m.Before >= first {
-			p.A, p.B = m.Before, m.Timestamp
+	p.A, p.B = 0, len(p.Rows)-1
+	before := -1
+	for i, row := range p.Rows {
+		if !row.Changed {
+			continue
 		}
+		if before >= 0 {
+			p.A, p.B = before, i
+		}
+		before = i
 	}
 }
 
-// otherSpellings returns the other pages that share url's key.
-func otherSpellings(r *reader.Reader, url string) (urls []string, err error) {
-	seen := []string{weburl.PageOf(url)}
+// maxSimilar bounds the similar pages that a timeline names. Their folder lists them all.
+const maxSimilar = 8
+
+// findSimilar finds the other pages that share url's key, such as those in another case.
+func (p *timelinePage) findSimilar(r *reader.Reader, url string) error {
+	seen, last := []string{reader.PageOf(url)}, ""
 	for c, err := range r.Versions(url) {
-		if err != nil || len(seen) == maxSpellings {
-			return urls, err
+		if err != nil {
+			return err
 		}
-		if page := weburl.PageOf(c.URL); !slices.Contains(seen, page) {
-			seen, urls = append(seen, page), append(urls, c.URL)
+		if c.URL == last {
+			continue
+		}
+		last = c.URL
+		if page := c.Page(); !slices.Contains(seen, page) {
+			if len(p.Similar) == maxSimilar {
+				p.MoreSimilar = true
+				break
+			}
+			seen, p.Similar = append(seen, page), append(p.Similar, lookupURL(c))
 		}
 	}
-	return urls, nil
+	return nil
 }

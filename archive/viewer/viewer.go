@@ -1,10 +1,10 @@
 // Package viewer serves the pages on which a user looks through an archive: an
-// overview of its sites, its URLs by folder, a URL's timeline, the difference
-// between two captures, and search.
+// overview of its sites, what they lack, its URLs by folder, a URL's timeline, the
+// difference between two captures, and search.
 //
 // Each page has a file, whose one handler turns a query into what the template
 // of the same name shows. The pages work without scripts, hold nothing in
-// memory that grows with the archive, and write nothing.
+// memory that grows with the archive, and write nothing but the search index.
 package viewer
 
 import (
@@ -16,6 +16,7 @@ import (
 	"net/url"
 	"strings"
 
+	"sitewarc/archive/fulltext"
 	"sitewarc/archive/reader"
 )
 
@@ -28,7 +29,9 @@ type Options struct {
 	Replay  http.Handler // answers the paths under /web/ and /run/
 	// ReplayOrigins answers the hosts under .localhost, at which archived scripts run.
 	ReplayOrigins http.Handler
-	// Compile prepares a search, or says what is wrong with its pattern.
+	// Index answers searches for words.
+	Index *fulltext.Background
+	// Compile prepares a search for a pattern, or says what is wrong with it.
 	Compile func(Query) (Search, error)
 	// Hosts are the names that a request may give this server, besides those of
 	// loopback and the address that it arrived at.
@@ -39,17 +42,17 @@ type Options struct {
 type Server struct {
 	opts     Options
 	pages    *http.ServeMux
-	surveys  *surveys
-	searches chan struct{} // holds a token for each one under way
+	figures  *figureCache
+	searches chan struct{} // holds a token for each search for a pattern that is under way
 }
 
 // New returns a Server. Its work in the background ends with ctx.
 func New(ctx context.Context, opts Options) *Server {
 	s := &Server{
-		opts: opts, pages: http.NewServeMux(), surveys: newSurveys(ctx, opts.Archive), searches: make(chan struct{}, maxSearches),
+		opts: opts, pages: http.NewServeMux(), figures: newFigureCache(ctx, opts.Archive), searches: make(chan struct{}, maxSearches),
 	}
 	s.pages.Handle("/{$}", s.page("overview", s.overview))
-	s.pages.Handle("/problems", s.page("problems", problems))
+	s.pages.Handle("/problems", s.page("problems", s.problems))
 	s.pages.Handle("/browse", s.page("browse", browse))
 	s.pages.Handle("/timeline", s.page("timeline", timeline))
 	s.pages.Handle("/diff", s.page("diff", diff))
@@ -65,7 +68,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case s.isReplayOrigin(r):
 		s.opts.ReplayOrigins.ServeHTTP(w, r)
-	case !s.expects(r):
+	case !s.isOwnHost(r):
 		http.Error(w, fmt.Sprintf("sitewarc does not answer to the host %.100q; "+
 			"if that is its name, give it to `sitewarc serve --allow-host`", r.Host), http.StatusForbidden)
 	case strings.HasPrefix(r.URL.Path, "/web/") || strings.HasPrefix(r.URL.Path, "/run/"):
@@ -76,7 +79,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case isForeign(r):
 		http.Error(w, "other pages may link to this one, but not load it", http.StatusForbidden)
 	default:
-		protect(w.Header())
+		setSecurityHeaders(w.Header())
 		s.pages.ServeHTTP(w, r)
 	}
 }
@@ -102,31 +105,32 @@ func (s *Server) page(name string, view func(request) (any, error)) http.Handler
 	}
 }
 
-// A refusal is an error of the request, not of the archive.
-type refusal struct {
+// A requestError is a fault of the request, not of the archive. It is shown as a page.
+type requestError struct {
 	Status      int
 	Title, Text string
 	Near        string // a URL whose folder is worth a look
 }
 
-func (r refusal) Error() string { return r.Text }
+func (r requestError) Error() string { return r.Text }
 
-func notFound(text string) refusal {
-	return refusal{Status: http.StatusNotFound, Title: "Not found", Text: text}
+func notFound(text string) requestError {
+	return requestError{Status: http.StatusNotFound, Title: "Not found", Text: text}
 }
 
-func badRequest(text string) refusal {
-	return refusal{Status: http.StatusBadRequest, Title: "That cannot be shown", Text: text}
+func badRequest(text string) requestError {
+	return requestError{Status: http.StatusBadRequest, Title: "That cannot be shown", Text: text}
 }
 
-func notSaved(url string) refusal {
-	return refusal{http.StatusNotFound, "Not in this archive", "No capture of " + readable(url) + " was saved, at any date.", url}
+func notSaved(url string) requestError {
+	text := "No capture of " + readable(url) + " was saved, at any date."
+	return requestError{http.StatusNotFound, "Not in this archive", text, url}
 }
 
 func renderError(w http.ResponseWriter, err error) {
-	r, refused := errors.AsType[refusal](err)
-	if !refused {
-		r = refusal{Status: http.StatusInternalServerError, Title: "The archive cannot be read", Text: err.Error()}
+	r, ok := errors.AsType[requestError](err)
+	if !ok {
+		r = requestError{Status: http.StatusInternalServerError, Title: "The archive cannot be read", Text: err.Error()}
 	}
 	render(w, r.Status, "error", r)
 }

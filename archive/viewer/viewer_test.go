@@ -13,7 +13,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"sitewarc/archive/fulltext"
 	"sitewarc/archive/reader"
 	"sitewarc/fixtures/handmade"
 )
@@ -26,13 +28,21 @@ type visitor struct {
 	t *testing.T
 }
 
-func visit(t *testing.T, records ...rec) visitor {
-	f, err := reader.Follow(t.Context(), handmade.WARC(t, records...))
+func visit(t *testing.T, records ...rec) visitor { return visitPaths(t, handmade.WARC(t, records...)) }
+
+func visitPaths(t *testing.T, paths ...string) visitor {
+	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} { // where the index of loose files goes
+		t.Setenv(name, t.TempDir())
+	}
+	f, err := reader.Follow(t.Context(), paths...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(f.Close)
-	return visitor{New(t.Context(), Options{Archive: f, Replay: http.NotFoundHandler(), Hosts: []string{"Archive.example"}}), t}
+	index := fulltext.NewBackground(paths...)
+	index.Patience = time.Hour
+	t.Cleanup(index.Close)
+	return visitor{New(t.Context(), Options{Archive: f, Index: index, Replay: http.NotFoundHandler(), Hosts: []string{"Archive.example"}}), t}
 }
 
 func (v visitor) get(path string, status int) string {
@@ -95,7 +105,7 @@ func TestBrowse(t *testing.T) {
 		"http://a.example/%B3%B1/%E2%80%AEx", "http://sub.a.example:8080/x", "dns:a.example",
 	)...)
 	v.expect("/browse", items, "a.example", "sub.a.example:8080")
-	v.expect("/browse?in=example,a)/", items, "/", "%B3%B1/", "?page=2", "Docs/", "docs.html", "go?to=/x/y")
+	v.expect("/browse?in=example,a)/", items, "/", "%B3%B1/", "?page=2", "docs.html", "Docs/", "go?to=/x/y")
 	v.expect("/browse?in=example,a)/docs/", items, "/", "deep/", "Wiki", "wiki")
 	v.expect("/browse?in=example,a)/%25b3%25b1/", items, "%E2%80%AEx") // a reversal of direction stays escaped
 	v.expect("/browse?in=example,a)/docs/&q=潮", items, "deep/er/潮.html")
@@ -126,6 +136,42 @@ func TestBrowsePagesThroughEverythingOnce(t *testing.T) {
 	}
 }
 
+func TestBrowseGoesByURLsNotKeys(t *testing.T) {
+	const site = "http://a.example/"
+	v := visit(t, append(pagesAt(
+		site+"docs/", site+"docs/?page=2", site+"docs/a", site+"docs/b", site+"post/", site+"post/?reply=1",
+		site+"wiki/AC/", site+"wiki/AC%2FDC", site+"wiki/GNU%2FLinux/Kernel", site+"wiki//odd/../Path",
+	), rec{URL: site + "docs", Status: 301}, rec{URL: site + "post", Status: 301}, rec{URL: site + "docs/a", Year: 2009})...)
+	v.expect("/browse?in=example,a)/", items, "docs", "docs/", "post", "post/", "post/?reply=1", "wiki/")
+	v.expect("/browse?in=example,a)/", `(?s)>docs/</a>.*?>(\d+ URLs)`, "4 URLs")
+	v.expect("/browse?in=example,a)/", `(?s)>docs/</a>.*?"num quiet">(\d+)`, "5")
+	v.expect("/browse?in=example,a)/docs/", items, "/", "a", "b", "?page=2")
+	v.expect("/browse?in=example,a)/wiki/", items, "AC/", "AC%2FDC", "GNU%2FLinux/", "/odd/../Path")
+	v.expect("/browse?in=example,a)/wiki/gnu/linux/", items, "Kernel")
+	v.expect("/browse?in=example,a)/wiki/gnu/linux/", `<h1>([^<]*)`, "GNU%2FLinux")
+	v.expect("/timeline?url="+url.QueryEscape(site+"wiki/AC%2FDC"), `/browse\?in=[^>]*>([^<]*)`, "a.example", "wiki")
+	v.expect("/browse?q=ac/dc", items, "a.example/wiki/AC%2FDC")
+}
+
+func TestBrowseDropsNoURLThatSharesAKey(t *testing.T) {
+	const n = 2*rowsPerPage + 30
+	var records []rec
+	var want []string
+	for i := range n {
+		// The first kind of session ID makes no other page. The second does, but is not in the key.
+		unknown := fmt.Sprintf("b.cfm?cfid=%03d&cftoken=1", i)
+		want = append(want, unknown)
+		records = append(records, rec{URL: fmt.Sprintf("http://a.example/a.php?t=1&PHPSESSID=%032d", i)},
+			rec{URL: "http://a.example/" + unknown, Year: 2000 + (n-i)%7}, rec{URL: "http://a.example/" + unknown, Year: 2010})
+	}
+	v := visit(t, records...)
+	if got := v.walk("/browse?in=example,a)/"); !slices.Equal(got, append([]string{"a.php?t=1"}, want...)) {
+		t.Errorf("the pages list %q", got)
+	}
+	v.expect("/browse?in=example,a)/", `<td class="num">(\d+)`, append([]string{fmt.Sprint(n)}, slices.Repeat([]string{"2"}, rowsPerPage-1)...)...)
+	v.expect("/timeline?url="+url.QueryEscape("a.example/"+want[0]), `(more in this folder)`, "more in this folder")
+}
+
 func TestTimeline(t *testing.T) {
 	const page = "http://a.example/p"
 	v := visit(t,
@@ -137,7 +183,7 @@ func TestTimeline(t *testing.T) {
 	v.expect("/timeline?url=a.example/p&only=changes", `a=(\d{4})\d+&amp;b=`, "2001", "2004")
 	v.expect("/timeline?url=a.example/p&from=2004", items, "1 Jan 2004 ", "1 Jan 2005 ")
 	v.expect("/timeline?url=a.example/p", `(cannot be read)`, "cannot be read")
-	v.expect("/timeline?url=a.example/p", `spelled differently: <a [^>]*>([^<]*)`, "http://a.example/P")
+	v.expect("/timeline?url=a.example/p", `similar URL: <a [^>]*>([^<]*)`, "http://a.example/P")
 	v.get("/timeline?url=a.example/q", http.StatusNotFound)
 	v.get("/timeline", http.StatusBadRequest)
 }
@@ -173,6 +219,51 @@ func TestDiff(t *testing.T) {
 	v.get("/diff?url=a.example&a=soon", http.StatusBadRequest)
 }
 
+func TestDiffComparesRedirects(t *testing.T) {
+	const page, verdict = "http://a.example/p", `class="empty">([^<]*)`
+	moved := func(year, status int, to string) rec {
+		return rec{URL: page, Year: year, Status: status, Header: "Location: " + to + "\r\n"}
+	}
+	v := visit(t, moved(2001, 301, "/a"), moved(2002, 302, "/b"), moved(2003, 302, "/c"), moved(2004, 302, "http://a.example/c"),
+		moved(2005, 301, "https://a.example/p"), rec{URL: "https://a.example/p", Year: 2005, Body: "here"})
+	diff := func(a, b int) string { return fmt.Sprintf("/diff?url=%s&a=%d0101&b=%d0101", page, a, b) }
+	v.expect(diff(2001, 2002), verdict, "The status differs: 301 against 302. They also redirect to different places.", "The body is the same.")
+	v.expect(diff(2001, 2002), `Redirects to <a[^>]*>([^<]*)`, "http://a.example/a", "http://a.example/b")
+	v.expect(diff(2002, 2003), verdict, "They redirect to different places.", "The body is the same.")
+	v.expect(diff(2003, 2004), verdict, "These two captures are identical.")
+
+	// The last two are of one second.
+	refs := finds(v.get("/timeline?url="+page, http.StatusOK), `name="a" value="([^"]*)`)
+	v.expect("/diff?"+url.Values{"url": {page}, "a": refs[4:5], "b": refs[5:]}.Encode(), verdict, "The status differs: 301 against 200.")
+}
+
+func TestWordSearch(t *testing.T) {
+	const links = `<h2><a href="([^"]*)`
+	v := visit(t,
+		rec{URL: "http://a.example/Rock%20Pools/1", Year: 2001, Body: "<title>Pools</title><p>Mussels cling.<p>A starfish waits."},
+		rec{URL: "http://a.example/Rock%20Pools/1", Year: 2002, Body: "<p>Closed."},
+		rec{URL: "https://www.a.example/b", Body: "<p>A starfish alone, in C++."},
+	)
+	v.expect("/search?q=starfish+mussels", links, "/web/20010101000000/http://a.example/Rock%20Pools/1#mark=Mussels&mark=starfish")
+	v.expect("/search?q=%22starfish+alone%22", links, "/web/20000101000000/https://www.a.example/b#mark=starfish+alone")
+	v.expect("/search?q=starfish&in=example,a)/rock%2520pools/", items, "Pools")
+	v.expect("/search?q=starfish&in=example,a)/", `(2 results)`, "2 results")
+	v.expect("/search?q=%2B%2B", `href="([^"]*)">look for the exact`, "/search?for=pattern&q=%2B%2B")
+	v.get("/search?q="+strings.Repeat("x", 1<<16), http.StatusBadRequest)
+}
+
+func TestWordSearchPagesThroughEverythingOnce(t *testing.T) {
+	var records []rec
+	var want []string
+	for i := range 2*resultsPerPage + 5 {
+		want = append(want, fmt.Sprintf("p%02d", i))
+		records = append(records, rec{URL: "http://a.example/" + want[i], Body: "<title>" + want[i] + "</title>tide"})
+	}
+	if got := visit(t, records...).walk("/search?q=tide"); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
+		t.Errorf("the pages list %q", got)
+	}
+}
+
 // everyPage is a search in which each capture matches, with its URL.
 func everyPage(Query) (Search, error) {
 	return func(_ context.Context, _ *reader.Reader, captures reader.Captures, found func(reader.Capture, Match) error, _ func(reader.Capture, error)) error {
@@ -188,7 +279,7 @@ func everyPage(Query) (Search, error) {
 	}, nil
 }
 
-func TestSearchPagesThroughEverythingOnce(t *testing.T) {
+func TestPatternSearchPagesThroughEverythingOnce(t *testing.T) {
 	var records []rec
 	var latest, all []string
 	for i := range resultsPerPage + 5 {
@@ -202,15 +293,15 @@ func TestSearchPagesThroughEverythingOnce(t *testing.T) {
 	}
 	v := visit(t, append(records, rec{URL: "http://b.example/"})...)
 	v.opts.Compile = everyPage
-	if got := v.walk("/search?q=x&in=example,a)/"); !slices.Equal(got, latest) {
+	if got := v.walk("/search?for=pattern&q=x&in=example,a)/"); !slices.Equal(got, latest) {
 		t.Errorf("the latest versions are %q", got)
 	}
-	if got := v.walk("/search?q=x&in=example,a)/&all=on"); !slices.Equal(got, all) {
+	if got := v.walk("/search?for=pattern&q=x&in=example,a)/&all=on"); !slices.Equal(got, all) {
 		t.Errorf("all versions are %q", got)
 	}
 }
 
-func TestSearchSendsAResultBeforeItEnds(t *testing.T) {
+func TestPatternSearchSendsAResultBeforeItEnds(t *testing.T) {
 	v := visit(t, pagesAt("http://a.example/")...)
 	v.opts.Compile = func(Query) (Search, error) {
 		return func(ctx context.Context, r *reader.Reader, captures reader.Captures, found func(reader.Capture, Match) error, failed func(reader.Capture, error)) error {
@@ -222,7 +313,7 @@ func TestSearchSendsAResultBeforeItEnds(t *testing.T) {
 	}
 	server := httptest.NewServer(v)
 	defer server.Close()
-	resp, err := http.Get(server.URL + "/search?q=x")
+	resp, err := http.Get(server.URL + "/search?for=pattern&q=x")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -245,7 +336,8 @@ func TestArchivedTextStaysText(t *testing.T) {
 	v.opts.Compile = everyPage
 	for _, path := range []string{
 		"/browse?in=example,a)/", "/browse?q=" + url.QueryEscape(markup), "/browse?near=" + url.QueryEscape(page),
-		"/timeline?url=" + url.QueryEscape(page), "/diff?url=" + url.QueryEscape(page), "/search?all=on&q=" + url.QueryEscape(page),
+		"/timeline?url=" + url.QueryEscape(page), "/diff?url=" + url.QueryEscape(page), "/search?for=pattern&all=on&q=" + url.QueryEscape(page),
+		"/search?q=injected", "/search?q=injected&in=" + url.QueryEscape("example,a)/"+markup+"/"),
 	} {
 		if got := v.get(path, http.StatusOK); strings.Contains(got, "<injected") || !strings.Contains(got, "&lt;injected&gt;") {
 			t.Errorf("%s:\n%s", path, got)
@@ -290,18 +382,19 @@ func TestGuards(t *testing.T) {
 	}
 }
 
-func TestCensusCountsChangesNotRevisits(t *testing.T) {
+func TestSummaryCountsChangesNotRevisits(t *testing.T) {
 	const site = "http://a.example/"
 	r, err := reader.Open(t.Context(), handmade.WARC(t,
 		rec{URL: site, Year: 2001, Body: "one"}, rec{URL: site, Year: 2002, Status: http.StatusNotFound, Body: "gone"},
 		rec{URL: site, Year: 2003, Body: "one"}, rec{URL: site, Year: 2004, Body: "two"},
 		rec{URL: site + "Copy", Year: 2001, Body: "two"}, rec{URL: site + "copy", Year: 2002, Body: "two"},
+		rec{URL: "metadata://gnu.org/software/wget/warc/wget.log"},
 	))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer r.Close()
-	got, err := takeCensus(t.Context(), r.All())
+	got, err := summarize(t.Context(), r.All())
 	if err != nil {
 		t.Fatal(err)
 	}

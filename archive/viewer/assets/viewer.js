@@ -1,4 +1,4 @@
-// Comforts only: every page works without this script.
+// Conveniences only: every page works without this script.
 "use strict";
 
 // "/" goes to the search box, "j" and "k" step through a list, "[" and "]" turn the page.
@@ -24,19 +24,33 @@ addEventListener("keydown", event => {
   }
 });
 
-// The overview fetches itself again, as often as it says, to follow a run.
+// A page with parts that change fetches itself again, as often in seconds as their
+// data-refresh says, and replaces them. It says so while the server does not answer.
 async function follow() {
-  for (let shown; (shown = document.querySelector("[data-refresh]")); ) {
-    await new Promise(resume => setTimeout(resume, 1000 * shown.dataset.refresh));
+  const received = new Map(); // each part's markup, by id, without what the user has done to it
+  for (let parts; (parts = [...document.querySelectorAll("[data-refresh]")]).length; ) {
+    await new Promise(resume => setTimeout(resume, 1000 * Math.min(...parts.map(part => part.dataset.refresh))));
     if (document.hidden) continue;
-    const markup = await fetch(location.href).then(reply => reply.text()).catch(() => "");
-    const next = new DOMParser().parseFromString(markup, "text/html").querySelector("[data-refresh]");
-    if (next && !next.isEqualNode(shown)) {
-      const focused = [...shown.querySelectorAll("a")].indexOf(document.activeElement);
-      shown.replaceWith(next);
-      next.querySelectorAll("a")[focused]?.focus({ preventScroll: true });
+    const markup = await fetch(location.href).then(reply => reply.text()).catch(() => null);
+    document.getElementById("lost").hidden = markup !== null;
+    const page = new DOMParser().parseFromString(markup ?? "", "text/html");
+    for (const part of parts) {
+      const next = page.getElementById(part.id);
+      if (next && next.outerHTML !== (received.get(part.id) ?? part.outerHTML)) {
+        received.set(part.id, next.outerHTML);
+        replace(part, next);
+      }
     }
   }
+}
+
+// replace keeps the focus where it was, and open notices open.
+function replace(part, next) {
+  const focused = [...part.querySelectorAll("a, summary")].indexOf(document.activeElement);
+  const opened = [...part.querySelectorAll("details[open]")].map(notice => notice.id);
+  for (const notice of next.querySelectorAll("details")) notice.open = opened.includes(notice.id);
+  part.replaceWith(next);
+  next.querySelectorAll("a, summary")[focused]?.focus({ preventScroll: true });
 }
 
 follow();

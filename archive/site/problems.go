@@ -1,0 +1,156 @@
+package site
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+
+	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
+	"sitewarc/archive/weburl"
+	"sitewarc/resume"
+)
+
+// A ProblemKind names one of a site's lists of what it lacks or doubts.
+type ProblemKind string
+
+// Each kind has a log of its own.
+const (
+	FailedCaptures    ProblemKind = "failed"
+	MissingRequisites ProblemKind = "missing"
+	CutURLs           ProblemKind = "cut"
+	DoubtfulCaptures  ProblemKind = "doubtful"
+	ShadowedCaptures  ProblemKind = "shadowed"
+	IgnoredRows       ProblemKind = "ignored"
+	ImportLosses      ProblemKind = "import_damage"
+)
+
+// A Problem is a line of any of those logs. Each kind fills in some of the fields.
+type Problem struct {
+	URL       string `json:"url"`
+	Timestamp string `json:"timestamp"`
+	Referrer  string `json:"referrer"`
+	Attempts  int    `json:"attempts"`
+	Reason    string `json:"reason"`
+	Rule      string `json:"rule"` // a cut has this in place of a reason
+	File      string `json:"file"` // an import's loss has this and the next two in place of a URL
+	Offset    int64  `json:"offset"`
+	Length    int64  `json:"length"`
+}
+
+// Problems streams a list in the order of its log. An error ends it.
+type Problems = iter.Seq2[Problem, error]
+
+// problemLists gives each kind's log, and the query that the log is written from, if any.
+var problemLists = map[ProblemKind]struct {
+	log   func(layout.Dir) string
+	query func(resume.Queries) Problems
+}{
+	FailedCaptures:    {layout.Dir.Failures, problemsOf(resume.Queries.Failures, endedProblem)},
+	MissingRequisites: {layout.Dir.Missing, problemsOf(resume.Queries.MissingRequisites, missingProblem)},
+	CutURLs:           {layout.Dir.Cut, nil},
+	DoubtfulCaptures:  {layout.Dir.Doubtful, nil},
+	ShadowedCaptures:  {layout.Dir.Shadowed, problemsOf(resume.Queries.ShadowedRows, endedProblem)},
+	IgnoredRows:       {layout.Dir.Ignored, problemsOf(resume.Queries.IgnoredRows, endedProblem)},
+	ImportLosses:      {layout.Dir.Damage, nil},
+}
+
+// ReadProblems streams one of a site's lists as it stands now, without its first skip
+// entries. Logs are written when a run ends, so during a run, and after one that was
+// killed, the list comes from the state. A copy has only its logs, and may lack those.
+func ReadProblems(dir layout.Dir, kind ProblemKind, skip int) Problems {
+	list := problemLists[kind]
+	report, _ := ReadReport(dir) // without one, no run is known to have ended
+	if list.query == nil || !report.FinishedAt.IsZero() && !dir.IsBeingWritten() && disk.Exists(list.log(dir)) {
+		return readProblemLog(list.log(dir), skip)
+	}
+	return func(yield func(Problem, error) bool) {
+		state, err := resume.OpenReadOnly(dir.State())
+		if errors.Is(err, fs.ErrNotExist) {
+			readProblemLog(list.log(dir), skip)(yield)
+			return
+		}
+		if err != nil {
+			yield(Problem{}, err)
+			return
+		}
+		defer state.Close()
+		read := 0
+		for p, err := range list.query(state.Queries) {
+			read++
+			if (err != nil || read > skip) && !yield(p, err) {
+				return
+			}
+		}
+	}
+}
+
+// CountProblems returns the length of each of a site's lists.
+func CountProblems(dir layout.Dir) (map[ProblemKind]int64, error) {
+	counts := map[ProblemKind]int64{}
+	for kind := range problemLists {
+		for _, err := range ReadProblems(dir, kind, 0) {
+			if err != nil {
+				return nil, err
+			}
+			counts[kind]++
+		}
+	}
+	return counts, nil
+}
+
+func readProblemLog(path string, skip int) Problems {
+	return func(yield func(Problem, error) bool) {
+		log, err := os.Open(path)
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				yield(Problem{}, err)
+			}
+			return
+		}
+		defer log.Close()
+		lines := bufio.NewScanner(log)
+		lines.Buffer(nil, 16*weburl.MaxSize) // two URLs and a reason, with JSON's escapes
+		for number := 1; lines.Scan(); number++ {
+			if number <= skip {
+				continue
+			}
+			var p Problem
+			if err := json.Unmarshal(lines.Bytes(), &p); err != nil {
+				p = Problem{File: path, Reason: fmt.Sprintf("line %d cannot be read: %v", number, err)}
+			}
+			p.Reason = cmp.Or(p.Reason, p.Rule)
+			if !yield(p, nil) {
+				return
+			}
+		}
+		if err := lines.Err(); err != nil {
+			yield(Problem{}, fmt.Errorf("%s: %w", path, err))
+		}
+	}
+}
+
+func problemsOf[T any](query func(resume.Queries) iter.Seq2[T, error], problem func(T) Problem) func(resume.Queries) Problems {
+	return func(q resume.Queries) Problems {
+		return func(yield func(Problem, error) bool) {
+			for row, err := range query(q) {
+				if !yield(problem(row), err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func endedProblem(e resume.Ended) Problem {
+	return Problem{URL: e.URL, Timestamp: e.Timestamp, Referrer: e.Referrer, Attempts: e.Attempts, Reason: e.Reason}
+}
+
+func missingProblem(e resume.Ended) Problem {
+	return Problem{URL: e.URL, Referrer: e.Referrer, Reason: e.Reason}
+}
