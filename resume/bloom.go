@@ -16,8 +16,8 @@ type bloomFilter struct {
 	bits [1 << 19]atomic.Uint64
 }
 
-// sieveKey is a digest, a SURT key, or that and a timestamp.
-type sieveKey [2]string
+// filterKey is a digest, a SURT key, or that and a timestamp.
+type filterKey [2]string
 
 func newBloomFilter() *bloomFilter { return &bloomFilter{seed: maphash.MakeSeed()} }
 
@@ -25,13 +25,13 @@ func (s *bloomFilter) add(r *Record) {
 	if s == nil {
 		return
 	}
-	for _, key := range []sieveKey{{r.Digest}, {r.SURT}, {r.SURT, r.Timestamp}} {
+	for _, key := range []filterKey{{r.Digest}, {r.SURT}, {r.SURT, r.Timestamp}} {
 		word, bit := s.place(key)
 		word.Or(bit)
 	}
 }
 
-func (s *bloomFilter) mayHave(key sieveKey) bool {
+func (s *bloomFilter) mayHave(key filterKey) bool {
 	if s == nil {
 		return true
 	}
@@ -39,7 +39,7 @@ func (s *bloomFilter) mayHave(key sieveKey) bool {
 	return word.Load()&bit != 0
 }
 
-func (s *bloomFilter) place(key sieveKey) (word *atomic.Uint64, bit uint64) {
+func (s *bloomFilter) place(key filterKey) (word *atomic.Uint64, bit uint64) {
 	hash := maphash.Comparable(s.seed, key)
 	return &s.bits[hash/64%uint64(len(s.bits))], 1 << (hash % 64)
 }

@@ -97,7 +97,7 @@ func (tx *Tx) ForgetRecord(id int64) error { return tx.exec(`DELETE FROM records
 
 // Spellings returns the URLs that have captures under a SURT key, which replay takes for one.
 func (q Queries) Spellings(surt string) ([]Dated, error) {
-	if !q.filter.mayHave(sieveKey{surt}) {
+	if !q.filter.mayHave(filterKey{surt}) {
 		return nil, nil
 	}
 	return list[Dated](q, `SELECT url_key, url, max(timestamp) FROM records WHERE serial > 0 AND surt = ? GROUP BY url_key`, surt)
@@ -150,7 +150,7 @@ func (q Queries) CapturesAtKey(surt, timestamp string) ([]Record, error) {
 // digest. Most of a run's items are like none, and asking this costs a fraction of
 // asking for records. An empty digest is like none.
 func (q Queries) Resembles(u URL, timestamp, digest string) (bool, error) {
-	if !q.filter.mayHave(sieveKey{u.SURT, timestamp}) && (digest == "" || !q.filter.mayHave(sieveKey{digest})) {
+	if !q.filter.mayHave(filterKey{u.SURT, timestamp}) && (digest == "" || !q.filter.mayHave(filterKey{digest})) {
 		return false, nil
 	}
 	return scalar[bool](q, `SELECT EXISTS (SELECT 1 FROM records WHERE serial > 0 AND surt = ? AND url_key = ? AND timestamp = ?)
@@ -159,7 +159,7 @@ func (q Queries) Resembles(u URL, timestamp, digest string) (bool, error) {
 
 // CapturesOf streams a URL's captures, newest first.
 func (q Queries) CapturesOf(u URL) iter.Seq2[Record, error] {
-	if !q.filter.mayHave(sieveKey{u.SURT}) {
+	if !q.filter.mayHave(filterKey{u.SURT}) {
 		return func(func(Record, error) bool) {}
 	}
 	return all[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? ORDER BY timestamp DESC, r.id DESC`, u.SURT, u.Key)
@@ -187,9 +187,9 @@ func (q Queries) Original(source, digest, mime string) (*Record, error) {
 		AND source = ?1 AND listed_digest IN ('', ?2) AND ?3 IN ('', mime, listed_mime)`, source, digest, mime)
 }
 
-// Holders streams the captures that hold a payload themselves.
-func (q Queries) Holders(digest string) iter.Seq2[Record, error] {
-	return all[Record](q, selectRecords+`WHERE serial > 0 AND digest = ? AND type IN ('response', 'resource')`, digest)
+// Holders streams the captures that hold a payload themselves, by either spelling of its digest.
+func (q Queries) Holders(digest, respelled string) iter.Seq2[Record, error] {
+	return all[Record](q, selectRecords+`WHERE serial > 0 AND digest IN (?, ?) AND type IN ('response', 'resource')`, digest, respelled)
 }
 
 // HoldersAt streams a URL's captures in one second that hold their payload themselves.

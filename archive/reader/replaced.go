@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"sitewarc/archive/disk"
-	"sitewarc/cdxj"
 )
 
 // laterReader sees a site as it is since a WARC was replaced, as one is by a
@@ -35,7 +34,7 @@ func (l *laterReader) find(c Capture) (Capture, bool) {
 }
 
 func (l *laterReader) lookUp(c Capture) (Capture, bool) {
-	for moved, err := range l.reader.copies(cdxj.Key(c.Request.URL(c.URL)) + " " + c.Timestamp) {
+	for moved, err := range (sidecarIndex{l.reader}).AtURL(c, c.URL, c.Timestamp) {
 		same := moved.URL == c.URL && moved.Digest == c.Digest && moved.Status == c.Status && moved.MIME == c.MIME
 		if err == nil && same && disk.Exists(moved.Path) {
 			return moved, true

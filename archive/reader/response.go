@@ -36,16 +36,17 @@ type Response struct {
 }
 
 // Open opens a capture. The caller must close it.
-func (r *Reader) Open(c Capture) (*Response, error) { return r.OpenWith(c, r.Resolve) }
+func (r *Reader) Open(c Capture) (*Response, error) { return r.OpenWith(sidecarIndex{r}, c) }
 
-func (r *Reader) OpenWith(c Capture, original func(Capture, Reference) (Capture, error)) (*Response, error) {
+// OpenWith is [Reader.Open] with another index in which to find a revisit's original.
+func (r *Reader) OpenWith(index Index, c Capture) (*Response, error) {
 	resp := &Response{Capture: c, Original: c}
 	var err error
 	if c.IsRevisit() {
 		if resp.Header, resp.Head, err = r.Headers(c); err != nil {
 			return nil, err
 		}
-		if resp.Original, err = original(c, ReferenceOf(resp.Header)); err != nil {
+		if resp.Original, err = r.ResolveIn(index, c, ReferenceOf(resp.Header)); err != nil {
 			return nil, err
 		}
 	}
@@ -129,6 +130,9 @@ func (resp *Response) Partial() bool {
 
 // Codings returns the content codings that the stored payload really has.
 func (resp *Response) Codings() []string { return resp.codings }
+
+// StoredSize returns the size of the payload as its record holds it.
+func (resp *Response) StoredSize() int64 { return resp.stored.PayloadLength() }
 
 // Encoded returns the payload with its content codings still on. It takes the place of Read.
 func (resp *Response) Encoded() io.Reader { return resp.entity }

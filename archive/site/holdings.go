@@ -27,7 +27,7 @@ func KeysOf(url string) resume.URL {
 func (s *Site) Read(rec resume.Record, use func(*reader.Response) error) error {
 	s.reading.RLock()
 	defer s.reading.RUnlock()
-	resp, err := s.reader.OpenWith(s.captureOf(rec), s.original)
+	resp, err := s.reader.OpenWith(stateIndex{s}, s.captureOf(rec))
 	if err != nil {
 		return err
 	}
@@ -59,47 +59,40 @@ func (s *Site) captureOf(rec resume.Record) reader.Capture {
 	return reader.Capture{Line: capture.LineOf(rec), Place: reader.Place{Path: filepath.Join(s.Archive(c), rec.Filename), Site: string(s.Dir), Collection: c}}
 }
 
-// original is [reader.Reader.Resolve] with the state in place of the indexes.
-func (s *Site) original(revisit reader.Capture, ref reader.Reference) (reader.Capture, error) {
-	if ref.Empty {
-		return revisit, nil
+// stateIndex is the [reader.Index] of a site's committed captures, which its sidecars may not have yet.
+type stateIndex struct{ site *Site }
+
+func (x stateIndex) AtURL(_ reader.Capture, url, timestamp string) reader.Captures {
+	if timestamp == "" {
+		return x.captures(x.site.state.CapturesOf(KeysOf(url)))
 	}
-	switch named, err := s.state.RecordByID(ref.RecordID); {
-	case err != nil:
-		return reader.Capture{}, err
-	case named != nil && named.Serial > 0 && named.Type != "revisit":
-		return s.captureOf(*named), nil
-	case named == nil && ref.OnlyByID():
-		return reader.Capture{}, reader.NoOriginal(revisit)
-	case ref.OnlyByID() && named.Type == "revisit" && named.Timestamp < revisit.Timestamp:
-		earlier := s.captureOf(*named)
-		header, _, err := s.reader.Headers(earlier)
-		if err != nil {
-			return reader.Capture{}, err
+	return x.captures(x.site.state.HoldersAt(KeysOf(url), timestamp))
+}
+
+// WithPayload also tries the digest as the revisit spells it, since the state keeps each record's own spelling.
+func (x stateIndex) WithPayload(revisit reader.Capture, payloadKey string) reader.Captures {
+	return x.captures(x.site.state.Holders(revisit.Digest, payloadKey))
+}
+
+func (x stateIndex) WithID(id string) reader.Captures {
+	return func(yield func(reader.Capture, error) bool) {
+		switch rec, err := x.site.state.RecordByID(id); {
+		case err != nil:
+			yield(reader.Capture{}, err)
+		case rec != nil && rec.Serial > 0:
+			yield(x.site.captureOf(*rec), nil)
 		}
-		return s.original(earlier, reader.ReferenceOf(header))
 	}
-	// The last search also finds a digest that the two records spell differently.
-	var searches []iter.Seq2[resume.Record, error]
-	if ref.Timestamp != "" {
-		searches = append(searches, s.state.HoldersAt(KeysOf(ref.URL), ref.Timestamp))
-	}
-	if ref.Payload != "" {
-		searches = append(searches, s.state.Holders(revisit.Digest), s.state.Holders(ref.Payload))
-	}
-	for _, candidates := range append(searches, s.state.CapturesOf(KeysOf(ref.URL))) {
-		original, found, err := ref.Choose(revisit, func(yield func(reader.Capture, error) bool) {
-			for rec, err := range candidates {
-				if !yield(s.captureOf(rec), err) {
-					return
-				}
+}
+
+func (x stateIndex) captures(records iter.Seq2[resume.Record, error]) reader.Captures {
+	return func(yield func(reader.Capture, error) bool) {
+		for rec, err := range records {
+			if !yield(x.site.captureOf(rec), err) {
+				return
 			}
-		})
-		if found || err != nil {
-			return original, err
 		}
 	}
-	return reader.Capture{}, reader.NoOriginal(revisit)
 }
 
 // Original returns the committed capture that holds the payload of a revisit,
@@ -107,7 +100,7 @@ func (s *Site) original(revisit reader.Capture, ref reader.Reference) (reader.Ca
 func (s *Site) Original(revisit resume.Record, ref reader.Reference) (reader.Capture, error) {
 	s.reading.RLock()
 	defer s.reading.RUnlock()
-	return s.original(s.captureOf(revisit), ref)
+	return s.reader.ResolveIn(stateIndex{s}, s.captureOf(revisit), ref)
 }
 
 // isStorageError tells a failure to read a record from a fault of its payload.

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"sitewarc/archive/capture"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 	"sitewarc/resume"
 )
@@ -61,7 +62,7 @@ func sameImported(tx *resume.Tx, rec *resume.Record) (*resume.Record, error) {
 		if other.Type != "revisit" || rec.Type == "revisit" {
 			return &other, nil
 		}
-		for _, err := range tx.Holders(rec.Digest) {
+		for _, err := range tx.Holders(rec.Digest, reader.PayloadKey(rec.Digest)) {
 			return &other, err
 		}
 	}
