@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"math"
 	"runtime"
 	"slices"
 
@@ -196,10 +197,26 @@ func MetaOf(rec resume.Record, resp *reader.Response) *tree.Meta {
 	return meta
 }
 
+// A .body ends once it has passed both of these, so that a few small replies cannot fill
+// the disk. The WARC holds the payload whole.
+const (
+	bodyFloor = 64 << 20
+	bodyRatio = 200
+)
+
+var errBodyLimit = errors.New("decoded payload is over the tree's limit of 64 MiB and 200 times its stored size")
+
 // CopyBody writes a capture's .body, and notes its size in meta. A payload that
 // stops decoding gives the part that did, and meta says why.
 func CopyBody(w io.Writer, resp *reader.Response, meta *tree.Meta) (err error) {
-	meta.Size, err = record.Pour(w, resp)
+	body := &io.LimitedReader{R: resp, N: math.MaxInt64}
+	if len(resp.Codings()) > 0 {
+		body.N = max(bodyFloor, bodyRatio*resp.StoredSize())
+	}
+	meta.Size, err = record.Pour(w, body)
+	if err == nil && body.N == 0 {
+		err = errBodyLimit
+	}
 	meta.Truncated = resp.Truncated
 	if err != nil && len(resp.Codings()) > 0 && !isStorageError(err) {
 		meta.DecodeError, meta.Truncated = err.Error(), true
