@@ -87,13 +87,13 @@ linters:
         archive-commands:
           list-mode: lax
           files: ["${base-path}/archive/{verify,repair,recompress,release,importer,remove,export,search,replay,viewer}/**", "!$test"]
-          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/archive/layout, sitewarc/archive/capture, sitewarc/archive/reader, sitewarc/archive/site, sitewarc/resume, sitewarc/cdxj]
+          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/archive/layout, sitewarc/archive/capture, sitewarc/archive/reader, sitewarc/archive/site, sitewarc/archive/fulltext, sitewarc/resume, sitewarc/cdxj]
           deny: [{ pkg: sitewarc/, desc: "none of these imports another" }]
         site:
           list-mode: lax
-          files: ["${base-path}/archive/site/**", "!$test"]
+          files: ["${base-path}/archive/{site,fulltext}/**", "!$test"]
           allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/archive/layout, sitewarc/archive/capture, sitewarc/archive/reader, sitewarc/resume, sitewarc/cdxj]
-          deny: [{ pkg: sitewarc/, desc: "the writer imports only the packages below it" }]
+          deny: [{ pkg: sitewarc/, desc: "the writer and the search index import only the packages below them" }]
         reader:
           list-mode: lax
           files: ["${base-path}/archive/reader/**", "!$test"]
