@@ -2,8 +2,6 @@ package cmd
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -38,7 +36,9 @@ func reportLines(site layout.Dir, r site.Report) []string {
 	note(r.Mismatched > 0, "%s kept with a digest other than the listed one.", count(r.Mismatched, "capture"))
 	note(r.Totals.Captures > 0, "The site holds %s from %s to %s, in %s.",
 		count(r.Totals.Captures, "capture"), day(r.Totals.First), day(r.Totals.Last), size(r.Totals.Bytes))
-	note(len(r.Cut) > 0, "Links cut: %s.", cuts(r.Cut))
+	for _, line := range crawlLines(site, r.CrawlSummary) {
+		note(true, "%s", line)
+	}
 	note(r.Failed > 0, "Failures are listed in %s; the same command with --retry-failed tries them again.", site.Failures())
 	note(r.FailedElsewhere > 0, "%s has %s from a run with other flags, such as --requisites; --retry-failed needs those flags too.",
 		site.Failures(), count(r.FailedElsewhere, "failure"))
@@ -61,14 +61,6 @@ func outcomes(r site.Run) string {
 		if rare.n > 0 {
 			parts = append(parts, humanize.Comma(int64(rare.n))+" "+rare.name)
 		}
-	}
-	return strings.Join(parts, ", ")
-}
-
-func cuts(counts map[string]int) string {
-	var parts []string
-	for _, kind := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, strings.ReplaceAll(kind, "_", " ")+" "+humanize.Comma(int64(counts[kind])))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -2,9 +2,9 @@ package fetch
 
 import (
 	"cmp"
-	"maps"
 	"time"
 
+	"sitewarc/archive/site"
 	"sitewarc/resume"
 )
 
@@ -90,10 +90,7 @@ func (p *pass[P]) commit(group []*outcome[P]) error {
 	var added tally
 	err := p.Sink.Commit(products, func(tx *resume.Tx) error {
 		for _, o := range group {
-			if err := tx.Finish(p.listing, o.item, o.ended().Outcome); err != nil {
-				return err
-			}
-			if err := p.enqueue(tx, o.Next, &added); err != nil {
+			if err := p.record(tx, o, &added); err != nil {
 				return err
 			}
 		}
@@ -119,6 +116,36 @@ func (p *pass[P]) commit(group []*outcome[P]) error {
 	return nil
 }
 
+// record notes an outcome in the state, with the items that it leads to.
+func (p *pass[P]) record(tx *resume.Tx, o *outcome[P], added *tally) error {
+	if err := tx.Finish(p.listing, o.item, o.ended().Outcome); err != nil {
+		return err
+	}
+	if err := p.enqueue(tx, o.Next, added); err != nil {
+		return err
+	}
+	for _, cut := range o.LeftOut {
+		if err := p.leaveOut(tx, cut); err != nil {
+			return err
+		}
+	}
+	if o.Also == nil {
+		return nil
+	}
+	return o.Also(tx)
+}
+
+func (p *pass[P]) leaveOut(tx *resume.Tx, cut resume.CutItem) error {
+	if p.recent.hasKey(cut.Key) {
+		return nil
+	}
+	p.recent.add(resume.Item{Key: cut.Key, Version: resume.CutVersion})
+	if kept, err := site.WithoutRemoved(tx.Queries, []resume.Item{cut.Item}); len(kept) == 0 {
+		return err
+	}
+	return tx.AddCut(p.listing, p.number, cut)
+}
+
 func (o *outcome[P]) addTo(progress *Progress) {
 	progress.Queued = max(0, progress.Queued-1)
 	progress.Finished++
@@ -135,12 +162,8 @@ func (o *outcome[P]) addTo(progress *Progress) {
 		progress.Skipped++
 	case resume.Done, resume.Queued, resume.Parked, resume.Waiting:
 	}
-	if len(o.Cut) > 0 {
-		cut := maps.Clone(o.Cut) // an observer may still hold the last map
-		for kind, n := range progress.Cut {
-			cut[kind] += n
-		}
-		progress.Cut = cut
+	for _, receipt := range o.Stored {
+		progress.Count(receipt)
 	}
 	for _, product := range o.Products {
 		progress.Count(product.Receipt())

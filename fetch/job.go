@@ -43,9 +43,7 @@ func (j *Job) Claim(ctx context.Context, key string) (bool, error) {
 		return true, nil
 	}
 	j.freeSlot()
-	j.lane.count(-1)
-	err := parallel.Await(ctx, held)
-	if j.lane.count(+1); err != nil {
+	if err := parallel.Await(ctx, held); err != nil {
 		return false, err
 	}
 	return false, j.takeSlot(ctx)
@@ -109,7 +107,6 @@ func (j *Job) freeSlot() {
 func (j *Job) end() {
 	j.freeClaims()
 	<-j.lane.room
-	j.lane.count(-1)
 	j.lane.running.Done()
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"sitewarc/archive/parallel"
 	"sitewarc/resume"
 )
 
@@ -16,6 +17,13 @@ const (
 	window   = 1024
 	readSize = 256
 )
+
+// lane is what the jobs of one host share.
+type lane struct {
+	slots   chan struct{}  // one for each job that a source is working on
+	room    chan struct{}  // one for each job that has not ended
+	running sync.WaitGroup // the jobs, and the goroutines that work on them
+}
 
 // schedule keeps a lane running for each host with work, until there is none
 // and the listing has ended.
@@ -39,7 +47,10 @@ func (p *pass[P]) schedule(ctx context.Context) {
 			})
 		}
 		if listed && len(running) == 0 {
-			return
+			if !p.recheck(ctx) {
+				return
+			}
+			continue
 		}
 		select {
 		case host := <-ended:
@@ -48,6 +59,19 @@ func (p *pass[P]) schedule(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// recheck lets the source queue finished items again, and reports whether it did.
+func (p *pass[P]) recheck(ctx context.Context) bool {
+	if p.scope.Recheck == nil {
+		return false
+	}
+	queued, err := p.scope.Recheck(ctx)
+	if err != nil {
+		p.stop(err)
+	}
+	p.observe(func(progress *Progress) { progress.Queued += queued })
+	return queued > 0
 }
 
 // waitingHosts returns hosts that have work and no lane, as many as may start.
@@ -82,13 +106,13 @@ func (p *pass[P]) runLane(ctx context.Context, host string) {
 	if host != "" {
 		workers = min(workers, otherWorkers)
 	}
-	l := &lane{slots: make(chan struct{}, workers), room: make(chan struct{}, max(window, workers)), quiet: make(chan struct{}, 1)}
+	l := &lane{slots: make(chan struct{}, workers), room: make(chan struct{}, max(window, workers))}
 	defer l.running.Wait()
 	spare := make(chan *Job)
 	defer close(spare)
 
 	for after := int64(0); ctx.Err() == nil; {
-		changed, idle, stuck := p.changed.wait(), len(l.room) == 0, l.isStuck()
+		changed, idle := p.changed.wait(), len(l.room) == 0
 		items, err := p.Sink.State().Next(p.listing.ID, resume.Queued, host, after, readSize)
 		if err != nil {
 			p.stop(err)
@@ -97,18 +121,14 @@ func (p *pass[P]) runLane(ctx context.Context, host string) {
 			if idle {
 				return
 			}
-			if stuck {
-				l.wakeOldest()
-			}
 			select {
 			case <-changed:
-			case <-l.quiet:
 			case <-ctx.Done():
 			}
 		}
 		for _, item := range items {
 			job := &Job{Item: item, workers: &p.workers, claims: &p.claims, lane: l}
-			if l.makeRoom(ctx) != nil || job.takeSlot(ctx) != nil {
+			if parallel.Acquire(ctx, l.room) != nil || job.takeSlot(ctx) != nil {
 				return
 			}
 			if p.scope.ClaimOf != nil {
@@ -122,7 +142,6 @@ func (p *pass[P]) runLane(ctx context.Context, host string) {
 
 // start gives a job to a spare goroutine, whose stack has grown already, or else to a new one.
 func (p *pass[P]) start(ctx context.Context, job *Job, spare chan *Job) {
-	job.lane.count(+1)
 	job.lane.running.Add(1)
 	select {
 	case spare <- job:

@@ -24,6 +24,11 @@ func (r *recent) has(item resume.Item) bool {
 	return listed && last.version == item.Version && last.depth <= item.Depth
 }
 
+func (r *recent) hasKey(key string) bool {
+	_, listed := r.byKey[key]
+	return listed
+}
+
 func (r *recent) add(item resume.Item) {
 	const entrySize = 64
 	if r.byKey == nil || r.size > maxRecent {

@@ -51,6 +51,9 @@ type Scope struct {
 	// The loop offers those claims in the order of listing, so that the first item
 	// gets one, and not the quickest.
 	ClaimOf func(item resume.Item) string
+	// Recheck, unless nil, is called each time the queue has run empty. It may queue
+	// finished items again, and returns how many. An error stops the run.
+	Recheck func(ctx context.Context) (queued int, err error)
 }
 
 // Page is a part of a listing.
@@ -69,7 +72,9 @@ type Result[P Product] struct {
 	Held     string // the WARC-Record-ID of a stored capture that settles the item
 	Products []P
 	Next     []resume.Item
-	Cut      map[string]int // adds to [site.Run.Cut]
+	LeftOut  []resume.CutItem
+	Also     func(*resume.Tx) error // unless nil, what else the source keeps in the state
+	Stored   []capture.Receipt      // of what the source has committed by itself, for the counts
 	Notices  []string
 }
 

@@ -31,10 +31,9 @@ type Run struct {
 	Mismatched int `json:"mismatched"`
 	// Sources says what each added, if there were several.
 	Sources []SourceCounts `json:"sources,omitempty"`
-	// Cut counts, by kind, the links that a crawl did not follow as they stood.
-	Cut map[string]int `json:"cut,omitempty"`
+	CrawlSummary
 
-	// Complete says that everything was listed, and nothing is queued or failed.
+	// Complete says that everything was listed, and nothing is queued, parked or failed.
 	Complete   bool      `json:"complete"`
 	Capped     bool      `json:"capped"` // a cap ended the listing
 	Error      string    `json:"error,omitempty"`
@@ -114,6 +113,9 @@ func (s *Site) writeReport() error {
 // writeManifests writes the report last: it vouches for all the rest.
 func (s *Site) writeManifests() error {
 	if err := writeLines(s, s.URLIndex(), s.urlIndex(), func(line urlLine) any { return line }); err != nil {
+		return err
+	}
+	if err := s.writeCrawlLogs(); err != nil {
 		return err
 	}
 	if err := s.report.Sum(s.state); err != nil {

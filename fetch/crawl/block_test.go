@@ -67,6 +67,26 @@ func (w *world) goodPages() int {
 	return strings.Count(w.run(0, "grep -l --collections content A~good~page out"), "/topic/")
 }
 
+// expectGoodLatest checks that the latest version of each of n topics is the real page.
+func (w *world) expectGoodLatest(n int) {
+	w.Helper()
+	last := map[string]string{}
+	for _, capture := range w.captures(host + "/topic/") {
+		if code, path, _ := strings.Cut(capture, " "); !strings.Contains(path, ".") {
+			last[path] = code
+		}
+	}
+	for path, code := range last {
+		if code != "200" {
+			w.Fatalf("the last capture of %s has status %s", path, code)
+		}
+	}
+	found := w.run(0, "grep -l --latest --collections content A~good~page out")
+	if good := strings.Count(found, "/topic/"); good != n {
+		w.Fatalf("%d latest versions are good, want %d: %q", good, n, w.captures(host+"/topic/"))
+	}
+}
+
 func (w *world) expectOnlyGoodPages(n int) {
 	w.Helper()
 	good := w.goodPages()
@@ -86,13 +106,13 @@ func TestBlockStopsTheCrawl(t *testing.T) {
 					w.blockAfter(6, board, block)
 					w.run(1, crawl, "forum.example is blocking us or has closed", "still queued")
 					// The streak, and around it what was under way and the files in between.
-					if report := w.report(); report.Complete || report.Failed > 0 || len(w.requests("")) > 70 {
-						w.Errorf("after %d requests, the report is %+v", len(w.requests("")), report.Run)
+					if report := w.report(); report.Complete || report.Failed > 0 || len(w.requests("/topic/")) > 70 {
+						w.Errorf("after %d requests, the report is %+v", len(w.requests("/topic/")), report.Run)
 					}
 					w.run(1, crawl, "is blocking us")
 					w.serve(host, board)
 					w.run(0, crawl)
-					w.expectOnlyGoodPages(n)
+					w.expectGoodLatest(n)
 				})
 			})
 		}
@@ -125,36 +145,67 @@ func TestClosedSectionIsNoBlock(t *testing.T) {
 	}
 }
 
-func TestAWallReplacesNoGoodPage(t *testing.T) {
+func TestPagesThatBecomeMembersOnlyAreStoredAndListed(t *testing.T) {
 	for _, name := range []string{"403", "redirect", "same text"} {
 		t.Run(name, func(t *testing.T) {
-			inWorld(t, topics(40), func(w *world) {
+			board := topics(20)
+			inWorld(t, board, func(w *world) {
 				w.run(0, crawl)
-				w.serve(host, except(topics(40), "/topic/", blocks()[name]))
-				w.run(2, crawl+"--refresh --exclude png|gone", "a page that was good now answers as many others do")
-				w.expectOnlyGoodPages(40)
+				w.serve(host, except(board, "/topic/1", blocks()[name]))
+				w.run(0, crawl+"--refresh --exclude png|gone", "0 failed", "10 captures may show a refusal")
+				w.expectLogged("doubtful", "/topic/", 10)
+				w.expectLogged("changes", "/topic/", 10)
+
+				w.serve(host, board)
+				time.Sleep(time.Minute)
+				w.run(0, crawl+"--retry-failed --exclude png|gone")
+				w.expectGoodLatest(20)
+				w.expectLogged("doubtful", "", 0)
 			})
 		})
 	}
 }
 
-func TestAWallBetweenPublicPagesReplacesNoGoodPage(t *testing.T) {
-	for _, name := range []string{"403", "redirect", "same text"} {
+func TestBlockThatPassesCostsNoPage(t *testing.T) {
+	for name, block := range blocks() {
 		t.Run(name, func(t *testing.T) {
-			board := topics(60)
+			board := topics(30)
 			inWorld(t, board, func(w *world) {
-				w.run(0, crawl)
-				members := http.NewServeMux()
-				for i := 0; i < 60; i += 2 {
-					members.Handle(fmt.Sprintf("/topic/%02d", i), blocks()[name])
-				}
-				members.Handle("/", board)
-				w.serve(host, members)
-				w.run(2, crawl+"--refresh", "30 failed")
-				w.expectOnlyGoodPages(90)
+				w.serve(host, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+					if n := len(w.requests("")); 8 < n && n <= 28 {
+						block(out, r)
+					} else {
+						board.ServeHTTP(out, r)
+					}
+				}))
+				w.run(0, crawl+"--collections content --exclude gone", "0 failed")
+				w.expectGoodLatest(30)
+				w.expectLogged("doubtful", "/topic/", 0)
 			})
 		})
 	}
+}
+
+func TestChallengeIsAFailure(t *testing.T) {
+	board := topics(20)
+	challenging := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case strings.HasSuffix(r.URL.Path, "0"):
+			w.Header().Set("Cf-Mitigated", "challenge")
+			w.WriteHeader(http.StatusForbidden)
+		case strings.HasSuffix(r.URL.Path, "5"):
+			html(w, `Making sure you're not a bot<script id="anubis_challenge"></script>`)
+		default:
+			board.ServeHTTP(w, r)
+		}
+	})
+	inWorld(t, challenging, func(w *world) {
+		w.run(2, crawl, "4 failed", "Cloudflare asks for a browser", "Anubis asks for a browser")
+		w.expectOnlyGoodPages(16)
+		w.serve(host, board)
+		w.run(0, crawl+"--retry-failed")
+		w.expectOnlyGoodPages(20)
+	})
 }
 
 func TestOnePageUnderManyURLsMayChange(t *testing.T) {
@@ -179,7 +230,7 @@ func TestBlockThatSparesTheSeedStopsEveryRun(t *testing.T) {
 		w.run(1, crawl, "is blocking us")
 		w.serve(host, board)
 		w.run(0, crawl)
-		w.expectOnlyGoodPages(60)
+		w.expectGoodLatest(60)
 	})
 }
 
@@ -234,21 +285,19 @@ func TestMoveToOtherURLsIsNoBlock(t *testing.T) {
 	}
 }
 
-func TestLoginOnTheSameScriptReplacesNoGoodPage(t *testing.T) {
-	wiki := numbered("/index.php?title=P", 40)
+func TestLoginOnTheSameScriptIsNoMove(t *testing.T) {
+	wiki := numbered("/index.php?title=P", 10)
+	wiki["/"] += `<meta name=generator content="MediaWiki 1.39">`
 	inWorld(t, wiki, func(w *world) {
 		w.run(0, crawl)
 		w.serve(host, except(wiki, "/index.php", func(out http.ResponseWriter, r *http.Request) {
 			http.Redirect(out, r, "/index.php?title=Special:UserLogin&returnto="+r.FormValue("title"), http.StatusFound)
 		}))
-		w.run(2, crawl+"--refresh", "40 failed")
-		if got := w.captures(host + "/index.php"); len(got) != 40 {
-			w.Errorf("the captures are %q", got)
-		}
+		w.run(0, crawl+"--refresh", "10 gone", "10 captures may show a refusal")
 	})
 }
 
-func TestDeletedWitnessIsNoBlock(t *testing.T) {
+func TestDeletionOfTheLastGoodPageIsNoBlock(t *testing.T) {
 	board := numbered("/topic/", 30)
 	for i := 15; i < 30; i++ {
 		delete(board, fmt.Sprint("/topic/", i))
@@ -276,7 +325,7 @@ func TestCookieForEachPageIsNoGate(t *testing.T) {
 func TestRefusedSeed(t *testing.T) {
 	inWorld(t, status(http.StatusForbidden), func(w *world) {
 		w.run(1, crawl, "the seed gives HTTP 403", "--no-block-check")
-		w.expectCaptures("")
+		w.expectCaptures("", "403 /robots.txt")
 		w.run(0, crawl+"--no-block-check")
 		w.expectCaptures("", "403 /", "403 /robots.txt")
 	})

@@ -1,6 +1,8 @@
 package crawl
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,11 +13,7 @@ import (
 	"sitewarc/resume"
 )
 
-// As in a browser, redirects and nesting have an end.
-const (
-	maxRedirects = 20
-	maxNest      = 8
-)
+const maxRedirects = 20
 
 // follower turns one reply into the items that come after it.
 type follower struct {
@@ -26,63 +24,153 @@ type follower struct {
 	self  string
 }
 
-// follow returns a result with what a reply leads to, and what was cut.
-func (c *Crawl) follow(t task, reply reply) result {
-	f := &follower{Crawl: c, task: t, reply: reply, self: t.url.String()}
+func (c *Crawl) newFollower(t task, reply reply) *follower {
+	return &follower{Crawl: c, task: t, reply: reply, self: t.url.String()}
+}
+
+// follow returns a result with what a reply leads to, and what is left out.
+func (c *Crawl) follow(t task, reply reply) (result, error) {
+	f := c.newFollower(t, reply)
 	if reply.unread != nil {
-		f.Notices = append(f.Notices, f.self+" is stored, but some of its links could not be read: "+reply.unread.Error())
+		f.noteUnread()
 	}
 	if t.Seed && reply.status >= http.StatusBadRequest {
-		c.tell(&f.result, "seed", "the seed %s answers HTTP %d", f.self, reply.status)
+		c.noticeOnce(&f.result, "seed", "the seed %s answers HTTP %d", f.self, reply.status)
 	}
-	if t.Role == asPage && t.url.Origin() != c.seed.Origin() {
+	if t.Role == asPage && t.url.Origin() != c.seed.Origin() && !t.Listed && c.isUnder(t.url) {
 		f.Next = append(f.Next, c.item(robotsURL(t.url), trail{Role: asRobots}, ""))
 	}
 	if reply.location != "" {
 		f.redirect()
+		return f.result, nil
 	}
-	for _, location := range reply.sitemaps {
-		if url, err := weburl.Resolve(f.self, location); err == nil {
-			u, _ := weburl.Split(url)
-			f.add(u, trail{Role: asSitemap, Nest: t.Nest + 1})
-		}
-	}
+	f.sitemaps()
 	// A file or a sitemap that turns out to be HTML is an error page, or a parked domain.
-	if !reply.isHTML || t.Role == asPage || t.Role == asFrame {
-		f.links()
+	if reply.isHTML && !t.Role.isPage() {
+		return f.result, nil
 	}
-	return f.result
+	err := f.links()
+	return f.result, err
 }
 
-func (f *follower) links() {
-	leads := f.reply.status < http.StatusMultipleChoices && (f.Role != asFrame || f.isUnder(f.url))
-	if leads && f.reply.fragments > 0 {
-		f.count(&f.result, cutFragments, f.reply.fragments)
+// noteUnread lists a page that is past a limit. Any other fault is the page's own, and hides nothing from us.
+func (f *follower) noteUnread() {
+	f.Notices = append(f.Notices, f.self+" is stored, but some of its links could not be read: "+f.reply.unread.Error())
+	limits := []error{page.ErrTooLarge, page.ErrTooManyLinks, page.ErrLinksTooLong, page.ErrTooDeep}
+	if slices.ContainsFunc(limits, func(limit error) bool { return errors.Is(f.reply.unread, limit) }) {
+		f.listSelf(cut(CutUnreadLinks, f.reply.unread.Error()))
 	}
-	steps := newStepper(f.task, f.reply.look)
+}
+
+// listSelf lists the page itself, for links of its that we cannot know.
+func (f *follower) listSelf(v verdict) {
+	listed := f.cutItem(f.url, f.trail, f.task.item.Referrer, v)
+	listed.Key = v.Kind + " " + listed.Key
+	f.LeftOut = append(f.LeftOut, listed)
+}
+
+func (f *follower) sitemaps() {
+	for _, location := range f.reply.sitemaps {
+		if url, err := weburl.Resolve(f.self, location); err == nil {
+			u, _ := weburl.Split(url)
+			f.add(f.onKnownOrigin(u, f.url), trail{Role: asSitemap, Nest: f.Nest + 1})
+		}
+	}
+	if f.Role == asRobots && f.reply.sitemaps == nil {
+		f.Next = append(f.Next, f.guessSitemap(f.task)...)
+	}
+}
+
+// guessSitemap returns the usual place of the sitemap, for a robots.txt that names none.
+func (c *Crawl) guessSitemap(robots task) []resume.Item {
+	u := robots.url
+	if robots.Via != nil && !c.seed.Owns(u) {
+		u, _ = weburl.Split(robots.Via[0])
+	}
+	u.Path, u.Query = "/sitemap.xml", ""
+	item := c.item(u, trail{Role: asSitemap, Guessed: true}, "")
+	item.Key = "guessed " + item.Key // a robots.txt may name it later
+	return []resume.Item{item}
+}
+
+func (f *follower) links() error {
+	leads := f.reply.status < http.StatusMultipleChoices && !f.Listed && (f.Role != asFrame || f.isUnder(f.url))
+	if leads {
+		f.counts.addShortened(CutFragments, f.reply.fragments)
+	}
+	place, err := f.placeInSeries(f.task, f.reply)
+	if err != nil {
+		return err
+	}
+	software := f.recognise()
+	if f.needsBrowser(f.task, f.reply) {
+		shell := trail{Role: asRendered, Listed: f.Listed, Depth: f.Depth, Link: f.Link, Software: software, Series: series{Steps: f.Series.Steps}}
+		f.Next = append(f.Next, f.Crawl.item(f.url, shell, f.task.item.Referrer))
+	}
 	for _, link := range f.reply.links {
 		u, _ := weburl.Split(link.URL)
-		u = f.onKnownOrigin(u)
+		u = f.onKnownOrigin(u, f.url)
+		next := trail{Software: software, Depth: f.Depth}
 		switch {
-		case link.Kind == page.Requisite && resourceloader.IsStartupScript(u):
-			f.add(u, trail{Role: asFile, Nest: f.Nest + 1, Modules: f.reply.modules})
 		case link.Kind == page.Requisite:
-			f.add(u, trail{Role: asFile, Nest: f.Nest + 1})
+			next.Role, next.Nest = asFile, f.Nest+1
+			if resourceloader.IsStartupScript(u) {
+				next.Modules = f.reply.modules
+			}
+			f.add(u, next)
 		case link.Kind == page.Frame, link.Kind == page.Refresh && f.Role == asFrame:
-			f.add(u, trail{Role: asFrame, Depth: f.Depth, Nest: f.Nest + 1})
+			next.Role, next.Nest = asFrame, f.Nest+1
+			f.add(u, next)
 		case leads:
-			next := trail{Role: asPage, Depth: f.Depth}
+			next.Role, next.Link, next.Series = asPage, styleOf(link), place.to(f.bare(u))
 			if link.Kind == page.Navigation {
 				next.Depth++
 			}
-			next.Empty, next.From = steps.to(f.bare(u))
-			switch v := f.add(u, next); {
-			case v == unwanted && f.reply.isHTML && isAttachment(u):
-				f.add(u, trail{Role: asFile})
-			case v == unwanted && f.Seed:
-				f.suggestFolder(u)
-			}
+			f.addPage(u, next)
 		}
+	}
+	return nil
+}
+
+func styleOf(link page.Link) linkStyle {
+	switch {
+	case link.Action:
+		return confirmedLink
+	case link.From == page.FromHandler:
+		return scriptedLink
+	}
+	return plainLink
+}
+
+// recognise returns the software that made a page. A feed or a style sheet has no
+// marks, and is taken for the work of the software that links to it.
+func (f *follower) recognise() []string {
+	if !f.reply.isHTML {
+		return f.Software
+	}
+	software := f.rules.markedInPage(f.reply.source)
+	if f.Role == asRendered {
+		software = slices.Clone(f.Software) // as its shell has it
+	}
+	for _, link := range f.reply.links {
+		if u, _ := weburl.Split(link.URL); u.Host == f.url.Host || f.seed.Owns(u) {
+			software = append(software, f.rules.markedByLink(targetOf(u, f.seed.Path))...)
+		}
+	}
+	slices.Sort(software)
+	return slices.Compact(software)
+}
+
+// addPage takes a picture or a download that a page links to from anywhere, as a requisite is.
+func (f *follower) addPage(u weburl.URL, t trail) {
+	v := f.queue(u, t)
+	if v.isUnwanted() && f.reply.isHTML && isAttachment(u) {
+		f.add(u, trail{Role: asFile, Link: t.Link, Software: t.Software})
+		return
+	}
+	f.leaveOut(u, t, v)
+	if v.Kind == CutScope && f.Seed {
+		f.suggestFolder(u)
 	}
 }
 
@@ -91,19 +179,10 @@ func (f *follower) links() {
 func (f *follower) suggestFolder(link weburl.URL) {
 	folder := f.opts.Filter
 	folder.Seed.Path, folder.Seed.Query = f.seed.Path[:strings.LastIndexByte(f.seed.Path, '/')+1], ""
-	if extension(f.seed.URL) != "" && folder.Under(link) && !f.isUnder(link) {
-		f.tell(&f.result, "folder", "not following %s: only URLs that start as the seed does are crawled; for the whole folder, use --seed %s", link, folder.Seed)
+	if extension(f.seed.URL) != "" && folder.Under(link) {
+		f.noticeOnce(&f.result, "folder",
+			"not following %s: only URLs that start as the seed does are crawled; for the whole folder, use --seed %s", link, folder.Seed)
 	}
-}
-
-// onKnownOrigin spells a link to the seed's host as the page that holds it is
-// spelled, with or without TLS and "www.". Replay makes no difference, and the
-// other spelling may not work, or show the whole site a second time.
-func (f *follower) onKnownOrigin(u weburl.URL) weburl.URL {
-	if u.Port == f.url.Port && f.seed.Owns(u) && f.seed.Owns(f.url) {
-		u.Scheme, u.Host = f.url.Scheme, f.url.Host
-	}
-	return u
 }
 
 // bare returns the URL to ask for in place of a link. A third party may need its
@@ -115,29 +194,50 @@ func (c *Crawl) bare(link weburl.URL) weburl.URL {
 	return withoutSession(link)
 }
 
-// add queues a link if it is wanted, and counts it if it is cut.
-func (f *follower) add(link weburl.URL, t trail) verdict {
+// add queues a link, or else lists it as left out.
+func (f *follower) add(link weburl.URL, t trail) { f.leaveOut(link, t, f.queue(link, t)) }
+
+// queue adds a link to the items that come next, unless its verdict is a cut.
+func (f *follower) queue(link weburl.URL, t trail) verdict {
 	u := link
 	if t.Round == 0 {
 		u = f.bare(link)
 	}
 	v := f.judge(u, t)
-	if v == wanted && t.Role == asPage && !t.Seed && !f.robots.known(u).allow(u) {
-		v = cutRobots
+	if !v.isCut() && t.Role == asPage && !t.Seed && !t.Listed {
+		if rule := f.robots.known(u).disallows(u); rule != "" && !f.isAllowed(u.String()) {
+			v = cut(CutRobots, rule)
+		}
 	}
-	if v != wanted {
-		f.cut(&f.result, v, u)
+	if v.isCut() {
 		return v
 	}
-	f.Next = append(f.Next, f.item(u, t, f.self))
+	f.Next = append(f.Next, f.Crawl.item(u, t, f.self))
 	if u != link {
-		f.cut(&f.result, cutSessionIDs, u)
-		f.tell(&f.result, "session", "asking for %s without what looks like a session id; --keep-session-ids keeps it", u)
+		f.counts.addShortened(CutSessionIDs, 1)
+		f.noticeOnce(&f.result, "session", "asking for %s without what looks like a session id; --keep-session-ids keeps it", u)
 		if alias, needed := f.aliasItem(link, u, f.self); needed {
 			f.Next = append(f.Next, alias)
 		}
 	}
-	return wanted
+	return v
+}
+
+func (f *follower) leaveOut(link weburl.URL, t trail, v verdict) {
+	if v.isCut() && !t.Guessed {
+		f.LeftOut = append(f.LeftOut, f.cutItem(link, t, f.self, v))
+	}
+}
+
+// cutItem returns what lists a link as left out. It holds no token or credential.
+func (c *Crawl) cutItem(link weburl.URL, t trail, referrer string, v verdict) resume.CutItem {
+	if link.Query != "" || v.Kind == CutToken || strings.Contains(link.Path, ";") {
+		link = withoutTokens(c.bare(link))
+	}
+	if c.opts.Session.LoggedIn() {
+		link, _ = weburl.Split(c.opts.Session.Redact(link.String()))
+	}
+	return resume.CutItem{Item: c.itemWithoutTrail(link, t, referrer), Cut: v.Cut}
 }
 
 func (f *follower) redirect() {
@@ -154,17 +254,25 @@ func (f *follower) redirect() {
 	}
 	// Coming back is no loop yet if it adds TLS, "www." or a session id, or brings a cookie.
 	same := slices.Contains(next.Via, to.String())
-	v := cutRedirectLoops
-	if len(next.Via) > maxRedirects || next.Round > 2 || same && (!next.Cookie || next.Round > 1) {
-		f.cut(&f.result, v, to)
-	} else if v = f.add(to, next); v == unwanted && f.Role == asPage && (isAttachment(f.url) || isAttachment(to)) {
-		next.Role, next.Seed = asFile, false
-		v = f.add(to, next)
+	var v verdict
+	switch {
+	case len(next.Via) > maxRedirects:
+		v = cut(CutRedirectLoops, fmt.Sprintf("it follows %d redirects in a row", maxRedirects))
+	case next.Round > 2 || same && (!next.Cookie || next.Round > 1):
+		v = cut(CutRedirectLoops, "the redirects come back to it")
+	default:
+		v = f.queue(to, next)
 	}
-	if f.Seed && v != wanted {
-		f.State, f.Reason = resume.Failed, "the seed redirects out of its scope: to "+to.String()+"; name that as the seed"
-		if v != unwanted {
-			f.Reason = "the seed redirects to a link that is cut: " + to.String() + " (" + string(v) + ")"
-		}
+	if v.isUnwanted() && f.Role == asPage && (isAttachment(f.url) || isAttachment(to)) {
+		next.Role, next.Seed = asFile, false
+		v = f.queue(to, next)
+	}
+	f.leaveOut(to, next, v)
+	switch shown := f.cutItem(to, next, "", v).URL; {
+	case !f.Seed || !v.isCut():
+	case v.isUnwanted():
+		f.State, f.Reason = resume.Failed, "the seed redirects out of its scope: to "+shown+"; name that as the seed"
+	default:
+		f.State, f.Reason = resume.Failed, "the seed redirects to a link that is cut: "+shown+" ("+v.Rule+")"
 	}
 }

@@ -1,108 +1,174 @@
 package crawl
 
 import (
+	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"sitewarc/archive/capture"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/weburl"
+	"sitewarc/resume"
 )
 
-// verdict is what becomes of a link. The cuts are counted in the report under these names.
-type verdict string
-
+// The kinds of cut, as cut.jsonl and the report name them.
 const (
-	wanted   verdict = ""
-	unwanted verdict = "unwanted" // the operator did not ask for it
+	// The user did not ask for these.
+	CutScope       = "scope"
+	CutFilter      = "filter"
+	CutDepth       = "depth"
+	CutCollections = "collections"
 
-	cutFragments     verdict = "fragments"
-	cutSessionIDs    verdict = "session_ids"
-	cutSkipList      verdict = "skip_list"
-	cutRobots        verdict = "robots"
-	cutRedirectLoops verdict = "redirect_loops"
-	cutRepeats       verdict = "repeated_segments"
-	cutEmpty         verdict = "empty_pages"
-	cutNesting       verdict = "nesting"
-	cutCredentials   verdict = "credentials"
+	// A request for these could do harm.
+	CutToken       = "token"
+	CutAction      = "action"
+	CutCredentials = "credentials"
+
+	CutSkipList = "skip_list"
+	CutRobots   = "robots"
+
+	// These may have no end.
+	CutRedirectLoops = "redirect_loops"
+	CutRepeats       = "repeated_segments"
+	CutNesting       = "nesting"
+	CutSeries        = resume.EndlessSeries
+	CutUnreadLinks   = resume.UnreadLinks
+	CutUnrendered    = "unrendered" // a page that may have more to show than the browser saw
+
+	// These are followed without that part, and only counted.
+	CutFragments  = "fragments"
+	CutSessionIDs = "session_ids"
 )
 
-// advice explains the cuts that may lose something, and names the flag that lifts each.
-func (v verdict) advice() string {
-	switch v {
-	case cutSkipList:
-		return "it only acts or repeats a page; --no-skip-list follows such links"
-	case cutRobots:
-		return "robots.txt disallows it; --ignore-robots follows such links"
-	case cutRepeats:
-		return "a part of it repeats too often; --max-repeats raises the limit"
-	case cutEmpty:
-		return "it goes on from a long run of pages with nothing new, as in a calendar; --max-empty-pages raises the limit"
-	}
-	return ""
+// As in a browser, nesting has an end. Modules import each other more deeply than frames nest.
+const (
+	maxNest     = 8
+	maxFileNest = 64
+)
+
+// verdict is what becomes of a link.
+type verdict struct {
+	resume.Cut      // zero if it is followed
+	anonymous  bool // it is requested without the user's credentials
 }
 
-// cut counts a link that is not followed as it stands, and explains the first of each kind.
-func (c *Crawl) cut(r *result, v verdict, u weburl.URL) {
-	if v == unwanted {
-		return
-	}
-	c.count(r, v, 1)
-	if v == cutCredentials { // which must not be printed either
-		c.tell(r, string(v), "not following links that hold one of your credentials or cookies; give only the cookies that the login needs")
-	}
-	if advice := v.advice(); advice != "" {
-		c.tell(r, string(v), "not following %s: %s", u, advice)
-	}
-}
+func cut(kind, rule string) verdict { return verdict{Cut: resume.Cut{Kind: kind, Rule: rule}} }
 
-func (*Crawl) count(r *result, v verdict, n int) {
-	if r.Cut == nil {
-		r.Cut = map[string]int{}
-	}
-	r.Cut[string(v)] += n
+func (v verdict) isCut() bool { return v.Kind != "" }
+
+// isUnwanted reports whether the link is outside what the user asked for.
+func (v verdict) isUnwanted() bool {
+	return v.Kind == CutScope || v.Kind == CutFilter || v.Kind == CutDepth || v.Kind == CutCollections
 }
 
 // judge applies the settings to a URL. It is asked when a link is found, and
 // again when its turn comes, since they may have changed in between.
 func (c *Crawl) judge(u weburl.URL, t trail) verdict {
-	o, url := &c.opts, u.String()
-	isPage := t.Role == asPage || t.Role == asFrame
-	switch {
-	case t.Seed && t.Via == nil:
-		return wanted
-	case !c.wants(u, t):
-		return unwanted
-	case o.Session.Reveals(url):
-		return cutCredentials
-	case t.Nest > maxNest:
-		return cutNesting
-	// A picture cannot log us out unless we are logged in.
-	case !o.NoSkipList && (t.Role == asPage || o.Session.LoggedIn() && c.seed.Owns(u)) && c.skips.matches(u):
-		return cutSkipList
-	case isPage && o.MaxRepeats > 0 && repeats(u, o.MaxRepeats):
-		return cutRepeats
-	case o.MaxEmpty > 0 && t.Empty/emptyCost >= o.MaxEmpty:
-		return cutEmpty
+	if t.isNamedByUser() || t.Role == asRobots && t.Via == nil {
+		return verdict{}
 	}
-	return wanted
+	if t.Role == asRendered {
+		return c.judgeRendered(u, t)
+	}
+	allowed := c.isAllowed(u.String()) || t.Route != "" && c.isAllowed(u.String()+t.Route)
+	if v := c.judgeScope(u, t); v.isCut() && !allowed {
+		return v
+	}
+	v := c.judgeHarm(u, t, allowed)
+	switch {
+	case v.isCut():
+	case t.Nest > maxFileNest, t.Nest > maxNest && t.Role != asFile:
+		return cut(CutNesting, fmt.Sprintf("it is nested %d deep", t.Nest))
+	case allowed:
+	case t.Role.isPage() && c.opts.MaxRepeats > 0 && repeats(u, c.opts.MaxRepeats):
+		return cut(CutRepeats, fmt.Sprintf("a part of it occurs more than %d times", c.opts.MaxRepeats))
+	case t.Series.whyParked(c.opts.MaxEmpty) != "":
+		return cut(CutSeries, t.Series.whyParked(c.opts.MaxEmpty))
+	}
+	return v
 }
 
-func (c *Crawl) wants(u weburl.URL, t trail) bool {
-	switch {
-	case t.Role == asRobots:
-		return true
-	case t.Seed:
-		return c.isUnder(u)
-	case c.opts.Filter.Excludes(u.String()), !c.mayWant(u, t.Role):
-		return false
-	case t.Role == asSitemap:
-		return c.opts.Depth == nil // it would put every page one link away
-	case t.Role != asPage:
-		return true
+// judgeRendered judges a page, and then the route that it is to be opened at.
+func (c *Crawl) judgeRendered(u weburl.URL, t trail) verdict {
+	t.Role, t.Seed = asPage, u == c.seed.URL && t.Route == ""
+	v := c.judge(u, t)
+	if t.Route == "" || v.isCut() {
+		return v
 	}
-	return (c.opts.Depth == nil || t.Depth <= *c.opts.Depth) && c.opts.Filter.Matches(c.onSeedPort(u).String())
+	if whole := u.String() + t.Route; anyMatches(c.opts.Filter.Exclude, whole) && !c.isAllowed(whole) {
+		return cut(CutFilter, "an exclusion matches it")
+	}
+	route := targetOf(split(u.Origin()+"/"+strings.TrimLeft(t.Route, "#!/")), "/")
+	v.anonymous = v.anonymous || c.opts.Session.LoggedIn() && (route.isInAdminArea() || route.isSuspect(false))
+	return v
+}
+
+func (c *Crawl) isAllowed(url string) bool { return anyMatches(c.opts.Allow, url) }
+
+func anyMatches(patterns []*regexp.Regexp, url string) bool {
+	return slices.ContainsFunc(patterns, func(re *regexp.Regexp) bool { return re.MatchString(url) })
+}
+
+func (c *Crawl) judgeScope(u weburl.URL, t trail) verdict {
+	o := &c.opts
+	switch {
+	case t.Role == asRobots, t.Listed:
+	case t.Role == asPage && !c.isUnder(u):
+		return cut(CutScope, "it is not under the seed")
+	case t.Seed:
+	case o.Filter.Excludes(u.String()):
+		return cut(CutFilter, "an exclusion matches it")
+	case !c.mayWant(u, t.Role):
+		return cut(CutCollections, "its collection is not wanted")
+	case t.Role == asSitemap && o.Depth != nil:
+		return cut(CutDepth, "a sitemap would put every page one link from the seed")
+	case t.Role != asPage:
+	case o.Depth != nil && t.Depth > *o.Depth:
+		return cut(CutDepth, fmt.Sprintf("it is more than %d links from the seed", *o.Depth))
+	case !o.Filter.Matches(c.onSeedPort(u).String()):
+		return cut(CutFilter, "no inclusion matches it")
+	}
+	return verdict{}
+}
+
+// judgeHarm applies the rules, and keeps a request from changing the site. What the
+// user allows against a rule goes without the credentials.
+func (c *Crawl) judgeHarm(u weburl.URL, t trail, allowed bool) verdict {
+	if c.opts.Session.Reveals(u.String()) {
+		return cut(CutCredentials, "it holds one of your credentials")
+	}
+	isMember := c.opts.Session.LoggedIn() && c.seed.Owns(u)
+	if !isMember && (t.Role != asPage || c.opts.NoSkipList || allowed) {
+		return verdict{}
+	}
+	link := targetOf(u, c.seed.Path)
+	isFile := t.Role == asFile || isAttachment(u)
+	safe := c.rules.callsSafe(link, t.Software)
+	if name := link.antiForgeryToken(); name != "" {
+		return cut(CutToken, "it carries the anti-forgery token "+name)
+	}
+	if isMember && !isFile && !safe && link.hasToken() {
+		return cut(CutToken, "it carries what looks like an anti-forgery token")
+	}
+	rule, action := c.rules.skips(link, t.Software), link.action()
+	switch {
+	case allowed:
+	case rule != "" && t.Role == asPage && !c.opts.NoSkipList:
+		return cut(CutSkipList, rule)
+	case safe:
+	case action != "":
+		return cut(CutAction, "it names an action: "+action)
+	case t.Link == confirmedLink:
+		return cut(CutAction, "a click on it asks for confirmation, or is sent with another method than GET")
+	case t.Link == scriptedLink && isMember:
+		return cut(CutAction, "only a button's script names it")
+	}
+	if !isMember || safe {
+		return verdict{}
+	}
+	return verdict{anonymous: rule != "" || action != "" || t.Link != plainLink || link.isInAdminArea() || link.isSuspect(isFile)}
 }
 
 // isUnder reports whether u has the seed's host and path prefix, whatever the filters say.
@@ -113,6 +179,10 @@ func (c *Crawl) onSeedPort(u weburl.URL) weburl.URL {
 		u.Scheme, u.Port = c.seed.Scheme, c.seed.Port
 	}
 	return u
+}
+
+func (c *Crawl) wantsCollection(collection layout.Collection) bool {
+	return c.opts.Collections == nil || slices.Contains(c.opts.Collections, collection)
 }
 
 // mayWant reports whether a URL may be of a wanted collection, or lead to one.

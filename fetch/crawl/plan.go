@@ -37,14 +37,17 @@ type plan struct {
 // Prepare implements [fetch.Source]. New settings and a new refresh both queue
 // every item again, and each is then judged by what is stored.
 func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
+	c.listing = listing.ID
 	var old plan
 	_ = json.Unmarshal([]byte(listing.Cursor), &old) // a new listing has none
 	queued, err := tx.Count(listing.ID, resume.Queued)
 	failed, failedErr := tx.Count(listing.ID, resume.Failed)
-	if err = errors.Join(err, failedErr); err != nil {
+	held, heldErr := tx.CountHeld()
+	if err = errors.Join(err, failedErr, heldErr); err != nil {
 		return err
 	}
-	c.plan = plan{Origin: c.seed.Origin(), Rules: c.rules(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
+	queued += int(held)
+	c.plan = plan{Origin: c.seed.Origin(), Rules: c.settings(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
 	c.plan.loggedIn = c.opts.Session.LoggedIn()
 	again := c.plan.Rules != old.Rules
 	switch asked := c.opts.Refresh; {
@@ -56,6 +59,9 @@ func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 		time.Sleep(time.Until(start))
 		c.plan.Refresh, c.plan.Since = *asked, cdxj.Timestamp(start.Add(-asked.OlderThan))
 		c.plan.Refreshing, again = true, true
+		if err := tx.ForgetChanges(listing.ID); err != nil {
+			return err
+		}
 		if old.Refreshing && queued > 0 || failed > 0 { // what the last one owes is still due
 			c.plan.Since = max(c.plan.Since, old.Since)
 		}
@@ -63,25 +69,31 @@ func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 		c.plan.Since = "" // the last refresh was not of what only these settings take
 	}
 
+	if c.opts.RetryDoubtful {
+		if err := tx.QueueDoubtful(listing.ID); err != nil {
+			return err
+		}
+	}
 	switch {
 	case c.plan.Depths && !old.Depths, c.plan.Origin != old.Origin:
 		err = tx.Restart(listing)
 	case again:
-		err = tx.Requeue(listing.ID)
+		err = errors.Join(tx.ForgetCuts(listing.ID), tx.Requeue(listing.ID)) // the pages list the cuts anew
 	}
 	cursor, _ := json.Marshal(c.plan) // it has only plain fields
 	listing.Cursor = string(cursor)
 	return err
 }
 
-func (c *Crawl) rules() string {
+func (c *Crawl) settings() string {
 	o, depth := c.opts, -1
 	if o.Depth != nil {
 		depth = *o.Depth
 	}
-	return fmt.Sprintf("%s collections=%v depth=%d robots=%t skips=%t sessions=%t repeats=%d empty=%d private=%t",
+	return fmt.Sprintf("%s collections=%v depth=%d robots=%t skips=%t sessions=%t repeats=%d empty=%d private=%t "+
+		"rules=%s allow=%q browser=%s",
 		o.Filter.Key(), slices.Compact(slices.Sorted(slices.Values(o.Collections))), depth,
-		!o.IgnoreRobots, !o.NoSkipList, o.KeepSessionIDs, o.MaxRepeats, o.MaxEmpty, o.AllowPrivate)
+		!o.IgnoreRobots, !o.NoSkipList, o.KeepSessionIDs, o.MaxRepeats, o.MaxEmpty, o.AllowPrivate, c.rules.key(), o.Allow, o.Browser)
 }
 
 // isFresh reports whether a stored capture will do for an item of some role.

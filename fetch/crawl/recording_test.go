@@ -85,7 +85,7 @@ func TestSeedSpelledAnotherWayGoesOn(t *testing.T) {
 		w.serve("www."+host, board)
 		w.check(os.Rename(siteDir, "out/www."+host))
 		w.run(0, "crawl --output out --seed www."+host)
-		w.expectRequests("", "http://www.forum.example/robots.txt", "http://www.forum.example/b")
+		w.expectRequests("", "http://www.forum.example/robots.txt", "http://www.forum.example/sitemap.xml", "http://www.forum.example/b")
 		w.run(0, "crawl --output out --refresh --seed www."+host, "3 revisits")
 		w.run(0, "verify out")
 	})
@@ -128,13 +128,13 @@ func TestLimitsCanBeRaisedWithoutAskingTwice(t *testing.T) {
 func TestRobots(t *testing.T) {
 	const rules = "User-agent: *\nDisallow: /\n\nUser-agent: SiteWarc\nwhat is this\nDisallow: /no\nAllow: /no/but\nCrawl-delay: 7\n"
 	inWorld(t, pages{"/robots.txt": rules, "/": links("/no/1", "/no/but", "/yes") + `<img src="/no.png">`}, func(w *world) {
-		w.run(0, crawl, "robots.txt asks for 7s between requests", "robots.txt disallows it; --ignore-robots")
-		w.expectRequests("", "/robots.txt", "/", "/no/but", "/yes")
+		w.run(0, crawl, "robots.txt asks for 7s between requests", "Links cut: robots 2")
+		w.expectRequests("", "/robots.txt", "/sitemap.xml", "/", "/no/but", "/yes")
 		w.expectGaps(w.requests("")[1:], 7*time.Second)
 		w.expectIn(w.read(siteDir+"/logs/missing.jsonl"), "/no.png")
 
-		w.run(0, crawl+"--ignore-robots")
-		w.expectRequests("", "/no/1", "/no.png")
+		w.run(0, crawl+"--ignore-robots --no-block-check")
+		w.expectRequests("", "/sitemap.xml", "/no/1", "/no.png")
 		w.expectGaps(w.requests(""), time.Second/2)
 	})
 	inWorld(t, pages{"/robots.txt": "User-agent: *\nDisallow: /"}, func(w *world) {
@@ -261,7 +261,7 @@ func TestMediaWikiScripts(t *testing.T) {
 		w.Header().Set("Content-Type", "text/javascript")
 		fmt.Fprint(w, script)
 	}), func(w *world) {
-		w.run(0, crawl)
+		w.run(0, crawl+"--browser never")
 		w.expectRequests("/w/", startup,
 			"/w/load.php?lang=en&modules=jquery%2Csite%7Cmw.a%2Cb&version=1vr1p",
 			"/w/load.php?lang=en&modules=user&version=232cy",

@@ -56,9 +56,9 @@ func TestRefreshOnlyWhatIsOld(t *testing.T) {
 		w.run(0, crawl)
 		time.Sleep(20 * day)
 		w.run(0, crawl+"--refresh --older-than 30d")
-		w.expectRequests("", "/robots.txt", "/", "/old")
+		w.expectRequests("", "/robots.txt", "/sitemap.xml", "/", "/old")
 		w.run(0, crawl+"--refresh --older-than 30d")
-		w.expectRequests("")
+		w.expectRequests("", "/robots.txt", "/sitemap.xml")
 	})
 }
 
@@ -109,7 +109,7 @@ func TestOlderThanKeepsWhatTheLastRefreshOwes(t *testing.T) {
 		w.run(2, crawl+"--refresh")
 		w.serve(host, board)
 		w.run(0, crawl+"--older-than 30d")
-		w.expectRequests("", "/robots.txt", "/b")
+		w.expectRequests("", "/robots.txt", "/sitemap.xml", "/b")
 	})
 }
 
@@ -118,6 +118,6 @@ func TestNarrowRefreshMakesNothingElseStale(t *testing.T) {
 		w.run(0, crawl)
 		w.run(0, crawl+"--refresh --depth 0")
 		w.run(0, crawl)
-		w.expectRequests("")
+		w.expectRequests("", "/robots.txt", "/sitemap.xml")
 	})
 }

@@ -3,6 +3,7 @@ package crawl
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -25,26 +26,30 @@ type reply struct {
 	location  string // where it redirects, resolved
 	setCookie bool
 	digest    string
+	challenge string // the service whose challenge it is
+	signature signature
 
 	links     []page.Link
 	fragments int
 	sitemaps  []string
 	isHTML    bool
+	isShell   bool // it shows nothing until its scripts have run
 	isFile    bool // a picture or a download
-	look      look
-	wording   uint32
+	source    []byte
+	text      []byte // what a reader sees of an HTML page
+	linkBytes int    // the length of a sitemap's links together
 	modules   *resourceloader.Modules
 	unread    error // why its links could not all be found
 }
 
-func readCapture(c *live.Exchange, t task) (reply, error) {
+func (*Crawl) readExchange(c *live.Exchange, t task) (reply, error) {
 	r := newReply(c.Head, c.Payload.Digest(), t)
 	body, err := c.Payload.Decoded(c.Head)
 	if err == nil {
 		defer body.Close()
 		err = r.read(body, c.Head.Fields.Get("Content-Type"), t)
 	}
-	return r.ended(err)
+	return r.ended(err, t)
 }
 
 func (c *Crawl) readStored(rec *resume.Record, t task) (reply, error) {
@@ -62,11 +67,11 @@ func (c *Crawl) readStored(rec *resume.Record, t task) (reply, error) {
 	if err != nil {
 		return r, err
 	}
-	return r.ended(bodyErr)
+	return r.ended(bodyErr, t)
 }
 
 func newReply(head *record.HTTPHead, digest string, t task) reply {
-	r := reply{status: head.Status, digest: digest, setCookie: head.Fields.Get("Set-Cookie") != ""}
+	r := reply{status: head.Status, digest: digest, setCookie: head.Fields.Get("Set-Cookie") != "", challenge: challengeInHead(head)}
 	if location := head.Fields.Get("Location"); record.IsRedirect(r.status) && location != "" {
 		r.location, _ = weburl.Resolve(t.url.String(), location) // one that is not http leads nowhere
 	} else if value := head.Fields.Get("Refresh"); value != "" {
@@ -76,12 +81,12 @@ func newReply(head *record.HTTPHead, digest string, t task) reply {
 }
 
 // ended tells a fault of the body, which is the site's, from one of our own disk.
-func (r reply) ended(err error) (reply, error) {
+func (r reply) ended(err error, t task) (reply, error) {
 	_, damaged := errors.AsType[*record.DamageError](err)
 	if _, local := errors.AsType[*fs.PathError](err); local || damaged {
 		return r, err
 	}
-	r.unread = err
+	r.unread, r.signature = err, signatureOf(r, t)
 	return r, nil
 }
 
@@ -96,24 +101,35 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 		rules, err := parseRobots(body, "")
 		r.sitemaps = rules.sitemaps
 		return err
-	case r.status == http.StatusOK && t.Role == asSitemap && (format != media.HTML || isSitemap(start)):
-		return r.readSitemap(body)
+	case r.status == http.StatusOK && (t.Role == asSitemap && format != media.HTML || t.Role != asFile && isSitemap(start)):
+		return r.readSitemap(body, t.url.String())
 	case r.status == http.StatusOK && t.Modules != nil:
 		return r.readStartupScript(body, t)
-	case !format.HasLinks():
+	case !page.HasLinks(t.url.String(), contentType, start):
 		r.isFile = format == media.Binary || isAttachment(t.url)
 		return nil
 	}
+	return r.readPage(body, contentType, t)
+}
+
+// readPage reads HTML, a style sheet or a script.
+func (r *reply) readPage(body io.Reader, contentType string, t task) error {
 	p, err := page.Summarize(body, t.url.String(), contentType)
 	if err != nil {
 		return err
 	}
 	r.links, r.fragments = append(r.links, p.Links...), p.Fragments
-	r.modules = resourceloader.ModulesOf(p.Source[:min(len(p.Source), resourceloader.HeadSize)])
-	if r.isHTML = p.Format == media.HTML; r.isHTML {
-		r.look, r.wording = lookOf(p.Text, r.links)
+	for _, worker := range p.Workers { // relative to the page that runs the script
+		if url, err := weburl.Resolve(cmp.Or(t.item.Referrer, t.url.String()), worker); err == nil {
+			r.links = append(r.links, page.Link{URL: url, Kind: page.Requisite, From: page.FromScript})
+		}
 	}
-	return nil
+	if r.isHTML = p.Format == media.HTML; r.isHTML {
+		r.source, r.text, r.isShell = p.Source, p.Text, isShell(p)
+		r.challenge = cmp.Or(r.challenge, challengeInPage(p.Source, p.Text))
+		r.modules = resourceloader.ModulesOf(p.Source[:min(len(p.Source), resourceloader.HeadSize)])
+	}
+	return p.Cut
 }
 
 // readStartupScript links to the scripts that a MediaWiki page's modules come in.

@@ -25,6 +25,7 @@ type robots struct {
 }
 
 type robotsRule struct {
+	line     string
 	pieces   []string // what stands between the wildcards
 	anchored bool
 	length   int
@@ -42,7 +43,8 @@ func parseRobots(r io.Reader, agent string) (*robots, error) {
 		group       []*robots // those that the present group adds to
 		inRules     bool
 	)
-	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(string(text), "\uFEFF"), func(r rune) bool { return r == '\n' || r == '\r' }) {
+	isLineEnd := func(r rune) bool { return r == '\n' || r == '\r' }
+	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(string(text), "\uFEFF"), isLineEnd) {
 		line, _, _ = strings.Cut(line, "#")
 		name, value, _ := strings.Cut(line, ":")
 		switch name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value); name {
@@ -85,7 +87,7 @@ func (r *robots) add(name, value string) {
 		return
 	}
 	pattern, anchored := strings.CutSuffix(value, "$")
-	rule := robotsRule{pieces: strings.Split(pattern, "*"), anchored: anchored, allow: name == "allow"}
+	rule := robotsRule{line: "Disallow: " + value, pieces: strings.Split(pattern, "*"), anchored: anchored, allow: name == "allow"}
 	for i, piece := range rule.pieces {
 		rule.pieces[i] = normalPath(piece)
 		rule.length += len(rule.pieces[i]) + 1
@@ -104,13 +106,17 @@ func (r robotsRule) rank() int {
 	return 2 * r.length
 }
 
-func (r *robots) allow(u weburl.URL) bool {
+// disallows returns the line that forbids u, or "".
+func (r *robots) disallows(u weburl.URL) string {
 	if len(r.rules) == 0 {
-		return true
+		return ""
 	}
 	target := normalPath(u.Path + u.Query)
 	i := slices.IndexFunc(r.rules, func(rule robotsRule) bool { return rule.matches(target) })
-	return i < 0 || r.rules[i].allow
+	if i < 0 || r.rules[i].allow {
+		return ""
+	}
+	return r.rules[i].line
 }
 
 func (r robotsRule) matches(target string) bool {

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"sitewarc/archive/weburl"
 	"sitewarc/fetch/live"
 	"sitewarc/fetch/polite"
@@ -32,8 +34,9 @@ type robotsCache struct {
 	crawl *Crawl
 	agent string
 
-	mu      sync.Mutex
-	origins map[string]*originRules
+	origins *lru.Cache[string, *originRules]
+
+	mu sync.Mutex
 	// ahead holds the replies from the seed's host until their items come to store them.
 	ahead map[weburl.URL]*live.Exchange
 }
@@ -47,19 +50,17 @@ type originRules struct {
 }
 
 func newRobotsCache(c *Crawl, agent string) *robotsCache {
-	return &robotsCache{crawl: c, agent: agent, origins: map[string]*originRules{}, ahead: map[weburl.URL]*live.Exchange{}}
+	origins, _ := lru.New[string, *originRules](maxOrigins) // the size is positive
+	return &robotsCache{crawl: c, agent: agent, origins: origins, ahead: map[weburl.URL]*live.Exchange{}}
 }
 
 func (rc *robotsCache) of(u weburl.URL) *originRules {
-	rc.mu.Lock()
-	defer rc.mu.Unlock()
-	o := rc.origins[u.Origin()]
-	if o == nil {
-		if len(rc.origins) == maxOrigins {
-			clear(rc.origins)
-		}
-		o = &originRules{loading: make(chan struct{}, 1)}
-		rc.origins[u.Origin()] = o
+	if o, found := rc.origins.Get(u.Origin()); found {
+		return o
+	}
+	o := &originRules{loading: make(chan struct{}, 1)}
+	if first, found, _ := rc.origins.PeekOrAdd(u.Origin(), o); found {
+		return first
 	}
 	return o
 }
@@ -87,11 +88,12 @@ func (rc *robotsCache) rulesFor(ctx context.Context, u weburl.URL) (*robots, err
 	}
 	if time.Now().After(o.expires) {
 		var rules *robots
-		_, err := rc.crawl.live.Client.Retry(ctx, func(polite.Attempt) (err error) {
-			rules, err = rc.load(ctx, robotsURL(u))
+		_, err := rc.crawl.live.Client.Retry(ctx, func(at polite.Attempt) (err error) {
+			rules, err = rc.load(ctx, robotsURL(u), at.Last)
 			return err
 		})
-		if o.err, o.expires = rc.explain(u, err), time.Now().Add(failureLifetime); err == nil {
+		o.err, o.expires = rc.explain(u, err), time.Now().Add(failureLifetime)
+		if err == nil {
 			o.rules.Store(rules)
 			o.expires = time.Now().Add(robotsLifetime)
 		}
@@ -109,31 +111,43 @@ func (rc *robotsCache) explain(u weburl.URL, err error) error {
 	if !answered {
 		return err
 	}
-	text := fmt.Sprintf("robots.txt is unavailable, which forbids crawling: %s gives %v; try later, or pass --ignore-robots", robotsURL(u), status)
-	if _, failed := errors.AsType[*polite.Failure](err); rc.crawl.seed.Owns(u) && (!failed || u.Origin() == rc.crawl.seed.Origin()) {
-		return errors.New(text)
+	err = fmt.Errorf("robots.txt is unavailable, which forbids crawling: %s gives %v; try later, or pass --ignore-robots",
+		robotsURL(u), status.Error())
+	switch {
+	case rc.crawl.isTwin(u):
+		return &polite.HostDown{Host: u.Authority(), Err: err}
+	case rc.crawl.seed.Owns(u):
+		return err
 	}
-	return polite.Failf("%s", text)
+	return &polite.Failure{Err: err}
 }
 
-func (rc *robotsCache) load(ctx context.Context, u weburl.URL) (*robots, error) {
-	live := *rc.crawl.live
-	live.MaxBodySize = maxRobotsSize
-	for hop := range robotsRedirects + 1 {
-		capture, err := get(ctx, &live, polite.Request{URL: u.String(), Service: rc.crawl.service(u, 0)}, nil)
-		if hop > 0 && errors.Is(err, wire.ErrNotPublic) {
+// load takes a file that redirects to where we cannot follow for one that does not exist.
+func (rc *robotsCache) load(ctx context.Context, u weburl.URL, last bool) (*robots, error) {
+	fetcher := *rc.crawl.live
+	fetcher.MaxBodySize = maxRobotsSize
+	origin := u.Origin()
+	for range robotsRedirects + 1 {
+		req := polite.Request{URL: u.String(), Service: rc.crawl.service(u, 0), AcceptShort: last}
+		sender := &fetcher
+		if u != robotsURL(u) { // nobody has judged whether it acts
+			sender = fetcher.Anonymous()
+		}
+		exchange, err := rc.crawl.get(ctx, sender, req, nil)
+		if u.Origin() != origin && (errors.Is(err, wire.ErrNotPublic) || isUnreachable(err, true)) {
 			break
 		}
 		if err != nil {
 			return nil, err
 		}
-		rules, location := rc.read(capture), newReply(capture.Head, "", task{url: u}).location
-		if rc.keep(u, capture); location == "" {
+		rules, location := rc.read(exchange), newReply(exchange.Head, "", task{url: u}).location
+		rc.keep(u, exchange)
+		if location == "" {
 			return rules, nil
 		}
 		u, _ = weburl.Split(location)
 	}
-	return &robots{}, nil // it is unavailable, as if it gave a 404
+	return &robots{}, nil
 }
 
 func (rc *robotsCache) read(c *live.Exchange) *robots {

@@ -36,7 +36,7 @@ func TestRobotsRules(t *testing.T) {
 		}
 		for want, targets := range map[bool]string{true: test.allowed, false: test.refused} {
 			for target := range strings.FieldsSeq(targets) {
-				if rules.allow(at(target)) != want {
+				if allowed := rules.disallows(at(target)) == ""; allowed != want {
 					t.Errorf("%s: allow(%s) is %t", test.name, target, !want)
 				}
 			}
@@ -48,36 +48,83 @@ func TestRobotsRules(t *testing.T) {
 	}
 }
 
-func TestSkipList(t *testing.T) {
-	const skipped = `
-		/ucp.php?mode=logout /posting.php?mode=quote&f=2&p=9 /viewtopic.php?t=1&view=print /viewforum.php?f=2&sk=a&sd=d /report.php?f=2&p=9
-		/index.php?act=Post&CODE=06&f=2&t=1 /index.php?act=Print&client=printer&t=1 /logout/?csrfKey=1 /forum/2-news/?sortby=title
-		/login.php?do=logout /newreply.php?do=newreply&p=9 /printthread.php?t=1 /forumdisplay.php?f=2&order=asc
-		/threads/tides.1/reply?quote=9 /index.php?threads/tides.1/reply /forums/news.2/?order=title /logout/?t=1
-		/t/tides/1/print /latest?order=views /c/news/2?ascending=true /new-topic
-		/w/index.php?title=A&action=edit /w/index.php?title=A&printable=yes /w/index.php?title=Special:UserLogout /wiki/Special%3ARandom`
-	const followed = `
-		/viewtopic.php?f=2&t=1&start=15 /viewtopic.php?t=1&st=0&sk=t&sd=a&start=15 /viewtopic.php?p=9 /memberlist.php?mode=viewprofile&u=2
-		/index.php?showtopic=1&st=20 /index.php?act=ST&f=2&t=1 /topic/1-reply/page/2/ /showthread.php?t=1&page=2 /forumdisplay.php?f=2&order=desc&page=2
-		/threads/tides.1/page-2 /posts/9/ /t/tides/1?page=2 /t/print/1 /wiki/Print /wiki/Special:AllPages /w/index.php?title=Category:A&pagefrom=B
-		/report.php?id=7 /whats-new /index.php?module=post&id=3 /docs/login.html /quote /?act=post&id=3`
-	list := newSkipList()
-	for want, targets := range map[bool]string{true: skipped, false: followed} {
-		for target := range strings.FieldsSeq(targets) {
-			if list.matches(at(target)) != want {
-				t.Errorf("matches(%s) is %t", target, !want)
+func TestBuiltInRules(t *testing.T) {
+	rules, err := parseRules(builtInRules, "any site")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const pages = `/login /register /2014/05/logout/ /new-topic /cpu/register /wiki/Login /search.php /feed/ /signup /?do=index /quote
+		/report.php?id=7 /whats-new /index.php?module=post&id=3 /docs/login.html /?act=post&id=3 /?form=sonnet`
+	for software, test := range map[string]struct{ skipped, followed string }{
+		"": {"/logout.php /?action=print", pages},
+		"WordPress": {
+			"/wp-json/wp/v2/posts/1 /blog/wp-json/ /2014/05/a/feed/ /a/embed/ /a/?replytocom=1 /wp-admin/ /wp-login.php /?feed=rss2&p=1",
+			"/2014/05/login/ /2014/05/register/ /2014/05/logout/ /new-topic/ /feed/ /?feed=rss2 /?p=1 /a/comment-page-2/ /feed/cats/",
+		},
+		"DokuWiki": {
+			"/doku.php?id=a&do=media&ns=b /doku.php?id=a&do=index /doku.php?id=a&rev=1 /_export/raw/a /a?idx=b",
+			"/doku.php?id=login /doku.php?id=start&do=index /doku.php?id=start&idx=b /lib/exe/detail.php?id=a&media=b.png /doku.php?do=sitemap",
+		},
+		"phpBB": {
+			"/ucp.php?mode=logout /posting.php?mode=quote&p=9 /viewtopic.php?t=1&view=print /viewforum.php?f=2&sk=a&sd=d /report.php?f=2&p=9",
+			"/viewtopic.php?t=1&st=0&sk=t&sd=a&start=15 /viewtopic.php?p=9 /memberlist.php?mode=viewprofile&u=2",
+		},
+		"Simple Machines": {
+			"/index.php?action=post;quote=9;topic=1.0 /index.php?topic=1.0;prev_next=next /index.php?board=1.0;sort=subject /index.php?wap2",
+			"/index.php?topic=1.15 /index.php?topic=1.msg9 /index.php?action=profile;u=2 /index.php?action=dlattach;topic=1.0;attach=2",
+		},
+		"Woltlab": {
+			"/index.php?form=PostAdd&threadID=1 /index.php?thread/1-tides/&action=firstNew /index.php?login/ /thread-add/2/ /board/2-a/?sortField=x",
+			"/index.php?page=Thread&threadID=1&pageNo=2 /index.php?thread/1-login/ /cpu/register",
+		},
+		"Invision":  {"/index.php?act=Post&CODE=06&f=2&t=1 /forum/2-news/?sortby=title", "/index.php?showtopic=1&st=20 /index.php?act=ST&f=2&t=1"},
+		"vBulletin": {"/newreply.php?p=9 /printthread.php?t=1 /forumdisplay.php?f=2&order=asc", "/forumdisplay.php?f=2&order=desc&page=2"},
+		"XenForo":   {"/threads/tides.1/reply?quote=9 /index.php?threads/tides.1/reply /login/", "/threads/tides.1/page-2 /cpu/register"},
+		"Discourse": {"/t/tides/1/print /latest?order=views /new-topic", "/t/tides/1?page=2 /t/print/1 /t/new-topic/1"},
+		"MediaWiki": {
+			"/w/index.php?title=A&action=edit /w/index.php?title=Special:UserLogout /wiki/Special%3ARandom /wiki/Special:Log/a/b",
+			"/wiki/Login /wiki/Print /wiki/Special:AllPages /w/index.php?title=Category:A&pagefrom=B",
+		},
+	} {
+		for want, targets := range map[bool]string{true: test.skipped, false: test.followed} {
+			for target := range strings.FieldsSeq(targets) {
+				if rule := rules.skips(targetOf(at(target), "/"), []string{software}); (rule != "") != want {
+					t.Errorf("on a page of %q, %s is skipped by %q", software, target, rule)
+				}
 			}
 		}
 	}
 }
 
-func TestSkipListIsDocumented(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/crawling.md")
+func TestRulesAreDocumented(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/crawl-rules.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !strings.Contains(string(manual), skipRules) {
-		t.Error("docs/crawling.md does not show skiplist.txt as it is")
+	for _, set := range Rules(nil).withBuiltIn()[1:] {
+		if !strings.Contains(string(manual), set.name) {
+			t.Errorf("docs/crawl-rules.md does not name %s", set.name)
+		}
+	}
+}
+
+func TestReadRules(t *testing.T) {
+	const clean = "# Ours\n?sort  +/keep/me # why\n\n[Club]\nif-page made by Club\nprint/*\n"
+	want, err := ReadRules(strings.NewReader(clean))
+	if err != nil || len(want) != 2 || len(want[0].skips) != 2 {
+		t.Fatalf("got %+v and %v", want, err)
+	}
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for _, file := range []string{"\uFEFF" + clean, utf16, strings.ReplaceAll(clean, "\n", " \r\n"), strings.ReplaceAll(clean, "\n", "\r")} {
+		if got, err := ReadRules(strings.NewReader(file)); err != nil || got.key() != want.key() {
+			t.Errorf("%q gives %+v and %v", file, got, err)
+		}
+	}
+	_, err = ReadRules(strings.NewReader("http://a.example/b\n^/print/.*$\nfine\n*.gif\n?\ncaf\xe9"))
+	for _, part := range []string{"line 1: ", "line 2: ", "line 4: ", "line 5: ", "line 6: "} {
+		if err == nil || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), "line 3") {
+			t.Errorf("the error is %v, want %q in it", err, part)
+		}
 	}
 }
 
@@ -90,6 +137,8 @@ func TestWithoutSession(t *testing.T) {
 		"/a.jsp;jsessionid=" + id + "?t=1":          "/a.jsp?t=1",
 		"/article.php?sid=12345&mode=threaded":      "/article.php?sid=12345&mode=threaded",
 		"/talk.php?session_id=opening-keynote-2019": "/talk.php?session_id=opening-keynote-2019",
+		"/index.php?PHPSESSID=" + id + ";topic=1.0": "/index.php?topic=1.0",
+		"/index.php?t=1&sid=REDACTED":               "/index.php?t=1",
 		"/thumb.jpg?s=" + id:                        "/thumb.jpg?s=" + id,
 	} {
 		if got := withoutSession(at(link)); got != at(want) {
@@ -121,19 +170,6 @@ func TestReadCookies(t *testing.T) {
 	for file, want := range map[string]string{`[{"value": "secret"}]`: "it is JSON", "#\nsid=secret; a=b": "line 2 is not a cookie"} {
 		if _, err := live.ReadCookies(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q gives %v, want %q", file, err, want)
-		}
-	}
-}
-
-// No cost builds up along a thread, so its length cannot matter.
-func TestStepsThroughAThreadAreFree(t *testing.T) {
-	page := task{url: at("/viewtopic.php?t=7&start=0")}
-	for start := 15; start < 1000; start += 15 {
-		next := task{url: at(fmt.Sprint("/viewtopic.php?t=7&start=", start))}
-		shown, _ := lookOf(fmt.Append(nil, "Post ", start), nil)
-		next.Empty, next.From = newStepper(page, shown).to(next.url)
-		if page = next; next.Empty != 0 || next.From == (look{}) {
-			t.Fatalf("the trail to %s is %+v", next.url, next.trail)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -41,8 +42,7 @@ func TestCredentialsStayWithTheSeedAndOutOfTheArchive(t *testing.T) {
 		if last.Get("Authorization") != "Basic "+basic || last.Get("X-Token") != token || last.Get("Cookie") != "sid="+session+"; fresh="+renewed {
 			w.Errorf("the seed's host got %v", last)
 		}
-		w.expectRequests("/logout")
-		others := append(w.requests("http"), w.requests(":81")...)
+		others := slices.Concat(w.requests("http"), w.requests(":81"), w.requests("/logout"))
 		printed += w.run(2, line+" --refresh --json") + w.written()
 		w.expectIn(printed, "Authorization: REDACTED\r\n", "X-Token: REDACTED\r\n", "Cookie: sid=REDACTED; fresh=REDACTED\r\n",
 			"Set-Cookie: fresh=REDACTED; Domain=forum.example; Path=/\r\n")
@@ -63,7 +63,7 @@ func TestLinksThatHoldACredential(t *testing.T) {
 	const session = "0123456789abcdef0123456789abcdef"
 	inWorld(t, pages{"/": links("/a?t=1&sid="+session, "/b?key="+session, "http://cdn.example/"+session+".png"), "/a?t=1": ""}, func(w *world) {
 		printed := w.run(0, crawl+"--header Cookie:~sid="+session, "credentials 2")
-		w.expectRequests("", "/robots.txt", "/", "/a?t=1")
+		w.expectRequests("", "/robots.txt", "/sitemap.xml", "/", "/a?t=1")
 		if n := strings.Count(printed+w.written(), session); n != 3 {
 			w.Errorf("the session id occurs %d times, want only the page's 3", n)
 		}

@@ -17,7 +17,8 @@ import (
 
 func TestForumTrapsAreCutAndCounted(t *testing.T) {
 	inWorld(t, forum.New(3), func(w *world) {
-		w.run(0, crawl, "0 failed", "Links cut: ", "--max-empty-pages raises the limit", "--max-repeats raises the limit", "--no-skip-list follows")
+		// The check for blocks would ask again for the pages that are alike.
+		w.run(0, crawl+"--no-block-check", "0 failed", "Links cut: ", "parked at /calendar.php?month=* (2)")
 		w.expectRequests("/t/", "/t/1")
 		w.expectRequests("/d.php", "/d.php?t=a%20b")
 		w.expectRequests("/maze", "/maze/", "/maze/x/y/", "/maze/x/y/x/y/", "/maze/x/y/x/y/x/y/")
@@ -27,16 +28,16 @@ func TestForumTrapsAreCutAndCounted(t *testing.T) {
 		for _, skipped := range []string{"/ucp.php", "/posting.php", "/adm"} {
 			w.expectRequests(skipped)
 		}
-		if n := len(w.requests("/calendar")); n < 2*36 || n > 2*36+4 {
-			w.Errorf("%d months of the calendar were asked for, want three years each way", n)
+		months := len(w.captures(host + "/calendar"))
+		if months < 2*36 || months > 2*36+6 {
+			w.Errorf("%d months of the calendar are stored, want three years each way", months)
 		}
 		report := w.report()
 		kinds := []string{"empty_pages", "fragments", "redirect_loops", "repeated_segments", "robots", "session_ids", "skip_list"}
-		if !report.Complete || report.Cut["fragments"] != 24 || !slices.Equal(slices.Sorted(maps.Keys(report.Cut)), kinds) {
+		if report.Complete || report.Cut["fragments"] != 24 || !slices.Equal(slices.Sorted(maps.Keys(report.Cut)), kinds) {
 			w.Errorf("the report is %+v", report.Run)
 		}
 
-		// The links that act all answer alike, which would have some page asked for again.
 		w.run(0, crawl+"--no-skip-list --max-repeats 4 --max-empty-pages 38 --no-block-check")
 		w.expectRequests("/maze", "/maze/x/y/x/y/x/y/x/y/")
 		w.expectRequests("/ucp.php", "/ucp.php?mode=logout")
@@ -51,7 +52,7 @@ func TestSessionIDsAreIgnoredAndReplay(t *testing.T) {
 	board := forum.New(3)
 	board.Cookieless = true
 	inWorld(t, board, func(w *world) {
-		w.run(0, crawl+"--exclude calendar")
+		w.run(0, crawl+"--exclude calendar --no-block-check")
 		w.expectRequests("/viewtopic.php?t=1", "/viewtopic.php?t=1", "/viewtopic.php?t=1&start=2")
 		keys := map[string]bool{}
 		for _, capture := range w.captures("") {
@@ -101,11 +102,11 @@ func TestLongSeriesPass(t *testing.T) {
 		target string
 		text   func(n int) string
 	}{
-		"thread with no text":  {"/viewtopic.php?t=7&start=%d", func(int) string { return "" }},
-		"thread with a date":   {"/threads/calendar-of-1900-01.7/page-%d", strconv.Itoa},
-		"numbered list":        {"/list/%d", strconv.Itoa},
-		"gallery":              {"/photo?id=%d", func(n int) string { return fmt.Sprintf(`<img src="/%d.png">`, n) }},
-		"calendar with events": {"/calendar.php?month=%d", func(n int) string { return strings.Repeat("A meeting under the pier. ", 1+n%2*3) }},
+		"readings":           {"/day/%d", func(n int) string { return fmt.Sprintf("Rain: %d.%d mm", n*7%23, n%10) }},
+		"readings by date":   {"/weather/2019-03?day=%d", func(n int) string { return fmt.Sprintf("Highest %d, lowest %d", 100+n*7%23, 90-n) }},
+		"thread with a date": {"/threads/calendar-of-1900-01.7/page-%d", func(n int) string { return strings.Map(spell, fmt.Sprint("post", n)) }},
+		"list of links":      {"/list/%d", func(n int) string { return links(fmt.Sprint("/item?id=", 1000+3*n)) }},
+		"gallery":            {"/photo?id=%d", func(n int) string { return fmt.Sprintf(`<img src="/%d.png">`, n) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			first := fmt.Sprintf(series.target, 0)
@@ -115,8 +116,8 @@ func TestLongSeriesPass(t *testing.T) {
 				html(w, "%s %s", series.text(n), links(fmt.Sprintf(series.target, min(n+1, length-1))))
 			}), func(w *world) {
 				w.run(0, crawl+"--max-empty-pages 2 --collections content")
-				if n := len(w.requests(prefix)); n != length {
-					w.Errorf("%d pages were asked for, want %d", n, length)
+				if n := len(w.captures(host + prefix)); n != length || !w.report().Complete {
+					w.Errorf("%d pages are stored, want %d; complete is %t", n, length, w.report().Complete)
 				}
 			})
 		})
@@ -143,7 +144,7 @@ func TestCalendarWithDaysAndMonthsEnds(t *testing.T) {
 		html(w, "Nothing on %s %s", day.Format("Monday 2 January"), links(day.AddDate(0, 0, 1).Format("/events/2006/01/02"), day.Format("/events/2006/01")))
 	}
 	inWorld(t, except(pages{"/": links("/events/2020/01")}, "/events", calendar), func(w *world) {
-		w.run(0, crawl+"--max-empty-pages 5 --max-pages 200", "--max-empty-pages raises the limit")
+		w.run(0, crawl+"--max-empty-pages 5 --max-pages 200", "a series that looks endless is parked")
 		if w.report().Capped {
 			w.Error("only --max-pages ended it")
 		}

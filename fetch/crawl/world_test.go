@@ -187,6 +187,15 @@ func (w *world) expectCaptures(prefix string, want ...string) {
 	}
 }
 
+// expectLogged checks how many lines of a log, such as "cut", have a URL with a prefix.
+func (w *world) expectLogged(log, prefix string, want int) {
+	w.Helper()
+	lines := w.read(siteDir + "/logs/" + log + ".jsonl")
+	if got := strings.Count(lines, `{"url":"`+home+prefix); got != want {
+		w.Fatalf("%s.jsonl has %d lines for %s*, want %d:\n%s", log, got, prefix, want, lines)
+	}
+}
+
 // written returns every name and byte of the output, with the WARCs unzipped.
 func (w *world) written() string {
 	var all strings.Builder
