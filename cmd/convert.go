@@ -49,6 +49,9 @@ func (c *convertCmd) Run(ctx context.Context, a *app) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(report.Encodings)) {
 		lines = append(lines, fmt.Sprintf("  %d from %s", report.Encodings[name], name))
 	}
+	if report.TakenDown > 0 {
+		lines = append(lines, fmt.Sprintf("  Deleted %s of an earlier run, because of a takedown.", count(report.TakenDown, "capture")))
+	}
 	if report.Failed+len(report.Warnings) > 0 {
 		lines = append(lines, "  Failures and stray bytes are listed in "+filepath.Join(report.Output, export.ConversionReportFile)+".")
 	}

@@ -115,6 +115,9 @@ func (c *exportCmd) Run(ctx context.Context, a *app) error {
 	stop := a.watchExport(options.Progress)
 	report, err := export.Export(ctx, r.Reader, options)
 	stop()
+	if report.TakenDown > 0 {
+		a.notice(fmt.Sprintf("deleted %s of an earlier export, because of a takedown", count(report.TakenDown, "file")))
+	}
 	if err != nil {
 		return c.withAdvice(err)
 	}

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"sitewarc/archive/layout"
 	"sitewarc/archive/media"
 	"sitewarc/archive/page"
 	"sitewarc/archive/parallel"
@@ -42,10 +43,11 @@ type ConvertOptions struct {
 type ConversionReport struct {
 	Input     string         `json:"input"`
 	Output    string         `json:"output"`
-	Converted int            `json:"converted"` // bodies now in UTF-8
-	Encodings map[string]int `json:"encodings"` // those bodies, by the charset they had
-	Binary    int            `json:"binary"`    // bodies copied because they are not text
-	Copied    int            `json:"copied"`    // other files
+	Converted int            `json:"converted"`  // bodies now in UTF-8
+	Encodings map[string]int `json:"encodings"`  // those bodies, by the charset they had
+	Binary    int            `json:"binary"`     // bodies copied because they are not text
+	Copied    int            `json:"copied"`     // other files
+	TakenDown int            `json:"taken_down"` // bodies of an earlier run, deleted because of a takedown
 	Failed    int            `json:"failed"`
 	Failures  []FileProblem  `json:"failures"` // copied unchanged, if they could be read
 	Warnings  []FileProblem  `json:"warnings"` // converted, with U+FFFD for a few stray bytes
@@ -60,7 +62,8 @@ type FileProblem struct {
 
 // Convert copies a folder that holds capture trees, with the text of each .body
 // file in UTF-8. It leaves out what would make pywb or a writer take the copy
-// for a site, and never changes the input.
+// for a site, and never changes the input. Captures that a site has taken down are
+// left out, and deleted from an earlier copy.
 func Convert(ctx context.Context, o ConvertOptions) (*ConversionReport, error) {
 	if err := o.resolvePaths(); err != nil {
 		return nil, err
@@ -79,7 +82,7 @@ func Convert(ctx context.Context, o ConvertOptions) (*ConversionReport, error) {
 	}}
 	workers, workCtx := errgroup.WithContext(ctx)
 	workers.SetLimit(runtime.GOMAXPROCS(0) + 1)
-	workers.Go(func() error { return c.walk(workCtx, workers, ".") })
+	workers.Go(func() error { return c.walk(workCtx, workers, ".", nil) })
 	if err := workers.Wait(); err != nil {
 		return nil, err
 	}
@@ -110,7 +113,14 @@ func (c *conversion) source(name string) string {
 
 // walk hands the files below dir to the workers. It reads a directory in
 // batches, since that of a capture tree may have a million entries.
-func (c *conversion) walk(ctx context.Context, workers *errgroup.Group, dir string) error {
+func (c *conversion) walk(ctx context.Context, workers *errgroup.Group, dir string, above *layout.TakedownList) error {
+	takedowns, err := c.enterSite(dir, above)
+	if err == nil && takedowns != above {
+		err = c.followTakedowns(ctx, dir, takedowns)
+	}
+	if err != nil {
+		return err
+	}
 	d, err := os.Open(c.source(dir))
 	if err != nil {
 		c.fail(FileProblem{File: dir, Reason: err.Error()})
@@ -129,9 +139,9 @@ func (c *conversion) walk(ctx context.Context, workers *errgroup.Group, dir stri
 		}
 		for _, entry := range entries {
 			switch name := path.Join(dir, entry.Name()); {
-			case c.isLeftOut(name), name == ConversionReportFile, ctx.Err() != nil:
+			case c.isLeftOut(name), name == ConversionReportFile, ctx.Err() != nil, c.isTakenDown(name, takedowns):
 			case entry.IsDir():
-				if err := c.walk(ctx, workers, name); err != nil {
+				if err := c.walk(ctx, workers, name, takedowns); err != nil {
 					return err
 				}
 			default:
@@ -189,8 +199,8 @@ func openRegular(name string) (*os.File, time.Time, error) {
 }
 
 func (c *conversion) body(ctx context.Context, name string, f *os.File, modified time.Time) error {
-	url, contentType := readMeta(strings.TrimSuffix(f.Name(), tree.BodySuffix) + tree.MetaSuffix)
-	text, err := page.NewDecoder(f, url, contentType, page.DecodeOptions{From: c.From, Redeclare: true})
+	meta := readMeta(strings.TrimSuffix(f.Name(), tree.BodySuffix) + tree.MetaSuffix)
+	text, err := page.NewDecoder(f, meta.URL, meta.contentType, page.DecodeOptions{From: c.From, Redeclare: true})
 	if err != nil {
 		c.fail(FileProblem{File: name, Reason: err.Error()})
 		return nil

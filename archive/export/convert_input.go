@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"sitewarc/archive/layout"
 	"sitewarc/archive/record"
 )
 
@@ -39,19 +40,26 @@ func (o *ConvertOptions) resolvePaths() error {
 	return nil
 }
 
+// A description is what is known of a body in a capture tree.
+type description struct {
+	layout.Subject
+	contentType string
+}
+
 // readMeta returns what a .meta.json file, ours or another tool's, tells of its
 // body. It is all a hint: a body is converted with or without it.
-func readMeta(name string) (url, contentType string) {
+func readMeta(name string) description {
 	f, _, err := openRegular(name)
 	if err != nil {
-		return "", ""
+		return description{}
 	}
 	defer f.Close()
 	text, _ := io.ReadAll(io.LimitReader(f, 8*record.MaxHeaderSize))
 	var meta struct {
-		URL, MIME, MIMEType string
-		ContentType         string          `json:"content_type"`
-		Headers             json.RawMessage `json:"headers"`
+		URL, Timestamp, Digest, MIME, MIMEType string
+		Collection                             layout.Collection
+		ContentType                            string          `json:"content_type"`
+		Headers                                json.RawMessage `json:"headers"`
 	}
 	_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &meta)
 	var (
@@ -66,5 +74,8 @@ func readMeta(name string) (url, contentType string) {
 	for name, value := range object {
 		header.Add(name, value)
 	}
-	return meta.URL, cmp.Or(header.Get("Content-Type"), meta.ContentType, meta.MIME, meta.MIMEType)
+	return description{
+		layout.Subject{URL: meta.URL, Timestamp: meta.Timestamp, Digest: meta.Digest, Collection: meta.Collection},
+		cmp.Or(header.Get("Content-Type"), meta.ContentType, meta.MIME, meta.MIMEType),
+	}
 }

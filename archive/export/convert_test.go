@@ -90,3 +90,18 @@ func TestConvertNeverWritesToItsInput(t *testing.T) {
 		t.Error("the input changed through a hard link")
 	}
 }
+
+func TestConvertLeavesOutARestoredCapture(t *testing.T) {
+	in := makeTree(t, map[string]string{
+		"manifests/removed.jsonl":   `{"url": "http://h/a", "captures": [{"timestamp": "20010101000000"}]}`,
+		"captures/a/2001.body":      "removed",
+		"captures/a/2001.meta.json": `{"url": "http://h/a", "timestamp": "20010101000000"}`,
+		"captures/b/2001.body":      "kept",
+		"captures/b/2001.meta.json": `{"url": "http://h/b", "timestamp": "20010101000000"}`,
+	})
+	report, err := Convert(t.Context(), ConvertOptions{Input: in})
+	must(t, err)
+	if left, _ := filepath.Glob(in + "_utf8/captures/a/*"); len(left) > 0 || report.Converted != 1 {
+		t.Errorf("the copy holds %q: %+v", left, report)
+	}
+}

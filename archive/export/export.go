@@ -2,8 +2,8 @@
 //
 // [Export] writes the captures of a [reader.Reader] as a tree of files, as
 // their text, as a site that browses offline or is hosted, as a WACZ package, as a
-// WARC or as lines of JSON. [Convert] copies a capture tree into UTF-8. Whatever must be known of all captures at
-// once, such as their names, is sorted and searched on disk.
+// WARC or as lines of JSON. [Convert] copies a capture tree into UTF-8. Whatever must
+// be known of all captures at once, such as their names, is sorted and searched on disk.
 package export
 
 import (
@@ -66,6 +66,8 @@ type Report struct {
 	Undecoded int `json:"undecoded"`
 	// Truncated counts the captures of which only the start was written.
 	Truncated int `json:"truncated"`
+	// TakenDown counts the files of earlier exports that were deleted because of a takedown.
+	TakenDown int `json:"taken_down,omitempty"`
 	// MainPage is the URL of the home page of a hosted site or a WACZ.
 	MainPage string `json:"main_page,omitempty"`
 	// Unlisted counts the pages for which a WACZ's main list had no room.
@@ -88,8 +90,8 @@ func Export(ctx context.Context, r *reader.Reader, o Options) (Report, error) {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	j := &job{Options: o, reader: r, scratch: scratch}
-	if err := cmp.Or(j.checkSelection(), j.checkMainPage()); err != nil {
-		return Report{}, err
+	if err := cmp.Or(j.followTakedowns(ctx), j.checkSelection(), j.checkMainPage()); err != nil {
+		return j.report, err
 	}
 	switch o.Format {
 	case Tree, Text:

@@ -123,3 +123,19 @@ func TestForceDoesNotFollowLinksOut(t *testing.T) {
 		t.Errorf("got error %v, and %v outside", err, entries)
 	}
 }
+
+func TestUnfinishedExportListsItsFiles(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.MkdirAll(filepath.Join(dir, "h", "z", "in the way"), 0o777))
+	r := handmade.Open(t, handmade.WARC(t, handmade.Record{URL: "http://h/a"}, handmade.Record{URL: "http://h/z"}))
+	options := Options{Format: Tree, Output: dir, Force: true}
+	if _, err := Export(t.Context(), r, options); err == nil || !strings.HasPrefix(readFile(t, dir, leftoversFile), `{"file":"h/a",`) {
+		t.Errorf("got error %v, and the leftovers %q", err, readFile(t, dir, leftoversFile))
+	}
+	must(t, os.RemoveAll(filepath.Join(dir, "h", "z")))
+	_, err := Export(t.Context(), r, options)
+	must(t, err)
+	if _, err := os.Stat(filepath.Join(dir, leftoversFile)); err == nil {
+		t.Errorf("a finished export leaves %q", readFile(t, dir, leftoversFile))
+	}
+}

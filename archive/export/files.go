@@ -15,7 +15,6 @@ import (
 	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 	"sitewarc/archive/weburl"
-	"sitewarc/cdxj"
 )
 
 // A folderFormat is a format that is a directory of files.
@@ -88,18 +87,6 @@ func (j *job) fillPlan(ctx context.Context, p plan, format folderFormat) error {
 	}.Run(ctx, j.selected())
 }
 
-// An entry is a line of the manifest.
-type entry struct {
-	File      string `json:"file"`
-	URL       string `json:"url"`
-	Timestamp string `json:"timestamp"`
-	Status    int    `json:"status"`
-	MIME      string `json:"mime"`
-	Size      int64  `json:"size"`
-	Truncated bool   `json:"truncated,omitempty"`
-	Undecoded int    `json:"undecoded,omitempty"` // places where the text has U+FFFD for bytes of no known meaning
-}
-
 // An outcome is what came of writing one file.
 type outcome struct {
 	capture reader.Capture
@@ -136,8 +123,11 @@ func (j *job) writeFile(ctx context.Context, out folder, f file, content func(*r
 // writeFiles runs each pass on each planned file, then finish, and last writes
 // the manifest, which marks the export as complete.
 func (j *job) writeFiles(ctx context.Context, out folder, p plan, finish func() error, passes ...func(file) []outcome) error {
-	manifest := cdxj.NewSorter(j.scratch)
-	defer manifest.Close()
+	manifest, err := newManifest(out, j.scratch)
+	if err != nil {
+		return err
+	}
+	defer manifest.close()
 	for _, write := range passes {
 		if err := j.writePass(ctx, p, write, manifest); err != nil {
 			return err
@@ -146,10 +136,7 @@ func (j *job) writeFiles(ctx context.Context, out folder, p plan, finish func() 
 	if err := cmp.Or(finish(), ignoreLists(out)); err != nil {
 		return err
 	}
-	return out.write(ManifestFile, time.Time{}, func(w io.Writer) error {
-		_, err := manifest.WriteTo(w)
-		return err
-	})
+	return manifest.write(out, j.scratch)
 }
 
 // ignoreLists keeps ripgrep and its like from searching the export's own lists, which
@@ -161,7 +148,7 @@ func ignoreLists(out folder) error {
 }
 
 // writePass calls write for each planned file. One that gives no outcome is left to another pass.
-func (j *job) writePass(ctx context.Context, p plan, write func(file) []outcome, manifest *cdxj.Sorter) error {
+func (j *job) writePass(ctx context.Context, p plan, write func(file) []outcome, manifest *manifest) error {
 	return parallel.Pipeline[file, []outcome]{
 		Work: write,
 		Emit: func(_ file, outcomes []outcome) error {
@@ -177,7 +164,7 @@ func (j *job) writePass(ctx context.Context, p plan, write func(file) []outcome,
 					if o.cut != nil {
 						j.fail(o.capture, o.cut)
 					}
-					o.err = manifest.Add(jsonLine(o.entry))
+					o.err = manifest.add(o.entry)
 				}
 				if err := j.tolerate(o.capture, o.err); err != nil && !errors.Is(err, errLeftOut) {
 					return err

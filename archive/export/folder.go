@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sitewarc/archive/record"
+	"sitewarc/cdxj"
 )
 
 // A folder is an output directory. Nothing can be written outside it, not even
@@ -96,11 +97,49 @@ func (f folder) write(name string, modified time.Time, content func(io.Writer) e
 }
 
 // clear removes the file, if there is one, by which an earlier run shows that it finished.
-func (f folder) clear(name string) error {
-	if err := f.Remove(name); !errors.Is(err, fs.ErrNotExist) {
-		return err
+func (f folder) clear(name string) error { return ignoreAbsence(f.Remove(name)) }
+
+// delete removes a file, if it is there, and the folders that this leaves empty.
+func (f folder) delete(name string) (deleted bool, err error) {
+	if info, err := f.Lstat(name); err != nil || info.IsDir() {
+		return false, ignoreAbsence(err)
 	}
-	return nil
+	if err := f.Remove(name); err != nil {
+		return false, err
+	}
+	for dir := path.Dir(name); dir != "." && f.Remove(dir) == nil; {
+		dir = path.Dir(dir)
+	}
+	return true, nil
+}
+
+func ignoreAbsence(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// lines streams a file of the folder, which has none if it is missing.
+func (f folder) lines(name string) cdxj.Lines {
+	return func(yield func([]byte, error) bool) {
+		file, err := f.Open(name)
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				yield(nil, err)
+			}
+			return
+		}
+		defer file.Close()
+		cdxj.Read(file)(yield)
+	}
+}
+
+func (f folder) writeLines(name string, lines cdxj.Lines) error {
+	return f.write(name, time.Time{}, func(w io.Writer) error {
+		_, err := cdxj.Write(w, lines)
+		return err
+	})
 }
 
 // replace runs create, first removing a file that stands in its way. An old file is

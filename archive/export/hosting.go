@@ -66,7 +66,8 @@ func (h *hosting) reserves(name string) bool {
 	top, _, _ := strings.Cut(strings.ToLower(fold(name)), "/")
 	return top == IndexFile && h.copiesHome() || strings.HasPrefix(top, "_index") || strings.HasPrefix(top, "_sitemap") ||
 		slices.Contains([]string{
-			ManifestFile, MissingFile, ignoreFile, versionsDir, otherHostsDir, SitemapFile, RedirectsFile, NginxFile, noJekyllFile,
+			ManifestFile, MissingFile, ignoreFile, leftoversFile, versionsDir, otherHostsDir,
+			SitemapFile, RedirectsFile, NginxFile, noJekyllFile,
 			"_headers", "_worker.js", "_routes.json", "cname", "netlify.toml", "vercel.json", "web.config",
 		}, top)
 }

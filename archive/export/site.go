@@ -130,10 +130,7 @@ func (s *siteFormat) writeMissing(out folder) error {
 		}
 		s.report.Missing++
 	}
-	return out.write(MissingFile, time.Time{}, func(w io.Writer) error {
-		_, err := s.missing.WriteTo(w)
-		return err
-	})
+	return out.writeLines(MissingFile, s.missing.All())
 }
 
 func (s *siteFormat) note(list *cdxj.Sorter, v any) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"strings"
+	"sync"
 
 	"sitewarc/archive/capture"
 	"sitewarc/archive/layout"
@@ -23,18 +24,21 @@ func (t treeFormat) name(_ reader.Capture, plain fileName) (fileName, error) {
 }
 
 func (t treeFormat) write(ctx context.Context, out folder, p plan) error {
-	content := inUTF8
-	if t.Format == Text {
-		content = visibleText
-	} else if t.Raw {
-		content = func(_ *reader.Response, body io.Reader) (io.Reader, error) { return body, nil }
+	buffers := sync.Pool{New: func() any { return new([page.BufferSize]byte) }}
+	write := func(f file) []outcome {
+		buffer, _ := buffers.Get().(*[page.BufferSize]byte)
+		defer buffers.Put(buffer)
+		return []outcome{t.writeFile(ctx, out, f, func(resp *reader.Response, body io.Reader) (io.Reader, error) {
+			switch {
+			case t.Format == Text:
+				return visibleText(resp, body)
+			case t.Raw:
+				return body, nil
+			}
+			return page.NewDecoder(body, f.URL, resp.ContentType(), page.DecodeOptions{Redeclare: true, Buffer: buffer[:]})
+		})}
 	}
-	write := func(f file) []outcome { return []outcome{t.writeFile(ctx, out, f, content)} }
 	return t.writeFiles(ctx, out, p, func() error { return nil }, write)
-}
-
-func inUTF8(resp *reader.Response, body io.Reader) (io.Reader, error) {
-	return page.NewDecoder(body, resp.Capture.URL, resp.ContentType(), page.DecodeOptions{Redeclare: true})
 }
 
 // visibleText gives a page's title, a blank line and its text. Plain text stays
@@ -52,7 +56,7 @@ func visibleText(resp *reader.Response, body io.Reader) (io.Reader, error) {
 		}
 		return strings.NewReader(text), err
 	case isProse(resp, format, start):
-		return inUTF8(resp, body)
+		return page.NewDecoder(body, resp.Capture.URL, resp.ContentType(), page.DecodeOptions{})
 	}
 	return nil, errLeftOut
 }
