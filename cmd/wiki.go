@@ -27,10 +27,10 @@ type wikiCmd struct {
 	StartTitle string     `aliases:"startTitle" short:"t" xor:"prune,xml,files" placeholder:"TITLE" group:"What:" help:"Leave out the titles that sort before this one."`
 
 	Output  string `placeholder:"PATH" group:"Where (any or all):" help:"Folder that gets a site directory of WARCs, in which the wiki can be read."`
-	XML     string `name:"xml" xor:"xml" remember:"path" placeholder:"FILE" group:"Where (any or all):" help:"Write every revision to a .xml, .xml.gz or .xml.zst file, for importDump."`
-	Files   string `xor:"files" remember:"path" placeholder:"DIR" group:"Where (any or all):" help:"Write every upload to a folder, for importImages."`
-	SaveDir string `aliases:"saveDir" short:"d" remember:"path" placeholder:"DIR" group:"Where (any or all):" help:"Write each page's HTML to DIR/<domain>/<title>/<revision>."`
-	DB      string `name:"db" aliases:"dataBase" remember:"path" placeholder:"FILE" group:"Where (any or all):" help:"Write each page's HTML to the table data of a SQLite file."`
+	XML     string `name:"xml" xor:"xml" remember:"output" placeholder:"FILE" group:"Where (any or all):" help:"Write every revision to a .xml, .xml.gz or .xml.zst file, for importDump."`
+	Files   string `xor:"files" remember:"output" placeholder:"DIR" group:"Where (any or all):" help:"Write every upload to a folder, for importImages."`
+	SaveDir string `aliases:"saveDir" short:"d" remember:"output" placeholder:"DIR" group:"Where (any or all):" help:"Write each page's HTML to DIR/<domain>/<title>/<revision>."`
+	DB      string `name:"db" aliases:"dataBase" remember:"output" placeholder:"FILE" group:"Where (any or all):" help:"Write each page's HTML to the table data of a SQLite file."`
 
 	Prune      bool      `xor:"prune" group:"Storing:" help:"Take out of all outputs but the WARCs what the wiki has deleted or hidden."`
 	Domain     string    `aliases:"prefix" placeholder:"NAME" group:"Storing:" help:"The <domain> under --save-dir (default: the API's host)."`

@@ -44,8 +44,13 @@ func xmlLines(r wiki.XMLReport, pruning bool) []string {
 	if r.Hidden > 0 && !pruning {
 		lines = append(lines, "  It keeps "+count(r.Hidden, "revision")+" that the wiki has hidden since; --prune hides them here too.")
 	}
+	if r.Deleted > 0 && pruning {
+		lines = append(lines, "  Pruned "+count(r.Deleted, "revision")+" that the wiki has deleted from pages it still has.")
+	} else if r.Deleted > 0 {
+		lines = append(lines, "  It keeps "+count(r.Deleted, "revision")+" that the wiki has deleted since; --prune deletes them here too.")
+	}
 	if r.Flawed > 0 {
-		lines = append(lines, "  The wiki gave "+count(r.Flawed, "revision")+" without the text that it lists.")
+		lines = append(lines, "  "+count(r.Flawed, "revision")+" came with no text, or with one that does not match the wiki's SHA-1.")
 	}
 	if r.Failed > 0 {
 		lines = append(lines, failureLogLine(r.FailureLog))

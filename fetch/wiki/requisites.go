@@ -84,7 +84,7 @@ func (requisites) Finish(fetch.Unsettled[*Product]) error { return nil }
 
 // List implements [fetch.Source].
 func (q requisites) List(ctx context.Context, cursor string, emit func(fetch.Page) error) error {
-	entrances, err := q.entrances()
+	entrances, err := q.entrances(ctx)
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (q requisites) List(ctx context.Context, cursor string, emit func(fetch.Pag
 
 // entrances returns the URLs that lead to the main page. They are checked whenever that
 // page has changed.
-func (q requisites) entrances() (items []resume.Item, err error) {
+func (q requisites) entrances(ctx context.Context) (items []resume.Item, err error) {
 	if q.opts.StartTitle != "" || q.wiki.Info.MainPage == "" {
 		return nil, nil
 	}
@@ -111,7 +111,7 @@ func (q requisites) entrances() (items []resume.Item, err error) {
 	} else {
 		from.Timestamp = cdxj.Timestamp(time.Now()) // no listing tells whether it has changed
 	}
-	for _, url := range q.wiki.Entrances() {
+	for _, url := range q.wiki.Entrances(ctx) {
 		items = append(items, q.item(url, need{Page: true}, from))
 	}
 	return items, err

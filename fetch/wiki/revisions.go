@@ -103,6 +103,9 @@ func (s *revisions) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
+	if err := s.mendTexts(ctx, got); err != nil {
+		return result{}, err
+	}
 	if err := s.dump.Add(got); err != nil {
 		return result{}, err
 	}
@@ -117,4 +120,18 @@ func (s *revisions) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 		}
 	}
 	return r, nil
+}
+
+// mendTexts replaces the texts that lack their hashes, where it can. The API normalizes
+// Unicode, which changes a text that was imported or that an early MediaWiki saved.
+func (s *revisions) mendTexts(ctx context.Context, got []mediawiki.Revision) error {
+	for i, revision := range got {
+		if revision.Slots[0].Text == nil || history.Flaw(revision) == "" {
+			continue
+		}
+		if text, err := s.wiki.RawText(ctx, revision.ID); err == nil { // a text that stays flawed is reported
+			got[i] = history.WithText(revision, text)
+		}
+	}
+	return context.Cause(ctx)
 }

@@ -22,9 +22,10 @@ type XMLReport struct {
 
 	Listed  int `json:"listed"`
 	Fetched int `json:"fetched"`
-	Failed  int `json:"failed"` // requests, which as a rule are for one revision each
-	Flawed  int `json:"flawed"` // fetched with no text, or one that has another hash
-	Hidden  int `json:"hidden"` // held with a part that the wiki has hidden since
+	Failed  int `json:"failed"`  // requests, which as a rule are for one revision each
+	Flawed  int `json:"flawed"`  // fetched with no text, or one that has another hash
+	Hidden  int `json:"hidden"`  // held with a part that the wiki has hidden since
+	Deleted int `json:"deleted"` // held, and deleted since from a title that the wiki still has
 	Held    int `json:"held"`
 	Gone    int `json:"gone"`   // pages that the wiki no longer has
 	Pruned  int `json:"pruned"` // those of them that were removed
@@ -124,10 +125,13 @@ func (s *revisions) update(ctx context.Context, run Runner, report *XMLReport) e
 	report.Flawed, report.Hidden = int(s.flawed.Load()), s.hidden
 	report.Complete, report.StartedAt = counts.Complete, counts.StartedAt
 	if err == nil {
-		err = s.dump.ResolveRedirects(func(pageIDs []int64) (map[string]string, error) { return s.wiki.RedirectTargets(ctx, pageIDs) })
+		err = s.dump.ResolveRedirects(ctx, s.wiki.RedirectTargets)
 	}
 	if err == nil {
 		err = s.findGone(ctx, report)
+	}
+	if err == nil && report.Failed == 0 { // or a page could lose its old revisions before it has its new ones
+		err = s.findDeleted(ctx, report)
 	}
 	if ctx.Err() == nil && !errors.Is(err, history.ErrOtherWiki) && !site.IsDiskFull(err) {
 		var writeErr error
@@ -148,7 +152,7 @@ func (s *revisions) findGone(ctx context.Context, report *XMLReport) error {
 			remove = func([]string) ([]string, error) { return nil, errEmptied }
 		}
 	}
-	err := confirmGone(ctx, s.wiki, s.dump.UnlistedTitles(s.opts.Namespaces), remove, func(gone Gone) {
+	return confirmGone(ctx, s.wiki, s.dump.UnlistedTitles(s.opts.Namespaces), remove, func(gone Gone) {
 		gone.XML = report.File
 		report.Gone++
 		if gone.Pruned {
@@ -156,8 +160,27 @@ func (s *revisions) findGone(ctx context.Context, report *XMLReport) error {
 		}
 		s.opts.OnGone(gone)
 	})
-	if err == nil && s.opts.Prune && report.Failed == 0 {
-		err = s.dump.RemoveReplaced()
+}
+
+// findDeleted counts and prunes the revisions that the wiki has deleted from titles which
+// it still has. As with titles, a lookup must agree with the listing.
+func (s *revisions) findDeleted(ctx context.Context, report *XMLReport) error {
+	for after := int64(0); ; {
+		ids, err := s.dump.UnlistedRevisions(after, mediawiki.IDsAtOnce)
+		if len(ids) == 0 {
+			return err
+		}
+		after = ids[len(ids)-1]
+		existing, err := s.wiki.RevisionTimes(ctx, ids)
+		if err != nil {
+			return err
+		}
+		ids = slices.DeleteFunc(ids, func(id int64) bool { return existing[id] != "" })
+		report.Deleted += len(ids)
+		if s.opts.Prune {
+			if err := s.dump.RemoveRevisions(ids); err != nil {
+				return err
+			}
+		}
 	}
-	return err
 }

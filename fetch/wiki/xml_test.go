@@ -124,6 +124,22 @@ func TestHiddenRevisions(t *testing.T) {
 	})
 }
 
+func TestDeletedRevisionsStayUntilPruned(t *testing.T) {
+	inWorld(t, miniwiki.New("A", "B"), func(w *world) {
+		w.Edit("A", "Libel")
+		w.run(0, dump+history)
+		w.Rollback("A")
+		w.run(0, dump+history, "keeps 1 revision that the wiki has deleted since")
+		w.expectXML("wiki.xml", "A: About A, Libel", "B: About B")
+
+		// The listing misses A's first revision, which a lookup still finds.
+		w.on("allrevisions", 1, html(`{"query":{"allrevisions":[{"pageid":1001,"title":"A","revisions":[
+			{"revid":9,"timestamp":"1999-01-01T00:00:09Z"}]}]}}`))
+		w.run(0, dump+history+"--prune", "Pruned 1 revision")
+		w.expectXML("wiki.xml", "A: About A", "B: About B")
+	})
+}
+
 // interrupted runs a command until it is interrupted after some seconds.
 func (w *world) interrupted(seconds time.Duration, line string) {
 	ctx, cancel := context.WithTimeout(w.Context(), time.Minute+seconds*time.Second)

@@ -69,7 +69,11 @@ func (d *Dump) load(ctx context.Context, tx *transaction) error {
 	if err := tx.QueryRow(`SELECT EXISTS (SELECT 1 FROM revisions)`).Scan(&d.changed); err != nil {
 		return err
 	}
-	return d.scan(ctx, &loader{tx: tx})
+	if err := d.scan(ctx, &loader{tx: tx}); err != nil {
+		return err
+	}
+	_, err = tx.Exec(`DELETE FROM unlisted; INSERT INTO unlisted SELECT id FROM revisions`)
+	return err
 }
 
 // loader is the visitor that fills the journal. What is there already is newer.

@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"sitewarc/fetch/wiki/mediawiki"
 )
@@ -49,13 +50,17 @@ func escape(s string) string {
 			out.WriteString("&gt;")
 		case r == '\r':
 			out.WriteString("&#13;")
-		case r < ' ' && r != '\n' && r != '\t', r == 0xfffe, r == 0xffff:
+		case isNotXML(r):
 			out.WriteRune('\ufffd')
 		default:
 			out.WriteRune(r)
 		}
 	}
 	return out.String()
+}
+
+func isNotXML(r rune) bool {
+	return r < ' ' && r != '\n' && r != '\t' && r != '\r' || r == 0xfffe || r == 0xffff
 }
 
 func spaced(title string) string { return strings.ReplaceAll(title, "_", " ") }
@@ -206,4 +211,16 @@ func Flaw(r mediawiki.Revision) string {
 		return "its text does not have the SHA-1 that the wiki lists"
 	}
 	return ""
+}
+
+// WithText gives a revision another main text, if it then has the hash that the wiki
+// lists and a dump can hold that text unchanged. Otherwise it returns the revision as it is.
+func WithText(r mediawiki.Revision, text string) mediawiki.Revision {
+	mended := r
+	mended.Slots = slices.Clone(r.Slots)
+	mended.Slots[0].Text = &text
+	if hashOf(mended) != base36(r.SHA1) || !utf8.ValidString(text) || strings.ContainsFunc(text, isNotXML) {
+		return r
+	}
+	return mended
 }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"context"
 	"encoding/json"
 	"iter"
 	"maps"
@@ -11,13 +12,13 @@ import (
 
 // ResolveRedirects has lookup find the targets, by title, of the redirect pages whose
 // targets are not known yet. It gets the IDs of some of those pages at a time.
-func (d *Dump) ResolveRedirects(lookup func(pageIDs []int64) (map[string]string, error)) error {
+func (d *Dump) ResolveRedirects(ctx context.Context, lookup func(context.Context, []int64) (map[string]string, error)) error {
 	for {
 		titles, err := d.texts(`SELECT id, title FROM pages WHERE redirect IS NULL LIMIT ?`, mediawiki.IDsAtOnce)
 		if len(titles) == 0 {
 			return err
 		}
-		targets, err := lookup(slices.Sorted(maps.Keys(titles)))
+		targets, err := lookup(ctx, slices.Sorted(maps.Keys(titles)))
 		if err != nil {
 			return err
 		}
@@ -61,21 +62,13 @@ func (d *Dump) UnlistedTitles(namespaces []int) iter.Seq2[string, error] {
 }
 
 // Remove takes out the unlisted pages that have a title, and reports whether there were any.
-func (d *Dump) Remove(title string) (bool, error) { return d.removeUnlisted(`title = ?`, title) }
-
-// RemoveReplaced takes out the unlisted pages whose titles now belong to listed ones.
-func (d *Dump) RemoveReplaced() error {
-	_, err := d.removeUnlisted(`title IN (SELECT title FROM pages WHERE listed)`)
-	return err
-}
-
-func (d *Dump) removeUnlisted(condition string, args ...any) (removed bool, err error) {
-	pages := `FROM pages WHERE NOT listed AND ` + condition
+func (d *Dump) Remove(title string) (removed bool, err error) {
+	const pages = `FROM pages WHERE NOT listed AND title = ?`
 	err = d.update(func(tx *transaction) error {
-		if _, err := tx.run(`DELETE FROM revisions WHERE page IN (SELECT id `+pages+`)`, args...); err != nil {
+		if _, err := tx.run(`DELETE FROM revisions WHERE page IN (SELECT id `+pages+`)`, title); err != nil {
 			return err
 		}
-		n, err := tx.run(`DELETE `+pages, args...)
+		n, err := tx.run(`DELETE `+pages, title)
 		removed = n > 0
 		d.changed = d.changed || removed
 		return err

@@ -3,6 +3,8 @@ package history
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"sitewarc/fetch/wiki/mediawiki"
 )
@@ -53,6 +55,9 @@ func (c *Comparison) add(tx *transaction, r mediawiki.Revision) error {
 	var held revision
 	var pageID int64
 	found, err := tx.find(`SELECT page, timestamp, lacks FROM revisions WHERE id = ?`, r.ID, &pageID, &held.timestamp, &held.lacks)
+	if found {
+		_, err = tx.run(`DELETE FROM unlisted WHERE id = ?`, r.ID)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -95,6 +100,29 @@ func (d *Dump) add(tx *transaction, r mediawiki.Revision) error {
 	_, err = tx.run(`INSERT OR REPLACE INTO revisions VALUES (?, ?, ?, ?, ?)`,
 		r.ID, r.Page.ID, r.Timestamp, lacks, d.encoder.EncodeAll(element(r), nil))
 	return err
+}
+
+// UnlistedRevisions returns, in order, the first n IDs after a given one of revisions that
+// the wiki has not listed since the dump was opened, although it has listed their titles.
+func (d *Dump) UnlistedRevisions(after int64, n int) ([]int64, error) {
+	titles, err := d.texts(`SELECT unlisted.id, title FROM unlisted
+		JOIN revisions USING (id) JOIN pages AS held ON held.id = page
+		WHERE unlisted.id > ? AND EXISTS (SELECT 1 FROM pages WHERE title = held.title AND listed)
+		ORDER BY unlisted.id LIMIT ?`, after, n)
+	return slices.Sorted(maps.Keys(titles)), err
+}
+
+// RemoveRevisions takes out some revisions. A page that loses all of its own is left out of the file.
+func (d *Dump) RemoveRevisions(ids []int64) error {
+	return d.update(func(tx *transaction) error {
+		for _, id := range ids {
+			d.changed = true
+			if _, err := tx.run(`DELETE FROM revisions WHERE id = ?`, id); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // Count returns how many revisions the dump holds, with those in its journal.

@@ -20,3 +20,6 @@ CREATE TABLE IF NOT EXISTS revisions (
     xml       BLOB              -- its element, in zstd; NULL if the file has it
 );
 CREATE INDEX IF NOT EXISTS revisions_by_page ON revisions (page, timestamp);
+
+-- The revisions that were held at the start of this run, and that the wiki has not listed in it.
+CREATE TABLE IF NOT EXISTS unlisted (id INTEGER PRIMARY KEY);

@@ -76,7 +76,7 @@ func (a api) call(ctx context.Context, params url.Values, result any) (*envelope
 		if time.Now().Unix() < a.noLagCheckUntil.Load() {
 			params.Del("maxlag")
 		}
-		r, body, err := a.read(ctx, a.url+"?"+params.Encode())
+		r, body, err := a.read(ctx, apiService, a.url+"?"+params.Encode())
 		if err != nil {
 			return nil, err
 		}
@@ -100,17 +100,6 @@ func (a api) call(ctx context.Context, params url.Values, result any) (*envelope
 			return nil, &polite.HostDown{Host: origin(a.url), Err: fmt.Errorf("gave up after %v: %w", lagPatience, e.Error)}
 		}
 	}
-}
-
-func (a api) read(ctx context.Context, url string) (*reply, []byte, error) {
-	r, err := a.get(ctx, apiService, url)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer r.Body.Close()
-	var body bytes.Buffer
-	err = r.copyTo(&body)
-	return r, body.Bytes(), err
 }
 
 func decode(r *reply, body []byte, result any) (*envelope, error) {

@@ -12,27 +12,24 @@ import (
 	"sitewarc/fetch/scope"
 )
 
-// findAPI returns where the API of a page's wiki may be: first where the page says,
-// as even error pages and those of private wikis do, then the usual places.
-func (s requester) findAPI(ctx context.Context, seed scope.Seed) ([]string, error) {
-	var body bytes.Buffer
-	var pageURL string
-	err := s.retry(ctx, func() error {
-		r, err := s.get(ctx, htmlService, seed.String())
-		if err != nil {
-			return err
-		}
-		defer r.Body.Close()
-		body.Reset()
-		pageURL = r.request.URL
-		return r.copyTo(&body)
+// findAPI returns where the API of the seed's wiki may be, and makes its own retries.
+func (s requester) findAPI(ctx context.Context, seed scope.Seed) (candidates []string, err error) {
+	err = s.retry(ctx, func() (err error) {
+		candidates, err = s.apiCandidates(ctx, seed.String())
+		return err
 	})
+	return candidates, err
+}
+
+// apiCandidates returns where the API of a page's wiki may be: first where the page says,
+// as even error pages and those of private wikis do, then the usual places.
+func (s requester) apiCandidates(ctx context.Context, pageURL string) (candidates []string, err error) {
+	r, body, err := s.read(ctx, htmlService, pageURL)
 	if err != nil {
 		return nil, err
 	}
-	var candidates []string
-	for _, ref := range append(linked(body.Bytes(), "EditURI"), "/w/api.php", "api.php", "/api.php") {
-		if url, err := weburl.Resolve(pageURL, withoutQuery(ref)); err == nil && !slices.Contains(candidates, url) {
+	for _, ref := range append(linked(body, "EditURI"), "/w/api.php", "api.php", "/api.php") {
+		if url, err := weburl.Resolve(r.request.URL, withoutQuery(ref)); err == nil && !slices.Contains(candidates, url) {
 			candidates = append(candidates, url)
 		}
 	}

@@ -1,6 +1,7 @@
 package mediawiki
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -109,6 +110,18 @@ func (s requester) get(ctx context.Context, service, url string) (*reply, error)
 		}
 	}
 	return nil, refuse(http.StatusFound, "too many redirects: the last is to %s", url)
+}
+
+// read is get with the whole body, decoded.
+func (s requester) read(ctx context.Context, service, url string) (*reply, []byte, error) {
+	r, err := s.get(ctx, service, url)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer r.Body.Close()
+	var body bytes.Buffer
+	err = r.copyTo(&body)
+	return r, body.Bytes(), err
 }
 
 // copyTo writes the whole body, decoded.

@@ -2,6 +2,7 @@ package mediawiki
 
 import (
 	"bytes"
+	"context"
 	"net/url"
 	"slices"
 	"strings"
@@ -83,12 +84,18 @@ func (w *Wiki) UndescribedCategory(link string) (title string, ok bool) {
 }
 
 // Entrances returns the URLs that lead readers to the main page: the wiki's folder, and
-// the root of its host unless the wiki is only one part of that.
-func (w *Wiki) Entrances() []string {
+// the root of its host unless that belongs to another site.
+func (w *Wiki) Entrances(ctx context.Context) []string {
 	root := origin(w.beforeTitle)
 	entrances := []string{root + w.scriptPath + "/", root + w.scriptPath + "/index.php", w.ArticleURL(w.Info.MainPage)}
-	if w.scriptPath == "/w" {
+	if w.scriptPath == "/w" || w.scriptPath != "" && w.isShownAt(ctx, root+"/") {
 		entrances = append(entrances, root+"/")
 	}
 	return entrances
+}
+
+// isShownAt makes one attempt at a URL, and reports whether it leads to a page of this wiki.
+func (w *Wiki) isShownAt(ctx context.Context, url string) bool {
+	candidates, _ := w.apiCandidates(ctx, url)
+	return slices.Contains(candidates, w.url)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -230,6 +231,15 @@ func (w *Wiki) Revisions(ctx context.Context, ids []int64) (revisions []Revision
 		return nil, nil, errNotGiven
 	}
 	return revisions, rest, nil
+}
+
+// RawText makes one attempt at a revision's main text, byte for byte as the wiki stores it.
+func (w *Wiki) RawText(ctx context.Context, id int64) (string, error) {
+	r, body, err := w.read(ctx, apiService, w.RevisionURL(id)+"&action=raw")
+	if err == nil && r.Head.Status != http.StatusOK {
+		err = r.refusal()
+	}
+	return string(body), err
 }
 
 // RevisionTimes returns the timestamps of those of up to [IDsAtOnce] revisions that exist.
