@@ -11,7 +11,7 @@ import (
 )
 
 type verifyCmd struct {
-	Paths []string `arg:"" name:"path" help:"Output roots, site directories, packed copies, or WARC or ARC files of any tool."`
+	Paths []string `arg:"" name:"path" help:"Output roots, site directories, copies, or WARC, ARC and WACZ files of any tool."`
 }
 
 func (*verifyCmd) Help() string {
@@ -26,13 +26,14 @@ func (c *verifyCmd) Run(ctx context.Context, a *app) error {
 	printer := &findingPrinter{console: a.console}
 	stop := printer.show(a.console)
 	summary, err := verify.Run(ctx, c.Paths, printer)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return err
 	}
 	a.summary("summary", struct {
 		verify.Summary
 		Sound bool `json:"sound"`
-	}{summary, summary.Sound()}, append([]string{verdict(summary)}, printer.advice...)...)
+	}{summary, summary.Sound()}, append([]string{verifyLine(summary)}, printer.advice...)...)
 	if !summary.Sound() {
 		return errSomeFailed
 	}
@@ -90,7 +91,7 @@ func adviceOn(f verify.Finding) string {
 	return ""
 }
 
-func verdict(s verify.Summary) string {
+func verifyLine(s verify.Summary) string {
 	read := fmt.Sprintf("%s in %s (%s)", count(s.Records, "sound record"), count(s.Files, "file"), size(s.Bytes))
 	var found []string
 	if s.Lost > 0 {

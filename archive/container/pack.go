@@ -164,6 +164,12 @@ func (f *File) Origins() *Origins {
 	return &Origins{f, bufio.NewReader(io.NewSectionReader(origins, 0, origins.size())), make([]int64, len(f.contents.Members))}
 }
 
+// HasSoundOrigins reports whether the origins of f, which must have [File.Members], can be read.
+func (f *File) HasSoundOrigins() bool {
+	_, err := io.Copy(io.Discard, f.Origins().text)
+	return err == nil
+}
+
 // Next returns the origin of the next record, which has size bytes with its closing newlines.
 func (o *Origins) Next(size int64) (Origin, error) {
 	member, memberErr := binary.ReadUvarint(o.text)

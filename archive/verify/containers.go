@@ -5,13 +5,16 @@ import (
 	"sitewarc/cdxj"
 )
 
-// share returns how many of a file's stored bytes lie before a position, roughly.
-func (f *file) share(position int64) int64 {
+// bytesBefore estimates how many of a file's stored bytes lie before a position.
+func (f *file) bytesBefore(position int64) int64 {
 	return int64(float64(f.size) * float64(min(position, f.end)) / float64(max(f.end, 1)))
 }
 
 // checkContainer checks what a file holds besides its records, once those have been read.
 func (g *group) checkContainer(f *file, warc *container.File) error {
+	if warc.Members() != nil && !warc.HasSoundOrigins() {
+		g.report(finding(Lost, f.Path, "the pack's list of origins is damaged, so its records can be read and imported, but not unpacked"))
+	}
 	if warc.Format() == container.Solid {
 		return g.checkPackIndex(f, warc)
 	}
@@ -26,7 +29,7 @@ func (g *group) checkContainer(f *file, warc *container.File) error {
 	return err
 }
 
-// checkPackIndex names the captures in a pack's damaged blocks.
+// checkPackIndex checks the index of a solid pack, and names the captures in its damaged blocks.
 func (g *group) checkPackIndex(f *file, pack *container.File) error {
 	index := pack.Index()
 	if index == nil {

@@ -43,7 +43,7 @@ type Finding struct {
 	Site     string   `json:"site,omitempty"` // the directory that Path belongs to, if any
 }
 
-// report passes on a finding, with the cure that suits it.
+// report counts a finding and gives it to the observer, with the usual remedy if it names none.
 func (g *group) report(f Finding) {
 	switch f.Severity {
 	case Lost:
@@ -55,14 +55,15 @@ func (g *group) report(f Finding) {
 	case Note:
 		g.summary.Notes++
 	}
-	if f.Site = g.dir; f.Remedy == "" {
+	f.Site = g.dir
+	if f.Remedy == "" {
 		f.Remedy = g.remedy(f.Severity)
 	}
 	g.observer.Found(f)
 }
 
-// unfinished reports something that a stopped run left for the next.
-func (g *group) unfinished(f Finding) {
+// reportUnfinished reports work that a stopped run left for the next one to finish.
+func (g *group) reportUnfinished(f Finding) {
 	if g.repairable {
 		f.Remedy = Finish
 	}
@@ -88,15 +89,17 @@ func (f Finding) at(offset, length int64) Finding {
 // maxAlike is how many findings of one kind are reported one by one.
 const maxAlike = 20
 
-// A series reports findings of one kind, of which a large site can have a million.
-type series struct {
+// A cappedReporter reports the first few findings of one kind, and counts the rest. A
+// large site can have a million.
+type cappedReporter struct {
 	group *group
 	first Finding
 	count int
 }
 
-func (s *series) report(f Finding) {
-	if s.count++; s.count == 1 {
+func (s *cappedReporter) report(f Finding) {
+	s.count++
+	if s.count == 1 {
 		s.first = f
 	}
 	if s.count <= maxAlike {
@@ -104,8 +107,8 @@ func (s *series) report(f Finding) {
 	}
 }
 
-// finish sums up those that were left out.
-func (s *series) finish(path, what string) {
+// finish reports how many findings were left out, as "N more " followed by what.
+func (s *cappedReporter) finish(path, what string) {
 	if s.count > maxAlike {
 		rest := finding(s.first.Severity, path, "%d more %s", s.count-maxAlike, what)
 		rest.Remedy = s.first.Remedy
@@ -113,15 +116,15 @@ func (s *series) finish(path, what string) {
 	}
 }
 
-// A verdict is what one of many checks has come to.
-type verdict struct {
+// A checkResult is the result of checking one revisit or capture, on any goroutine.
+type checkResult struct {
 	found *Finding // nil if nothing is amiss
 	err   error
 }
 
-func verdictOf(found *Finding, err error) verdict { return verdict{found, err} }
+func resultOf(found *Finding, err error) checkResult { return checkResult{found, err} }
 
-func (v verdict) reportTo(s *series) error {
+func (v checkResult) reportTo(s *cappedReporter) error {
 	if v.found != nil {
 		s.report(*v.found)
 	}

@@ -15,17 +15,17 @@ import (
 	"sitewarc/resume"
 )
 
-// A file is a WARC or ARC, and what has been learned of it.
+// A file is a file of records, and what the check has found out about it.
 type file struct {
 	reader.Place
-	number int          // in its group
-	size   int64        // on disk
-	end    int64        // of its positions
+	number int          // its index in the group's files
+	size   int64        // its bytes on disk
+	end    int64        // the position after its last record, which in a pack is not the size
 	state  *resume.WARC // nil unless a site's state knows it
 
-	lost      []container.Span // in order
-	solid     bool             // no sidecar can list its records
-	disagrees bool             // with the state
+	lost         []container.Span // the damaged ranges, in order
+	noSidecar    bool             // its records are compressed together, so no sidecar can list them
+	stateIsWrong bool             // the state describes some of its records wrongly
 }
 
 func (f *file) open() bool { return strings.HasSuffix(f.Path, layout.OpenSuffix) }
@@ -36,33 +36,35 @@ func (f *file) isLost(offset int64) bool {
 	return offset >= f.end || i < len(f.lost) && f.lost[i].Offset <= offset
 }
 
-// isTail reports whether span is the part of an open file that a run had not
+// isUncommitted reports whether span is the part of an open file that a run had not
 // committed, where a crash may leave anything.
-func (f *file) isTail(span container.Span) bool {
+func (f *file) isUncommitted(span container.Span) bool {
 	if f.state != nil {
 		return f.open() && span.Offset >= f.state.Size
 	}
 	return f.open() && span.End() >= f.size
 }
 
-// A sighting is what the scan keeps of a sound record.
-type sighting struct {
+// A soundRecord is what is kept of a record that has passed its checks.
+type soundRecord struct {
 	resume.Record
-	reference reader.Reference // of a revisit
-	flaw      string
+	reference reader.Reference // what it refers to, if it is a revisit
+	badField  string           // a field that is missing or invalid, if any
 }
 
-// sight checks a record. If it was made elsewhere, its writer's way with digests has been accepted.
-func sight(r *record.Record, imported bool) (s sighting, err error) {
+// checkRecord checks a record's digests. Some tools compute the payload digest wrongly,
+// so in an imported record that is only a bad field, provided that the block digest holds.
+func checkRecord(r *record.Record, imported bool) (s soundRecord, err error) {
 	if err := r.Check(); imported && record.IsMisstated(err) {
-		s.flaw = "WARC-Payload-Digest"
+		s.badField = "WARC-Payload-Digest"
 	} else if err != nil {
 		return s, err
 	}
-	if s.Record, err = capture.DescribeRecord(r); s.Type == "revisit" {
+	s.Record, err = capture.DescribeRecord(r)
+	if s.Type == "revisit" {
 		s.reference = reader.ReferenceOf(r.Header)
 	}
-	s.flaw = cmp.Or(missingField(r), s.flaw)
+	s.badField = cmp.Or(missingField(r), s.badField)
 	return s, err
 }
 
@@ -82,14 +84,14 @@ func missingField(r *record.Record) string {
 	return ""
 }
 
-// checkRecords reads every file and resolves every revisit. It passes each
-// sound record to seen, if that is not nil, and returns a Reader of them all.
+// checkRecords reads every file and resolves every revisit. It passes each sound record
+// to seen, unless that is nil. It returns a Reader of those records, for the caller to close.
 func (g *group) checkRecords(seen func(*file, resume.Record) error) (*reader.Reader, error) {
 	catalog, revisits := reader.NewCatalog(), newRevisits()
 	defer catalog.Close()
 	defer revisits.Close()
 	for _, f := range g.files {
-		err := g.scan(f, func(s sighting) (err error) {
+		err := g.scan(f, func(s soundRecord) (err error) {
 			if s.SURT != "" {
 				err = catalog.Add(f.Place, capture.LineOf(s.Record))
 			}
@@ -117,7 +119,7 @@ func (g *group) checkRecords(seen func(*file, resume.Record) error) (*reader.Rea
 	return reader, nil
 }
 
-func (g *group) scan(f *file, keep func(sighting) error) error {
+func (g *group) scan(f *file, keep func(soundRecord) error) error {
 	warc, err := layout.OpenWARC(f.Path)
 	if err != nil {
 		return err
@@ -126,21 +128,21 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 	if f.end, err = warc.Size(); err != nil {
 		return err
 	}
-	f.solid = warc.Format().IsPack()
-	flaws, imported := series{group: g}, f.solid || layout.IsImported(f.Path)
+	f.noSidecar = warc.Format().IsPack()
+	badFields, imported := cappedReporter{group: g}, f.noSidecar || layout.IsImported(f.Path)
 	takenDown := 0
-	scanner := container.Scanner[sighting]{
+	scanner := container.Scanner[soundRecord]{
 		Shared: true,
-		Visit:  func(r *record.Record) (sighting, error) { return sight(r, imported) },
-		Emit: func(s sighting, span container.Span) error {
+		Visit:  func(r *record.Record) (soundRecord, error) { return checkRecord(r, imported) },
+		Emit: func(s soundRecord, span container.Span) error {
 			g.summary.Records++
-			g.observer.Progress(g.summary.Bytes+f.share(span.Offset), g.total)
-			s.Offset, s.Length, f.solid = span.Offset, span.Length, f.solid || span.Shared
+			g.observer.Progress(g.summary.Bytes+f.bytesBefore(span.Offset), g.total)
+			s.Offset, s.Length, f.noSidecar = span.Offset, span.Length, f.noSidecar || span.Shared
 			if s.SURT != "" && g.isTakenDown(f, s.Record, imported) {
 				takenDown++
 			}
-			if s.flaw != "" {
-				flaws.report(flawed(f, warc.Format(), s))
+			if s.badField != "" {
+				badFields.report(badFieldFinding(f, warc.Format(), s))
 			}
 			return keep(s)
 		},
@@ -149,14 +151,14 @@ func (g *group) scan(f *file, keep func(sighting) error) error {
 			return nil
 		},
 	}
-	err = capture.Scan(g.ctx, warc, 0, scanner, func(s *sighting, request cdxj.Request) { capture.KeyRecord(&s.Record, request) })
+	err = capture.Scan(g.ctx, warc, 0, scanner, func(s *soundRecord, request cdxj.Request) { capture.KeyRecord(&s.Record, request) })
 	if err != nil {
 		return err
 	}
 	if takenDown > 0 {
 		g.report(finding(TakenDown, f.Path, "the file holds %s that the takedown list has removed", records(takenDown)))
 	}
-	flaws.finish(f.Path, "records lack a valid field")
+	badFields.finish(f.Path, "records lack a valid field")
 	if err := g.checkContainer(f, warc); err != nil {
 		return err
 	}
@@ -175,14 +177,14 @@ func (g *group) isTakenDown(f *file, rec resume.Record, imported bool) bool {
 	return g.takedowns.Removes(subject)
 }
 
-// flawed takes a missing field for damage only where no checksum shows that
-// the record was written so.
-func flawed(f *file, format container.Format, s sighting) Finding {
+// badFieldFinding counts a bad field as damage only in an uncompressed file. In any other,
+// a checksum has shown that the record was written that way.
+func badFieldFinding(f *file, format container.Format, s soundRecord) Finding {
 	severity := Note
 	if format == container.Plain {
 		severity = Lost
 	}
-	return finding(severity, f.Path, "the record has no valid %s", s.flaw).at(s.Offset, s.Length)
+	return finding(severity, f.Path, "the record has no valid %s", s.badField).at(s.Offset, s.Length)
 }
 
 func (g *group) reportUnreadable(f *file, err error) {
@@ -193,17 +195,18 @@ func (g *group) reportUnreadable(f *file, err error) {
 }
 
 func (g *group) reportDamage(f *file, span container.Span, cause error) {
-	f.lost, f.solid = append(f.lost, span), f.solid || span.Shared
+	f.lost, f.noSidecar = append(f.lost, span), f.noSidecar || span.Shared
 	switch {
-	case !f.isTail(span):
-		g.report(finding(Lost, f.Path, "%s", explain(cause)).at(span.Offset, span.Length))
+	case !f.isUncommitted(span):
+		g.report(finding(Lost, f.Path, "%s", describeDamage(cause)).at(span.Offset, span.Length))
 	case !g.live:
-		g.unfinished(finding(Note, f.Path, "a run stopped while it was writing here; nothing that it had saved is lost").at(span.Offset, span.Length))
+		found := finding(Note, f.Path, "a run stopped while it was writing here; nothing that it had saved is lost")
+		g.reportUnfinished(found.at(span.Offset, span.Length))
 	}
 }
 
-// explain puts a decompressor's terse complaint in context.
-func explain(cause error) string {
+// describeDamage puts a decompressor's terse complaint in context.
+func describeDamage(cause error) string {
 	text := cause.Error()
 	if strings.HasPrefix(text, "gzip: ") || strings.HasPrefix(text, "flate: ") {
 		return "the compressed record is damaged (" + text + ")"

@@ -10,8 +10,8 @@ import (
 	"sitewarc/archive/record"
 )
 
-// revisits keeps what each revisit refers to until all originals have been
-// seen. A solid file could not be asked for it again.
+// revisits keeps what each revisit refers to until all originals have been read. That
+// spares reading the revisits twice, which is slow or impossible in some containers.
 type revisits struct {
 	*record.Spool
 	encoder *gob.Encoder
@@ -22,7 +22,7 @@ type revisit struct {
 	Offset, Length int64
 	URL, Timestamp string
 	Reference      reader.Reference
-	Fetched        bool // by sitewarc, which always has the original
+	Fetched        bool // sitewarc wrote it, and so its original must be in the site
 }
 
 func newRevisits() *revisits {
@@ -30,7 +30,7 @@ func newRevisits() *revisits {
 	return &revisits{spool, gob.NewEncoder(spool)}
 }
 
-func (r *revisits) add(f *file, s sighting) error {
+func (r *revisits) add(f *file, s soundRecord) error {
 	return r.encoder.Encode(revisit{f.number, s.Offset, s.Length, s.URL, s.Timestamp, s.reference, s.Source != ""})
 }
 
@@ -44,10 +44,10 @@ func (r *revisits) all(yield func(revisit, error) bool) {
 }
 
 func (g *group) checkRevisits(reader *reader.Reader, revisits *revisits) error {
-	lost, elsewhere := series{group: g}, series{group: g}
-	err := parallel.Pipeline[revisit, verdict]{
-		Work: func(r revisit) verdict { return verdictOf(g.checkRevisit(reader, r)) },
-		Emit: func(_ revisit, v verdict) error {
+	lost, elsewhere := cappedReporter{group: g}, cappedReporter{group: g}
+	err := parallel.Pipeline[revisit, checkResult]{
+		Work: func(r revisit) checkResult { return resultOf(g.checkRevisit(reader, r)) },
+		Emit: func(_ revisit, v checkResult) error {
 			if v.found != nil && v.found.Severity == Lost {
 				return v.reportTo(&lost)
 			}
@@ -66,13 +66,13 @@ func (g *group) checkRevisit(rd *reader.Reader, r revisit) (*Finding, error) {
 	f := g.files[r.File]
 	var c reader.Capture
 	c.URL, c.Timestamp = r.URL, r.Timestamp
-	if f.solid {
-		r.Reference.RecordID = "" // records cannot be looked up for theirs
+	if f.noSidecar {
+		r.Reference.RecordID = "" // matching by record ID would have to read the candidates
 	}
 	_, err := rd.Resolve(c, r.Reference)
 	if !errors.Is(err, reader.ErrNoOriginal) {
-		if f.solid {
-			err = nil // it follows another revisit, which has its own turn
+		if f.noSidecar {
+			err = nil // it refers to another revisit, which is checked too
 		}
 		return nil, err
 	}

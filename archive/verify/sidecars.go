@@ -10,10 +10,10 @@ import (
 	"sitewarc/cdxj"
 )
 
-// readSidecars enters the claims of every index line, and names the captures
-// whose records are lost.
+// readSidecars adds every index line to the comparison, and reports the captures whose
+// records are lost.
 func (s *siteCheck) readSidecars() error {
-	lost := &series{group: &s.group}
+	lost := &cappedReporter{group: &s.group}
 	for _, c := range layout.Collections() {
 		for _, path := range s.sidecars[c] {
 			if err := s.readSidecar(c, path, lost); err != nil {
@@ -25,14 +25,14 @@ func (s *siteCheck) readSidecars() error {
 	return nil
 }
 
-func (s *siteCheck) readSidecar(c layout.Collection, path string, lost *series) error {
+func (s *siteCheck) readSidecar(c layout.Collection, path string, lost *cappedReporter) error {
 	file, err := cdxj.OpenShared(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	reported := map[string]bool{}
-	complain := func(number int, problem string) {
+	reportOnce := func(number int, problem string) {
 		if !reported[problem] {
 			reported[problem] = true
 			s.report(finding(Mismatch, path, "line %d %s", number, problem))
@@ -41,45 +41,46 @@ func (s *siteCheck) readSidecar(c layout.Collection, path string, lost *series) 
 	var previous []byte
 	number := 0
 	for text, err := range cdxj.Read(file) {
-		if number++; errors.Is(err, bufio.ErrTooLong) {
-			complain(number, "is not CDXJ")
+		number++
+		if errors.Is(err, bufio.ErrTooLong) {
+			reportOnce(number, "is not CDXJ")
 			break
 		}
 		if err = errors.Join(err, s.ctx.Err()); err != nil {
 			return err
 		}
 		if bytes.Compare(text, previous) < 0 {
-			complain(number, "is out of order, so lookups miss captures")
+			reportOnce(number, "is out of order, so lookups miss captures")
 		}
 		previous = append(previous[:0], text...)
 		line, err := cdxj.Parse(text)
 		if err != nil {
-			complain(number, "is not CDXJ")
+			reportOnce(number, "is not CDXJ")
 			continue
 		}
 		if f := s.byName[nameOf(c, line.Filename)]; f != nil && line.Filename != filepath.Base(f.Path) && !s.awaitsSidecar(f) {
-			complain(number, "names "+line.Filename+", which is now "+filepath.Base(f.Path))
+			reportOnce(number, "names "+line.Filename+", which is now "+filepath.Base(f.Path))
 		}
-		if err := s.claimLine(c, line, lost); err != nil {
+		if err := s.addLine(c, line, lost); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *siteCheck) claimLine(c layout.Collection, line cdxj.Line, lost *series) error {
+func (s *siteCheck) addLine(c layout.Collection, line cdxj.Line, lost *cappedReporter) error {
 	name := nameOf(c, line.Filename)
 	switch f := s.byName[name]; {
 	case f == nil:
 		s.reportMissing(name, "an index")
-	case f.solid: // nothing can use an index of it
+	case f.noSidecar: // no reader uses such a line
 	case f.isLost(line.Offset):
 		lost.report(finding(Lost, f.Path, "the capture of %s at %s is lost", line.URL, line.Timestamp).at(line.Offset, line.Length))
 	default:
 		if cdxj.HasMethod(line.Key) {
-			s.unkeyed--
+			s.unkeyedPosts--
 		}
-		return s.ledger.add(f, line.Offset, inSidecar, claim, lineSum(line))
+		return s.listings.add(f, line.Offset, sidecarListing, fromListing, lineHash(line))
 	}
 	return nil
 }

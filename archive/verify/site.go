@@ -19,22 +19,24 @@ type siteCheck struct {
 	sidecars map[layout.Collection][]string
 	byName   map[fileName]*file
 	state    *resume.DB // nil if there is none to compare
-	ledger   *ledger
+	listings *listingComparison
 	missing  map[fileName]bool // WARCs that have been reported as gone
-	unkeyed  int               // replies to POST and its like, less the index lines that say so
+	// unkeyedPosts counts the replies to methods other than GET whose index lines lack the method.
+	unkeyedPosts int
 }
 
 // A fileName is how sidecars and the state know a WARC.
 type fileName struct {
 	collection layout.Collection
-	name       string // as it is once sealed
+	name       string // without ".open"
 }
 
 func nameOf(c layout.Collection, path string) fileName {
 	return fileName{c, strings.TrimSuffix(filepath.Base(path), layout.OpenSuffix)}
 }
 
-func (c *checker) surveySite(dir string) (*siteCheck, error) {
+// newSiteCheck lists the files of a site, and reads none of them yet.
+func (c *checker) newSiteCheck(dir string) (*siteCheck, error) {
 	s := &siteCheck{
 		group: group{checker: c, dir: dir, repairable: true}, layout: layout.Dir(dir),
 		sidecars: map[layout.Collection][]string{}, byName: map[fileName]*file{}, missing: map[fileName]bool{},
@@ -66,7 +68,8 @@ func (c *checker) surveySite(dir string) (*siteCheck, error) {
 }
 
 func (s *siteCheck) check() error {
-	if s.live = s.live || s.layout.IsBeingWritten(); s.live {
+	s.live = s.live || s.layout.IsBeingWritten()
+	if s.live {
 		return s.checkLive()
 	}
 	closeState, err := s.openState()
@@ -74,20 +77,20 @@ func (s *siteCheck) check() error {
 		return err
 	}
 	defer closeState()
-	if err := s.pairFiles(); err != nil {
+	if err := s.compareFilesWithState(); err != nil {
 		return err
 	}
-	s.ledger = newLedger()
-	defer s.ledger.Close()
-	reader, err := s.checkRecords(s.enter)
+	s.listings = newListingComparison()
+	defer s.listings.Close()
+	reader, err := s.checkRecords(s.expectListed)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
 	for _, step := range []func() error{
-		s.readSidecars, s.readState, s.balance, s.noteUnkeyed,
+		s.readSidecars, s.readState, s.reportDifferences, s.reportUnkeyedPosts,
 		func() error { return s.checkTree(reader) },
-		s.checkPackedSums,
+		s.checkCopySums,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -96,12 +99,12 @@ func (s *siteCheck) check() error {
 	return nil
 }
 
-// checkLive checks only the records, since all else changes meanwhile.
+// checkLive checks a site that a run is writing to. Only its records stay as they are meanwhile.
 func (s *siteCheck) checkLive() error {
 	f := finding(Note, s.dir, "a run is writing to this site, so its indexes, state and capture tree were not checked")
 	f.Remedy = Wait
 	s.report(f)
-	s.summed[s.dir] = true
+	s.sumsChecked[s.dir] = true
 	reader, err := s.checkRecords(nil)
 	if err != nil {
 		return err
@@ -109,47 +112,50 @@ func (s *siteCheck) checkLive() error {
 	return reader.Close()
 }
 
-// enter notes what the sidecars and the state should say of a sound record.
-func (s *siteCheck) enter(f *file, rec resume.Record) error {
-	if rec.SURT != "" && !f.solid {
+// expectListed tells the comparison what the sidecars and the state should say of a record.
+func (s *siteCheck) expectListed(f *file, rec resume.Record) error {
+	if rec.SURT != "" && !f.noSidecar {
 		if cdxj.HasMethod(rec.SURT) {
-			s.unkeyed++
+			s.unkeyedPosts++
 		}
-		if err := s.ledger.add(f, rec.Offset, inSidecar, fact, lineSum(capture.LineOf(rec))); err != nil {
+		if err := s.listings.add(f, rec.Offset, sidecarListing, fromRecord, lineHash(capture.LineOf(rec))); err != nil {
 			return err
 		}
 	}
 	if f.state == nil || rec.Offset >= f.state.Size {
 		return nil
 	}
-	return s.ledger.add(f, rec.Offset, inState, fact, recordSum(rec, f.state.Imported))
+	return s.listings.add(f, rec.Offset, stateListing, fromRecord, stateHash(rec, f.state.Imported))
 }
 
-// balance reports, once for each file, where facts and claims differ.
-func (s *siteCheck) balance() error {
-	differences, err := s.ledger.differences()
+// reportDifferences reports, once for each file, where its records and their listings disagree.
+func (s *siteCheck) reportDifferences() error {
+	differences, err := s.listings.differences()
 	for _, d := range differences {
 		f := s.files[d.file]
+		mismatch := func(problem string) {
+			s.report(finding(Mismatch, f.Path, "%s %s of this file, the first of them here", problem, records(d.count)).at(d.first, 0))
+		}
 		switch {
-		case d.book == inState:
-			f.disagrees = true
-			s.report(finding(Mismatch, f.Path, "the state is wrong about %s of this file, the first of them here", records(d.count)).at(d.first, 0))
+		case d.listing == stateListing:
+			f.stateIsWrong = true
+			mismatch("the state is wrong about")
 		case d.wrong > 0:
-			s.report(finding(Mismatch, f.Path, "the indexes are wrong about %s of this file, the first of them here", records(d.count)).at(d.first, 0))
+			mismatch("the indexes are wrong about")
 		case s.awaitsSidecar(f):
-			s.unfinished(finding(Note, f.Path, "the indexes do not yet list %s of this file", records(d.count)))
+			s.reportUnfinished(finding(Note, f.Path, "the indexes do not yet list %s of this file", records(d.count)))
 		default:
-			s.report(finding(Mismatch, f.Path, "the indexes leave out %s of this file, the first of them here", records(d.count)).at(d.first, 0))
+			mismatch("the indexes leave out")
 		}
 	}
 	return err
 }
 
-// noteUnkeyed tells of replies to POST that an index lists as replies to GET, as other
-// tools and earlier releases do. That is no damage, but a rebuild improves on it.
-func (s *siteCheck) noteUnkeyed() error {
-	if s.unkeyed > 0 && s.repairable {
-		f := finding(Note, s.dir, "the indexes do not tell %s of POST replies from replies to GET", records(s.unkeyed))
+// reportUnkeyedPosts reports replies to POST that an index lists as replies to GET, as other
+// tools and earlier releases do. It is only a note, since nothing is damaged.
+func (s *siteCheck) reportUnkeyedPosts() error {
+	if s.unkeyedPosts > 0 && s.repairable {
+		f := finding(Note, s.dir, "the indexes do not tell %s of POST replies from replies to GET", records(s.unkeyedPosts))
 		f.Remedy = Rebuild
 		s.report(f)
 	}
@@ -172,9 +178,10 @@ func records(n int) string {
 }
 
 // reportMissing reports a WARC that is gone, once.
-func (s *siteCheck) reportMissing(name fileName, witness string) {
+func (s *siteCheck) reportMissing(name fileName, listedBy string) {
 	if !s.missing[name] {
 		s.missing[name] = true
-		s.report(finding(Lost, filepath.Join(s.layout.Archive(name.collection), name.name), "the file is missing, though %s lists it", witness))
+		path := filepath.Join(s.layout.Archive(name.collection), name.name)
+		s.report(finding(Lost, path, "the file is missing, though %s lists it", listedBy))
 	}
 }

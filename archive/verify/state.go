@@ -12,12 +12,11 @@ import (
 	"sitewarc/resume"
 )
 
-// openState opens the site's state if it has a usable one, and returns the way
-// to close it.
+// openState opens the site's state if it has a usable one. It returns a function that closes it.
 func (s *siteCheck) openState() (closeState func(), err error) {
-	path, cleanUp, err := untouchable(s.layout.State())
+	path, cleanUp, err := safePathOf(s.layout.State())
 	if err == nil {
-		s.state, err = openSound(path)
+		s.state, err = openIntact(path)
 	}
 	if err == nil {
 		return func() { _ = s.state.Close(); cleanUp() }, nil // it was only read
@@ -26,7 +25,7 @@ func (s *siteCheck) openState() (closeState func(), err error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist): // a packed copy has neither state nor tree
 		if _, err := os.Stat(s.layout.Tree(disk.FS{}).Dir); err == nil {
-			s.unfinished(finding(Note, s.layout.State(), "there is no state, so the capture tree was not checked"))
+			s.reportUnfinished(finding(Note, s.layout.State(), "there is no state, so the capture tree was not checked"))
 		}
 	case errors.Is(err, resume.ErrForeign):
 		s.report(finding(Note, s.layout.State(), "%v, so it was not checked", resume.ErrForeign))
@@ -38,7 +37,7 @@ func (s *siteCheck) openState() (closeState func(), err error) {
 	return func() {}, nil
 }
 
-func openSound(path string) (*resume.DB, error) {
+func openIntact(path string) (*resume.DB, error) {
 	db, err := resume.OpenReadOnly(path)
 	if err != nil {
 		return nil, err
@@ -49,16 +48,17 @@ func openSound(path string) (*resume.DB, error) {
 	return db, nil
 }
 
-// untouchable returns a path at which the database can be read without changing
-// the site. SQLite writes beside one that was not closed, so that is copied.
-func untouchable(path string) (safe string, cleanUp func(), err error) {
+// safePathOf returns a path at which the database can be read without changing the
+// site. That is the path of a temporary copy if the database was not closed cleanly,
+// since SQLite would then recover it, even for a reader.
+func safePathOf(path string) (safe string, cleanUp func(), err error) {
 	cleanUp = func() {}
 	if closed, err := wasClosed(path); closed || err != nil {
 		return path, cleanUp, err
 	}
 	dir, err := os.MkdirTemp("", "sitewarc-state-*")
 	if err != nil {
-		return "", cleanUp, errors.New(err.Error()) // not to be taken for a missing state
+		return "", cleanUp, errors.New(err.Error()) // unwrapped, or the caller could take it for a missing state
 	}
 	safe, cleanUp = filepath.Join(dir, filepath.Base(path)), func() { _ = os.RemoveAll(dir) }
 	for _, suffix := range []string{"", "-wal", "-journal"} {
@@ -101,8 +101,8 @@ func copyFile(to, from string) error {
 	return errors.Join(err, out.Close())
 }
 
-// pairFiles compares the files on disk with those that the state knows.
-func (s *siteCheck) pairFiles() error {
+// compareFilesWithState compares the files on disk with those that the state knows.
+func (s *siteCheck) compareFilesWithState() error {
 	var known []resume.WARC
 	if s.state != nil {
 		repairing, err := s.state.Get(resume.Repairing)
@@ -139,13 +139,13 @@ func (s *siteCheck) compareFile(f *file) {
 	case w != nil && w.Sealed && f.open():
 		s.report(finding(Mismatch, f.Path, "the file was sealed, but is named as if it were being written"))
 	case f.open() || w != nil && !w.Sealed:
-		s.unfinished(finding(Note, f.Path, "a run stopped before it had sealed this file"))
+		s.reportUnfinished(finding(Note, f.Path, "a run stopped before it had sealed this file"))
 	case w == nil && s.state != nil:
-		s.unfinished(finding(Note, f.Path, "the state does not know this file yet"))
+		s.reportUnfinished(finding(Note, f.Path, "the state does not know this file yet"))
 	}
 }
 
-// readState enters the state's claims, but for records already reported lost.
+// readState adds the state's records to the comparison, except those already reported as lost.
 func (s *siteCheck) readState() error {
 	for _, f := range s.files {
 		if f.state == nil {
@@ -153,7 +153,7 @@ func (s *siteCheck) readState() error {
 		}
 		for rec, err := range s.state.RecordsOf(f.state.ID) {
 			if err = errors.Join(err, s.ctx.Err()); err == nil && !f.isLost(rec.Offset) {
-				err = s.ledger.add(f, rec.Offset, inState, claim, recordSum(rec, f.state.Imported))
+				err = s.listings.add(f, rec.Offset, stateListing, fromListing, stateHash(rec, f.state.Imported))
 			}
 			if err != nil {
 				return err

@@ -12,24 +12,25 @@ import (
 	"sitewarc/archive/layout"
 )
 
-// checkPackedSums checks a copy's list. A working site's, left from when it was
-// a copy, is out of date as soon as a run changes the site.
-func (s *siteCheck) checkPackedSums() error {
+// checkCopySums checks the SHA256SUMS of a copy. It skips that of a working site, which
+// is left from when the site was a copy, and is out of date once a run has changed it.
+func (s *siteCheck) checkCopySums() error {
 	if s.state != nil || disk.Exists(filepath.Dir(s.layout.State())) {
-		s.summed[s.dir] = true
+		s.sumsChecked[s.dir] = true
 		return nil
 	}
 	s.repairable = false // only a copy has such a list
 	return s.checkSums(s.dir)
 }
 
-// checkSums holds dir against its SHA256SUMS, if it has one. Only that shows a WARC
-// that is gone together with its index.
+// checkSums compares the files in dir with its SHA256SUMS, if it has one. Nothing else
+// shows that a WARC is gone together with its index.
 func (g *group) checkSums(dir string) error {
-	if dir = filepath.Clean(dir); g.summed[dir] {
+	dir = filepath.Clean(dir)
+	if g.sumsChecked[dir] {
 		return nil
 	}
-	g.summed[dir] = true
+	g.sumsChecked[dir] = true
 	if disk.Exists(filepath.Join(dir, layout.CopyTempName)) {
 		g.report(finding(Mismatch, dir, "the run that makes this copy has not ended, so files may be missing"))
 	}
@@ -72,7 +73,7 @@ func (g *group) checkSum(path, want string) error {
 	return nil
 }
 
-// reportSurplus names the files of records in dir that its list does not vouch for.
+// reportSurplus names the files of records in dir that SHA256SUMS does not list.
 func (g *group) reportSurplus(dir string, listed map[string]bool) {
 	for _, f := range g.files {
 		if inside, err := filepath.Rel(dir, f.Path); err == nil && filepath.IsLocal(inside) && !listed[filepath.Clean(f.Path)] {

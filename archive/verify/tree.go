@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"reflect"
+	"slices"
 
 	"sitewarc/archive/capture"
 	"sitewarc/archive/disk"
@@ -28,8 +29,8 @@ type treeCheck struct {
 	*siteCheck
 	tree    tree.Tree
 	reader  *reader.Reader
-	written int64        // the last record whose files are durable
-	names   *cdxj.Sorter // of bodies: each followed by whether it is due or found
+	written int64        // the ID of the last record whose files are known to be on disk
+	names   *cdxj.Sorter // the names of bodies, each with [nameExpected] or [nameFound] after it
 }
 
 func (s *siteCheck) checkTree(reader *reader.Reader) error {
@@ -48,17 +49,17 @@ func (s *siteCheck) checkTree(reader *reader.Reader) error {
 	if err := t.checkCaptures(); err != nil {
 		return err
 	}
-	return t.checkStrays()
+	return t.checkSurplusBodies()
 }
 
 func (t *treeCheck) checkCaptures() error {
-	wrong, behind := series{group: &t.group}, false
-	err := parallel.Pipeline[resume.Record, verdict]{
+	wrong, behind := cappedReporter{group: &t.group}, false
+	err := parallel.Pipeline[resume.Record, checkResult]{
 		Seeks: true,
-		Work:  func(rec resume.Record) verdict { return verdictOf(t.checkCapture(rec)) },
-		Emit: func(rec resume.Record, v verdict) error {
+		Work:  func(rec resume.Record) checkResult { return resultOf(t.checkCapture(rec)) },
+		Emit: func(rec resume.Record, v checkResult) error {
 			behind = rec.ID > t.written
-			return cmp.Or(v.reportTo(&wrong), t.names.Add([]byte(string(site.TreeName(rec))+nameDue)))
+			return cmp.Or(v.reportTo(&wrong), t.names.Add([]byte(string(site.TreeName(rec))+nameExpected)))
 		},
 	}.Run(t.ctx, t.state.Captures())
 	if err != nil {
@@ -66,15 +67,15 @@ func (t *treeCheck) checkCaptures() error {
 	}
 	wrong.finish(t.tree.Dir, "captures have a file that is missing or wrong")
 	if behind {
-		t.unfinished(finding(Note, t.tree.Dir, "a run stopped before it had written the last captures to the tree"))
+		t.reportUnfinished(finding(Note, t.tree.Dir, "a run stopped before it had written the last captures to the tree"))
 	}
 	return nil
 }
 
 func (t *treeCheck) checkCapture(rec resume.Record) (*Finding, error) {
 	f := t.byName[fileName{layout.Collection(rec.Collection), rec.Filename}]
-	if rec.ID > t.written || f == nil || f.disagrees || f.isLost(rec.Offset) || t.takedowns.Removes(layout.SubjectOf(rec)) {
-		return nil, nil // it is not due, or there is nothing to compare it with
+	if rec.ID > t.written || f == nil || f.stateIsWrong || f.isLost(rec.Offset) || t.takedowns.Removes(layout.SubjectOf(rec)) {
+		return nil, nil // its files are not expected, or there is no sound record to compare them with
 	}
 	resp, err := t.reader.Open(reader.Capture{Line: capture.LineOf(rec), Place: f.Place})
 	if errors.Is(err, reader.ErrNoOriginal) {
@@ -104,7 +105,8 @@ func (t *treeCheck) checkCapture(rec resume.Record) (*Finding, error) {
 
 var errDiffers = errors.New("the file differs from its record")
 
-// compareBody also completes meta.
+// compareBody returns [errDiffers] unless the file holds the response's body. It fills in
+// the fields of meta that come from reading the body.
 func (t *treeCheck) compareBody(path string, resp *reader.Response, meta *tree.Meta) error {
 	body, err := os.Open(path)
 	if err != nil {
@@ -119,7 +121,7 @@ func (t *treeCheck) compareBody(path string, resp *reader.Response, meta *tree.M
 		meta.Size = info.Size()
 		return nil
 	}
-	same := &comparison{file: body}
+	same := &fileComparer{file: body}
 	if err := site.CopyBody(same, resp, meta); err != nil || same.err != nil {
 		return errors.Join(err, same.err)
 	}
@@ -130,40 +132,42 @@ func (t *treeCheck) compareBody(path string, resp *reader.Response, meta *tree.M
 }
 
 // isOriginalsBody reports whether a revisit's body is a link to its original's,
-// which is compared in its own turn.
+// which is compared when the original is checked.
 func (t *treeCheck) isOriginalsBody(info fs.FileInfo, original reader.Capture) bool {
-	its, err := os.Stat(t.tree.Body(tree.NameOf(weburl.Key(original.URL), original.Timestamp, 1)))
-	return err == nil && !original.IsRevisit() && os.SameFile(info, its)
+	originalInfo, err := os.Stat(t.tree.Body(tree.NameOf(weburl.Key(original.URL), original.Timestamp, 1)))
+	return err == nil && !original.IsRevisit() && os.SameFile(info, originalInfo)
 }
 
-// A comparison notes whether what is written to it is what its file holds.
-type comparison struct {
+// A fileComparer is a writer that compares what it is given with the next bytes of a file.
+type fileComparer struct {
 	file    io.Reader
+	buffer  []byte
 	differs bool
 	err     error
 }
 
-func (c *comparison) Write(p []byte) (int, error) {
-	held := make([]byte, len(p))
-	n, err := io.ReadFull(c.file, held)
+func (c *fileComparer) Write(p []byte) (int, error) {
+	c.buffer = slices.Grow(c.buffer[:0], len(p))
+	stored := c.buffer[:len(p)]
+	n, err := io.ReadFull(c.file, stored)
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		c.err = err
 	}
-	c.differs = c.differs || !bytes.Equal(held[:n], p)
+	c.differs = c.differs || !bytes.Equal(stored[:n], p)
 	return len(p), nil
 }
 
 func (t *treeCheck) compareMeta(path string, rec resume.Record, meta *tree.Meta) error {
-	held, err := os.ReadFile(path)
+	stored, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	due, err := json.Marshal(meta)
-	if err != nil || bytes.Equal(bytes.TrimSpace(held), due) {
+	expected, err := json.Marshal(meta)
+	if err != nil || bytes.Equal(bytes.TrimSpace(stored), expected) {
 		return err
 	}
 	var a, b tree.Meta
-	if json.Unmarshal(held, &a) != nil || json.Unmarshal(due, &b) != nil {
+	if json.Unmarshal(stored, &a) != nil || json.Unmarshal(expected, &b) != nil {
 		return errDiffers
 	}
 	a.DecodeError = b.DecodeError // its wording may change between versions

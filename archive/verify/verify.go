@@ -1,6 +1,6 @@
 // Package verify checks archives and changes nothing. It reads every record,
-// and then holds all that was derived from the records against them: revisits,
-// sidecars, the state and the capture tree. Start at [Run].
+// resolves every revisit, and compares the records with all that was derived from them:
+// sidecars, the state, the capture tree and lists of checksums. Start at [Run].
 package verify
 
 import (
@@ -15,7 +15,7 @@ import (
 // Summary counts what was read and found.
 type Summary struct {
 	Files      int   `json:"files"`
-	Records    int64 `json:"records"` // that are sound
+	Records    int64 `json:"records"` // those that are sound
 	Bytes      int64 `json:"bytes"`
 	Lost       int   `json:"lost"`
 	Mismatches int   `json:"mismatches"`
@@ -41,7 +41,7 @@ func Run(ctx context.Context, paths []string, observer Observer) (Summary, error
 	if err != nil {
 		return Summary{}, err
 	}
-	c := &checker{ctx: ctx, observer: observer, summed: map[string]bool{}}
+	c := &checker{ctx: ctx, observer: observer, sumsChecked: map[string]bool{}}
 	loose := &group{checker: c}
 	for _, passed := range inputs.PassedOver {
 		loose.report(finding(Note, passed.Path, "passed over: %s", passed.Why))
@@ -56,7 +56,7 @@ func Run(ctx context.Context, paths []string, observer Observer) (Summary, error
 	}
 	var sites []*siteCheck
 	for _, dir := range inputs.Sites {
-		s, err := c.surveySite(dir)
+		s, err := c.newSiteCheck(dir)
 		if err != nil {
 			return c.summary, err
 		}
@@ -73,21 +73,21 @@ func Run(ctx context.Context, paths []string, observer Observer) (Summary, error
 
 // A checker is what all parts of one run share.
 type checker struct {
-	ctx      context.Context
-	observer Observer
-	summary  Summary
-	total    int64           // bytes to read
-	summed   map[string]bool // folders whose list of checksums is dealt with
+	ctx         context.Context
+	observer    Observer
+	summary     Summary
+	total       int64           // bytes to read
+	sumsChecked map[string]bool // the folders whose SHA256SUMS has been checked or skipped
 }
 
-// A group is files whose revisits may refer to each other: a site's, or all
-// the loose ones.
+// A group is a set of files in which a revisit's original is looked for. It is either
+// one site's files or all the loose files.
 type group struct {
 	*checker
 	files      []*file
-	dir        string // of the site, if it is one
-	repairable bool   // it is a working site
-	live       bool   // a run is writing to them
+	dir        string // the site's directory, or "" for loose files
+	repairable bool   // it is a working site, not a copy
+	live       bool   // a run is writing to the site
 	takedowns  *layout.TakedownList
 }
 

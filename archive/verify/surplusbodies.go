@@ -12,26 +12,27 @@ import (
 	"sitewarc/archive/tree"
 )
 
-// These follow a body's name, so that one that is due sorts just before one that is found.
-const nameDue, nameFound = "\x00due", "\x00found"
+// One of these follows each body's name in the sorted list. A body that is both expected
+// and found then has two lines in a row, in that order.
+const nameExpected, nameFound = "\x00expected", "\x00found"
 
-// checkStrays reports bodies that belong to no capture.
-func (t *treeCheck) checkStrays() error {
+// checkSurplusBodies reports bodies that belong to no capture.
+func (t *treeCheck) checkSurplusBodies() error {
 	if err := t.addFoundNames(); err != nil {
 		return err
 	}
-	strays, due := series{group: &t.group}, ""
+	surplus, expected := cappedReporter{group: &t.group}, ""
 	for line, err := range t.names.All() {
 		if err != nil {
 			return err
 		}
-		if name, isDue := strings.CutSuffix(string(line), nameDue); isDue {
-			due = name
-		} else if name = strings.TrimSuffix(name, nameFound); name != due {
-			strays.report(finding(Mismatch, t.tree.Body(tree.Name(name)), "no record holds this body, so it may be the last copy"))
+		if name, isExpected := strings.CutSuffix(string(line), nameExpected); isExpected {
+			expected = name
+		} else if name = strings.TrimSuffix(name, nameFound); name != expected {
+			surplus.report(finding(Mismatch, t.tree.Body(tree.Name(name)), "no record holds this body, so it may be the last copy"))
 		}
 	}
-	strays.finish(t.tree.Dir, "bodies have no record")
+	surplus.finish(t.tree.Dir, "bodies have no record")
 	return nil
 }
 
@@ -58,7 +59,7 @@ func (t *treeCheck) addFoundNames() error {
 	}.Run(t.ctx, t.folders)
 }
 
-// folders reads the tree's a few at a time; there can be millions.
+// folders lists the tree's folders a few at a time, since there can be millions.
 func (t *treeCheck) folders(yield func(string, error) bool) {
 	dir, err := os.Open(t.tree.Dir)
 	if err == nil {
