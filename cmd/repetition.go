@@ -19,6 +19,8 @@ type repetition struct {
 	dir   string
 	flags []givenFlag
 	err   error // why it cannot be run
+
+	complete bool // it has been run, and left nothing to do
 }
 
 // newRepetition counts in takers each added flag that the command takes.
@@ -57,7 +59,7 @@ func newRepetition(dir string, command site.Command, known []*kong.Flag, added [
 		}
 	}
 	if len(lacking) > 0 {
-		r.err = fmt.Errorf("its %s needs %s, which a site never remembers; add that after the path",
+		r.err = fmt.Errorf("its %s needs %s, which a site never remembers; add that to this command",
 			command.Args[0], strings.Join(lacking, " and "))
 	}
 	return r

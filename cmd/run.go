@@ -120,6 +120,9 @@ func (r *runner) fillSite(ctx context.Context, root string, group *seedGroup, op
 func (r *runner) conclude(dir string, isNew bool, group *seedGroup, report site.Report) error {
 	r.stored = r.stored || report.Totals.Captures > 0
 	r.someFailed = r.someFailed || report.Failed > 0
+	if r.repeating != nil {
+		r.repeating.complete = report.Complete
+	}
 	found := report.Discovered + report.Downloaded + report.Revisits + report.Ignored + report.Skipped
 	nothingFound := report.Complete && found == 0 && len(group.filters) > 0
 	if r.json || !nothingFound || !isNew {

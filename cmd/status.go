@@ -35,14 +35,14 @@ func (c *statusCmd) Run(a *app) error {
 		}
 		commands, commandsErr := commandsOf(layout.Dir(dir))
 		err = errors.Join(err, commandsErr)
-		spelled := []string{}
+		report := siteStatus{Status: status, Commands: []string{}}
 		for _, command := range commands {
-			spelled = append(spelled, typed(command))
+			report.Commands = append(report.Commands, typed(command))
+			if slices.ContainsFunc(command.Listings, func(key string) bool { return slices.Contains(status.UnfinishedKeys, key) }) {
+				report.Unfinished = append(report.Unfinished, typed(command))
+			}
 		}
-		a.result("status", struct {
-			site.Status
-			Commands []string `json:"commands"`
-		}{status, spelled}, append(statusLines(status), commandLines(commands, status.Unfinished)...)...)
+		a.result("status", report, append(statusLines(status), report.commandLines()...)...)
 	}
 	return err
 }
@@ -56,18 +56,22 @@ func findSites(paths ...string) ([]string, error) {
 	return inputs.Sites, err
 }
 
-// commandLines lists a site's commands, and marks those with a listing among the unfinished.
-func commandLines(commands []site.Command, unfinished []string) (lines []string) {
-	explained := 0
-	for _, command := range commands {
-		label := "made by: "
-		if slices.ContainsFunc(command.Listings, func(key string) bool { return slices.Contains(unfinished, key) }) {
-			label = "not listed to the end: "
-			explained++
+// siteStatus is a site's status, with its commands as a person would type them.
+type siteStatus struct {
+	site.Status
+	Commands   []string `json:"commands"`
+	Unfinished []string `json:"unfinished,omitempty"` // those whose listing did not get to its end
+}
+
+func (s siteStatus) commandLines() (lines []string) {
+	for _, command := range s.Commands {
+		if slices.Contains(s.Unfinished, command) {
+			lines = append(lines, "  not listed to the end: "+command)
+		} else {
+			lines = append(lines, "  made by: "+command)
 		}
-		lines = append(lines, "  "+label+typed(command))
 	}
-	if len(unfinished) > 0 && explained == 0 {
+	if s.UnfinishedListings > 0 && len(s.Unfinished) == 0 {
 		lines = append(lines, "  not listed to the end: a run that the site does not remember")
 	}
 	return lines

@@ -14,14 +14,17 @@ import (
 )
 
 type updateCmd struct {
-	Path  string   `arg:"" help:"Output root or site directory."`
-	Flags []string `arg:"" optional:"" passthrough:"" help:"Flags to add to the commands that have them, such as --retry-failed."`
+	// Kong passes the flags through unread, since they are those of other commands.
+	Words []string `arg:"" name:"path" passthrough:"" help:"Output root or site directory."`
 }
 
 func (*updateCmd) Help() string {
 	return `It repeats each dump, and refreshes each crawl and wiki, as "sitewarc status" lists them.
 
-A site never remembers credentials, programs to run or flags that lower a guard. Update names those that a command needs; give them after the path.
+Any flag of dump, crawl or wiki, such as --retry-failed, is added to the commands that have it.
+
+A site never remembers credentials, programs to run or flags that lower a guard. ` +
+		`Update names those that a command needs, and takes them again.
 
 Examples:
 
@@ -30,11 +33,16 @@ Examples:
 }
 
 func (c *updateCmd) Run(ctx context.Context, a *app) error {
-	added, err := c.addedFlags(a)
-	if err != nil {
-		return err
+	added, paths, err := c.split(a)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w (see `sitewarc update --help`)", err)
+	case slices.ContainsFunc(added, func(flag givenFlag) bool { return flag.Name == "help" }):
+		return a.parsed.PrintUsage(false)
+	case len(paths) == 0:
+		return errors.New("name the site directory to update, or the folder that holds several")
 	}
-	sites, err := findSites(c.Path)
+	sites, err := findSites(paths...)
 	if err != nil {
 		return err
 	}
@@ -57,21 +65,25 @@ func (c *updateCmd) Run(ctx context.Context, a *app) error {
 	return nil
 }
 
-// addedFlags returns the flags that follow the path. Kong has passed them through
-// unread, so it applies the global ones among them.
-func (c *updateCmd) addedFlags(a *app) ([]givenFlag, error) {
+// split returns the flags to add to the commands, and the paths. It applies the global
+// flags among them.
+func (c *updateCmd) split(a *app) (added []givenFlag, paths []string, err error) {
 	known := slices.Clone(a.parsed.Model.Flags)
 	for _, name := range repeatable {
 		known = append(known, a.flagsOf(name)...)
 	}
-	flags, others, err := splitFlags(known, slices.DeleteFunc(c.Flags, func(word string) bool { return word == "--" }))
-	if len(others) > 0 {
-		return nil, errors.New("update takes one path: a site directory, or the folder that holds several")
+	flags, paths, err := splitFlags(known, c.Words)
+	for _, flag := range flags {
+		switch flag.Name {
+		case "json":
+			a.json = true
+		case "quiet":
+			a.quiet = true
+		default:
+			added = append(added, flag)
+		}
 	}
-	return slices.DeleteFunc(flags, func(flag givenFlag) bool {
-		a.json, a.quiet = a.json || flag.Name == "json", a.quiet || flag.Name == "quiet"
-		return flag.Name == "json" || flag.Name == "quiet"
-	}), err
+	return added, paths, err
 }
 
 // repeatable are the commands that a site can remember.
@@ -120,6 +132,7 @@ func (a *app) updateSite(ctx context.Context, dir string, plan []repetition) (er
 		return nil
 	}
 	captures, revisits, _ := site.CountCaptures(layout.Dir(dir)) // the run reports a state that cannot be read
+	complete := true
 	for _, r := range plan {
 		err := r.err
 		if err == nil && ctx.Err() == nil {
@@ -131,9 +144,10 @@ func (a *app) updateSite(ctx context.Context, dir string, plan []repetition) (er
 		if err != nil {
 			errs = append(errs, err)
 		}
+		complete = complete && err == nil && r.complete
 	}
 	capturesAfter, revisitsAfter, _ := site.CountCaptures(layout.Dir(dir))
-	n := news{dir, max(capturesAfter-captures, 0), max(revisitsAfter-revisits, 0), len(errs) == 0 && ctx.Err() == nil}
+	n := news{dir, max(capturesAfter-captures, 0), max(revisitsAfter-revisits, 0), complete}
 	a.summary("updated", n, n.String())
 	return errs
 }
@@ -166,7 +180,7 @@ func (a *app) repeat(ctx context.Context, r *repetition) error {
 		Command string `json:"command"`
 	}{r.dir, typed(r.Command)}, r.dir+": "+typed(r.Command))
 	if r.Inferred && r.Args[0] != "dump" {
-		a.notice("an earlier release made this site, and kept no note of a login; if there was one, give update --cookies or --header")
+		a.notice(r.dir + " was made by a release that kept no note of a login; if there was one, add --cookies or --header")
 	}
 	parsed, err := newParser(&cli{}, a.Env, func(int) {}).Parse(r.words())
 	if err != nil {

@@ -24,7 +24,7 @@ type Status struct {
 	Lacks []layout.Collection `json:"lacks,omitempty"`
 
 	UnfinishedListings int64         `json:"unfinished_listings"`
-	Unfinished         []string      `json:"unfinished,omitempty"` // their keys
+	UnfinishedKeys     []string      `json:"-"`
 	Queued             int64         `json:"queued"`
 	Failed             int64         `json:"failed"`
 	Missing            int64         `json:"missing"`
@@ -119,7 +119,7 @@ func (s *Status) countWork(state *resume.DB) error {
 	for _, listing := range listings {
 		if !listing.Finished {
 			s.UnfinishedListings++
-			s.Unfinished = append(s.Unfinished, listing.Key)
+			s.UnfinishedKeys = append(s.UnfinishedKeys, listing.Key)
 		}
 	}
 	tallies, err := state.Tallies()
