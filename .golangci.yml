@@ -87,7 +87,7 @@ linters:
         archive-commands:
           list-mode: lax
           files: ["${base-path}/archive/{verify,repair,recompress,release,importer,remove,export,search,replay,viewer}/**", "!$test"]
-          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/archive/layout, sitewarc/archive/capture, sitewarc/archive/reader, sitewarc/archive/site, sitewarc/archive/fulltext, sitewarc/resume, sitewarc/cdxj]
+          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/archive/layout, sitewarc/archive/capture, sitewarc/archive/reader, sitewarc/archive/site, sitewarc/archive/fulltext, sitewarc/archive/signature, sitewarc/resume, sitewarc/cdxj]
           deny: [{ pkg: sitewarc/, desc: "none of these imports another" }]
         site:
           list-mode: lax
@@ -111,7 +111,7 @@ linters:
           deny: [{ pkg: sitewarc/, desc: "layout imports only the packages below it" }]
         archive-base:
           list-mode: lax
-          files: ["${base-path}/archive/{container,page,media,record,tree,weburl,parallel,disk}/**", "!$test"]
+          files: ["${base-path}/archive/{container,page,media,record,tree,weburl,parallel,disk,signature}/**", "!$test"]
           allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/cdxj]
           deny: [{ pkg: sitewarc/, desc: "these know nothing of a site" }]
         resume-and-cdxj:

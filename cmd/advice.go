@@ -6,6 +6,7 @@ import (
 
 	"sitewarc/archive/importer"
 	"sitewarc/archive/layout"
+	"sitewarc/archive/release"
 	"sitewarc/archive/remove"
 	"sitewarc/archive/site"
 	"sitewarc/fetch/scope"
@@ -28,7 +29,9 @@ func adviceFor(err error) string {
 		return "move it out of the site, run `sitewarc repair`, import it, and try again"
 	}
 	switch {
-	case errors.Is(err, layout.ErrPacked):
+	case errors.Is(err, release.ErrNoSite):
+		return "make one of the files with `sitewarc import`"
+	case errors.Is(err, layout.ErrPacked), errors.Is(err, layout.ErrRelease):
 		return "make a working site of it with `sitewarc recompress --to gzip --output DIR`"
 	case errors.Is(err, remove.ErrNothingNamed):
 		return "name the URLs to remove, or choose captures with --prefix, --from, --to, --digest or --collections"

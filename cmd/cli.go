@@ -42,7 +42,8 @@ type cli struct {
 	Changes changesCmd `cmd:"" group:"Read:" help:"List the pages that appeared, changed or went between two dates."`
 	Convert convertCmd `cmd:"" group:"Read:" name:"convert-utf8" help:"Copy a capture tree, with its .body files in UTF-8."`
 
-	Recompress recompressCmd `cmd:"" group:"Keep:" help:"Shrink finished WARCs in place, or pack them as zstd."`
+	Recompress recompressCmd `cmd:"" group:"Keep:" help:"Shrink finished WARCs in place, or pack them into a smaller copy."`
+	Release    releaseCmd    `cmd:"" group:"Keep:" help:"Publish what is new in a site, as a folder that never changes."`
 	Import     importCmd     `cmd:"" group:"Keep:" help:"Add other tools' WARC and ARC files, or plain files, to a site."`
 	Remove     removeCmd     `cmd:"" group:"Keep:" help:"Take captures out of a site for good."`
 

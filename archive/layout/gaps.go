@@ -15,9 +15,14 @@ import (
 	"sitewarc/cdxj"
 )
 
+var errMissingFile = errors.New("the file is missing")
+
 // Gaps returns the parts of a site's own WARCs that are gone, though its sidecars
 // or its checksums list them. Reading the files that are there would not show them.
 func (l Dir) Gaps() ([]*record.DamageError, error) {
+	if l.IsSeries() {
+		return l.Series().Gaps(), nil
+	}
 	sizes, err := l.IndexedSizes()
 	if err != nil {
 		return nil, err
@@ -39,7 +44,7 @@ func (l Dir) Gaps() ([]*record.DamageError, error) {
 		switch {
 		case !IsOurName(filepath.Base(path)):
 		case errors.Is(err, fs.ErrNotExist):
-			gaps = append(gaps, &record.DamageError{Path: path, Cause: errors.New("the file is missing")})
+			gaps = append(gaps, &record.DamageError{Path: path, Cause: errMissingFile})
 		case err != nil:
 			return nil, err
 		case info.Size() < sizes[path]:
@@ -65,7 +70,7 @@ func (l Dir) IndexedSizes() (map[string]int64, error) {
 			}
 			for text := range cdxj.Read(file) {
 				if line, err := cdxj.Parse(text); err == nil && line.Filename != "" {
-					warc := filepath.Join(l.Archive(c), strings.TrimSuffix(filepath.Base(line.Filename), OpenSuffix))
+					warc := WARCOf(path, strings.TrimSuffix(line.Filename, OpenSuffix))
 					sizes[warc] = max(sizes[warc], line.Offset+line.Length)
 				}
 			}

@@ -20,6 +20,16 @@ func (l Dir) Archive(c Collection) string { return l.join("collections", string(
 // Indexes returns the folder of a collection's sidecars.
 func (l Dir) Indexes(c Collection) string { return l.join("collections", string(c), "indexes") }
 
+// WARCOf returns the path of the WARC that a line of a collection's sidecar names.
+func WARCOf(sidecar, filename string) string {
+	return filepath.Join(sidecar, "..", "..", "archive", filepath.Base(filename))
+}
+
+// SidecarOf returns the path that the own sidecar of a collection's WARC has.
+func SidecarOf(warc string) string {
+	return filepath.Join(warc, "..", "..", "indexes", FileStem(warc)+".cdxj")
+}
+
 // Tree returns the capture tree.
 func (l Dir) Tree(fs disk.FS) tree.Tree { return tree.Tree{Dir: l.join("captures"), FS: fs} }
 
@@ -30,7 +40,7 @@ func (l Dir) State() string { return l.join("state", "state.sqlite") }
 func (l Dir) Temp() string { return l.join("state", "tmp") }
 
 // Report returns the path of the last run's report.
-func (l Dir) Report() string { return l.join("manifests", "run_report.json") }
+func (l Dir) Report() string { return l.manifest("run_report.json") }
 
 // URLIndex returns the path of the list of URLs and their dates.
 func (l Dir) URLIndex() string { return l.join("manifests", "url_index.jsonl") }

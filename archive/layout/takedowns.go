@@ -47,7 +47,7 @@ func (t Takedown) String() string {
 }
 
 // Removed returns the path of the list of what was taken down.
-func (l Dir) Removed() string { return l.join("manifests", "removed.jsonl") }
+func (l Dir) Removed() string { return l.manifest("removed.jsonl") }
 
 // Takedowns streams that list.
 func (l Dir) Takedowns() iter.Seq2[Takedown, error] {
@@ -86,4 +86,33 @@ func (l Dir) ReadTakedowns() (*TakedownList, error) {
 		list.Add(t)
 	}
 	return list, nil
+}
+
+// TakedownsSince returns how many lines the site's list has that the list of its copy
+// lacks. It is an error if the copy's has any that the site lacks, since bringing the
+// copy up to date would undo those.
+func (l Dir) TakedownsSince(copied Dir) (added int, err error) {
+	inSite := map[string]bool{} // for each of the copy's lines
+	for t, err := range copied.Takedowns() {
+		if err == nil { // a list that cannot be read is replaced
+			inSite[t.String()] = false
+		}
+	}
+	for t, err := range l.Takedowns() {
+		if err != nil {
+			return 0, err
+		}
+		if _, known := inSite[t.String()]; !known {
+			added++
+		} else {
+			inSite[t.String()] = true
+		}
+	}
+	for line, has := range inSite {
+		if !has {
+			return 0, fmt.Errorf("%s lists takedowns that the site lacks, such as %.200s; add those lines to %s, and repair the site",
+				copied.Removed(), line, l.Removed())
+		}
+	}
+	return added, nil
 }

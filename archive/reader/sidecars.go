@@ -18,8 +18,8 @@ import (
 )
 
 // Sidecars are derived, and one may be missing, cut short or behind its WARC. A Reader
-// checks them against the sizes in the site's state or, in a copy, against the count
-// in its report, and indexes for itself the WARCs whose sidecar fails.
+// checks them against the sizes in the site's state or in a release's list or, in a copy,
+// against the count in its report, and indexes for itself the WARCs whose sidecar fails.
 
 // openSite opens a site's sound sidecars, and returns the WARCs that those do not cover.
 func (r *Reader) openSite(dir layout.Dir) (unindexed []Place, err error) {
@@ -29,6 +29,9 @@ func (r *Reader) openSite(dir layout.Dir) (unindexed []Place, err error) {
 	}
 	if !takedowns.Empty() {
 		r.takedowns[string(dir)] = takedowns
+	}
+	for _, gap := range dir.Series().Gaps() {
+		r.Damaged = append(r.Damaged, gap)
 	}
 	for _, c := range layout.Collections() {
 		warcs, err := r.openCollection(dir, c)
@@ -62,21 +65,28 @@ func (r *Reader) openCollection(dir layout.Dir, c layout.Collection) (unindexed 
 	if files.warcs, files.sidecars, err = layout.CollectionFiles(string(dir), c); err != nil {
 		return nil, err
 	}
-	if hasState {
+	switch series := dir.Series(); {
+	case hasState:
 		files.checkByState(known, running || dir.IsBeingWritten())
-	} else if err := files.checkByReport(); err != nil {
-		return nil, err
-	}
-	locate := func(filename string) Place {
-		return Place{filepath.Join(dir.Archive(c), filepath.Base(filename)), string(dir), c}
+	case len(series.Releases) > 0:
+		files.checkByReleases(series.Current())
+	default:
+		if err := files.checkByReport(); err != nil {
+			return nil, err
+		}
 	}
 	for _, path := range files.sidecars {
+		locate := func(filename string) Place { return Place{layout.WARCOf(path, filename), string(dir), c} }
 		if err := r.openSidecar(path, locate, !files.unsound[path]); err != nil {
 			return nil, err
 		}
 	}
 	if len(files.unsound) > 0 {
-		r.Behind = append(r.Behind, dir.NeedsRepair(fmt.Errorf("the indexes in %s are incomplete, so their WARCs are read through first", dir.Indexes(c))))
+		behind := fmt.Errorf("the indexes of the %s collection of %s are incomplete, so their WARCs are read through first", c, dir)
+		if dir.CheckOurs() == nil {
+			behind = dir.NeedsRepair(behind)
+		}
+		r.Behind = append(r.Behind, behind)
 	}
 	r.Damaged = append(r.Damaged, files.missing...)
 	return slices.DeleteFunc(files.unindexed, func(path string) bool { return layout.Successor(path, files.warcs) != "" }), nil
@@ -130,9 +140,9 @@ func (f *collectionFiles) checkByState(known []resume.WARC, running bool) {
 	for _, path := range f.warcs {
 		sidecar, isKnown := sidecarOf[layout.FileStem(path)]
 		if !isKnown {
-			sidecar = f.ownSidecar(path)
+			sidecar = layout.SidecarOf(path)
 		}
-		if f.unsound[sidecar] || !slices.Contains(f.sidecars, sidecar) && (!running || sidecar == f.ownSidecar(path)) {
+		if f.unsound[sidecar] || !slices.Contains(f.sidecars, sidecar) && (!running || sidecar == layout.SidecarOf(path)) {
 			f.unindexed = append(f.unindexed, path)
 		}
 	}
@@ -144,8 +154,18 @@ func (f *collectionFiles) has(path string) bool {
 	return found || slices.Contains(f.warcs, path) || layout.Successor(path, f.warcs) != ""
 }
 
-func (f *collectionFiles) ownSidecar(warc string) string {
-	return filepath.Join(f.dir.Indexes(f.c), layout.FileStem(warc)+".cdxj")
+// checkByReleases trusts a sidecar that has the size which its release gives.
+func (f *collectionFiles) checkByReleases(released map[string]layout.ReleasedFile) {
+	for _, path := range f.sidecars {
+		if info, err := os.Stat(path); err != nil || info.Size() != released[path].Size {
+			f.unsound[path] = true
+		}
+	}
+	for _, path := range f.warcs {
+		if own := layout.SidecarOf(path); f.unsound[own] || !slices.Contains(f.sidecars, own) {
+			f.unindexed = append(f.unindexed, path)
+		}
+	}
 }
 
 // checkByReport counts the lines of the sidecars. If they are too few, it cannot tell
@@ -159,11 +179,11 @@ func (f *collectionFiles) checkByReport() error {
 			return err
 		}
 		lines, f.unsound[path] = lines+n, n == 0
-		merged = merged || !slices.ContainsFunc(f.warcs, func(warc string) bool { return f.ownSidecar(warc) == path })
+		merged = merged || !slices.ContainsFunc(f.warcs, func(warc string) bool { return layout.SidecarOf(warc) == path })
 	}
 	short := lines < reportedCaptures(f.dir, f.c)
 	for _, path := range f.warcs {
-		own := f.ownSidecar(path)
+		own := layout.SidecarOf(path)
 		if empty, has := f.unsound[own]; short || empty || !has && !merged {
 			f.unindexed = append(f.unindexed, path)
 		}

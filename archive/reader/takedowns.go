@@ -18,6 +18,20 @@ func (r *Reader) withoutTakenDown(captures Captures) Captures {
 	}
 }
 
+// TakenDown returns the captures that the files still hold and that no other method gives.
+func (r *Reader) TakenDown() Captures {
+	return func(yield func(Capture, error) bool) {
+		if len(r.takedowns) == 0 {
+			return
+		}
+		for c, err := range r.parseCaptures(r.pageLines("", "")) {
+			if (err != nil || r.isTakenDown(c)) && !yield(c, err) {
+				return
+			}
+		}
+	}
+}
+
 func (r *Reader) isTakenDown(c Capture) bool {
 	list := r.takedowns[c.Site]
 	if list == nil {

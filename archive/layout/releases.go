@@ -1,0 +1,192 @@
+package layout
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"sitewarc/archive/container"
+	"sitewarc/archive/disk"
+	"sitewarc/archive/record"
+)
+
+// A series is a folder of releases: 0001, 0002 and so on. Each is laid out as a copy
+// of a site, and holds only what those before it lack. Together they count as one site.
+
+const (
+	// ReleaseName is the name of the file that describes a release.
+	ReleaseName = "release.json"
+	// SignatureName is that of the signature of a folder's list of checksums.
+	SignatureName = SumsName + ".sig"
+)
+
+// ErrRelease is the cause when a command would write into a release or a series.
+var ErrRelease = errors.New("it holds a release, which must never change")
+
+// Release is the content of a release.json.
+type Release struct {
+	Number      int            `json:"release"`
+	Created     time.Time      `json:"created"`
+	Software    string         `json:"software"`
+	Predecessor string         `json:"predecessor,omitempty"` // the SHA-256 of the SHA256SUMS of the release before
+	Files       []ReleasedFile `json:"files"`
+	// Superseded is all files of earlier releases that a takedown has replaced so far,
+	// by their slashed paths in the series.
+	Superseded []string `json:"superseded"`
+
+	Dir Dir `json:"-"`
+}
+
+// ReleasedFile is one file of a release.
+type ReleasedFile struct {
+	Name  string   `json:"name"` // its slashed path in the release
+	Size  int64    `json:"size"`
+	WARCs []string `json:"warcs,omitempty"` // the names, without compression, of those that it holds
+}
+
+// Path returns where one of the release's files is.
+func (r Release) Path(f ReleasedFile) string { return r.Dir.join(filepath.FromSlash(f.Name)) }
+
+// Series is the releases in a folder.
+type Series struct {
+	Dir      Dir
+	Releases []Release // in order
+	// Missing is the releases, up to the last that is there, that are gone or cannot be read.
+	Missing []*record.DamageError
+}
+
+// ReleaseDir returns the folder of a series' nth release.
+func (l Dir) ReleaseDir(n int) Dir { return Dir(l.join(fmt.Sprintf("%04d", n))) }
+
+// IsRelease reports whether l is one release.
+func (l Dir) IsRelease() bool {
+	return disk.Exists(l.join(ReleaseName)) && disk.Exists(l.join(SumsName))
+}
+
+// IsSeries reports whether l is a folder of releases.
+func (l Dir) IsSeries() bool { return l.lastRelease() > 0 }
+
+// lastRelease returns the highest number among the folders of a series, or 0 if l is none.
+func (l Dir) lastRelease() (last int) {
+	entries, _ := os.ReadDir(string(l)) // reading it as a site reports any error
+	described := false
+	for _, entry := range entries {
+		n, err := strconv.Atoi(entry.Name())
+		if err != nil || n <= 0 || filepath.Base(string(l.ReleaseDir(n))) != entry.Name() {
+			continue
+		}
+		hasManifest := disk.Exists(l.ReleaseDir(n).join(ReleaseName))
+		if hasManifest || disk.Exists(l.ReleaseDir(n).join(SumsName)) {
+			last, described = max(last, n), described || hasManifest
+		}
+	}
+	if !described {
+		return 0
+	}
+	return last
+}
+
+// Series reads the releases in l. If l is itself a release, the result has only that one,
+// and for any other folder it is empty.
+func (l Dir) Series() Series {
+	s := Series{Dir: l}
+	if l.IsRelease() {
+		s.read(l)
+	}
+	for n := range l.lastRelease() {
+		s.read(l.ReleaseDir(n + 1))
+	}
+	return s
+}
+
+func (s *Series) read(dir Dir) {
+	release := Release{Dir: dir}
+	text, err := os.ReadFile(dir.join(ReleaseName))
+	if err == nil {
+		err = json.Unmarshal(text, &release)
+	}
+	switch {
+	case err == nil:
+		s.Releases = append(s.Releases, release)
+	case !disk.Exists(string(dir)):
+		s.Missing = append(s.Missing, &record.DamageError{Path: string(dir), Cause: errors.New("the release is missing")})
+	default:
+		s.Missing = append(s.Missing, &record.DamageError{Path: string(dir), Cause: fmt.Errorf("its %s cannot be read: %w", ReleaseName, err)})
+	}
+}
+
+// Superseded returns the paths of the files that later releases have replaced, whether
+// they have been deleted or not.
+func (s Series) Superseded() map[string]bool {
+	paths := map[string]bool{}
+	for _, release := range s.Releases {
+		for _, name := range release.Superseded {
+			paths[s.Dir.join(filepath.FromSlash(name))] = true
+		}
+	}
+	return paths
+}
+
+// Current returns the files that the releases list and that are not superseded, by their paths.
+func (s Series) Current() map[string]ReleasedFile {
+	files, superseded := map[string]ReleasedFile{}, s.Superseded()
+	for _, release := range s.Releases {
+		for _, f := range release.Files {
+			if !superseded[release.Path(f)] {
+				files[release.Path(f)] = f
+			}
+		}
+	}
+	return files
+}
+
+// Gaps returns the releases, files of records and takedown lists that a reader would need and cannot have.
+func (s Series) Gaps() []*record.DamageError {
+	gaps, superseded := slices.Clone(s.Missing), s.Superseded()
+	for _, release := range s.Releases {
+		for _, f := range release.Files {
+			path := release.Path(f)
+			if superseded[path] || !container.IsFileName(path) && path != release.Dir.Removed() {
+				continue
+			}
+			if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+				gaps = append(gaps, &record.DamageError{Path: path, Cause: errMissingFile})
+			} else if err == nil && info.Size() < f.Size {
+				gaps = append(gaps, &record.DamageError{Path: path, Offset: info.Size(), Cause: errors.New("the file is cut short")})
+			}
+		}
+	}
+	return gaps
+}
+
+// collectionFiles is [CollectionFiles] for a series.
+func (s Series) collectionFiles(c Collection) (warcs, sidecars []string, err error) {
+	superseded := s.Superseded()
+	isSuperseded := func(path string) bool { return superseded[path] }
+	for _, release := range s.Releases {
+		itsWARCs, itsSidecars, err := CollectionFiles(string(release.Dir), c)
+		if err != nil {
+			return nil, nil, err
+		}
+		warcs = append(warcs, slices.DeleteFunc(itsWARCs, isSuperseded)...)
+		sidecars = append(sidecars, slices.DeleteFunc(itsSidecars, isSuperseded)...)
+	}
+	return warcs, sidecars, nil
+}
+
+// manifest returns the path of a site's manifest. In a series it is that of the last
+// release which has one.
+func (l Dir) manifest(name string) string {
+	for n := l.lastRelease(); n > 0; n-- {
+		if path := l.ReleaseDir(n).join("manifests", name); disk.Exists(path) {
+			return path
+		}
+	}
+	return l.join("manifests", name)
+}
