@@ -4,14 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
+	"sitewarc/archive/signature"
 	"sitewarc/archive/verify"
 )
 
 type verifyCmd struct {
-	Paths []string `arg:"" name:"path" help:"Output roots, site directories, copies, or WARC, ARC and WACZ files of any tool."`
+	Paths   []string `arg:"" name:"path" help:"Output roots, site directories, copies, or WARC, ARC and WACZ files of any tool."`
+	Signers string   `placeholder:"FILE" help:"Check that each release is signed with a key in this allowed-signers file."`
 }
 
 func (*verifyCmd) Help() string {
@@ -23,9 +27,13 @@ Nothing is changed. The exit code is 2 if anything is damaged; what an interrupt
 }
 
 func (c *verifyCmd) Run(ctx context.Context, a *app) error {
+	signers, err := c.readSigners()
+	if err != nil {
+		return fmt.Errorf("--signers: %w", err)
+	}
 	printer := &findingPrinter{console: a.console}
 	stop := printer.show(a.console)
-	summary, err := verify.Run(ctx, c.Paths, printer)
+	summary, err := verify.Run(ctx, c.Paths, verify.Options{Signers: signers}, printer)
 	stop()
 	if err != nil {
 		return err
@@ -38,6 +46,18 @@ func (c *verifyCmd) Run(ctx context.Context, a *app) error {
 		return errSomeFailed
 	}
 	return nil
+}
+
+func (c *verifyCmd) readSigners() (signature.Signers, error) {
+	if c.Signers == "" {
+		return nil, nil
+	}
+	file, err := os.Open(c.Signers)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return signature.ReadSigners(file, time.Now())
 }
 
 // findingPrinter prints findings as they come, and keeps each piece of advice once.
@@ -85,6 +105,10 @@ func adviceOn(f verify.Finding) string {
 		return "`sitewarc recompress " + shellWord(f.Site) + " --to zstd --output DIR` makes a copy with new indexes."
 	case verify.Purge:
 		return "No command of sitewarc shows what was taken down, but other tools would. " + repair + " takes it out again."
+	case verify.Delete:
+		return "Delete the superseded files. Everything else that they hold is in a later release."
+	case verify.Download:
+		return "Get the files that are named above from the publisher of the releases again."
 	case verify.AddOriginal:
 		return "A revisit can be read only together with the file that holds its original."
 	}
@@ -102,6 +126,9 @@ func verifyLine(s verify.Summary) string {
 	}
 	if s.TakenDown > 0 {
 		found = append(found, "captures that were taken down are back")
+	}
+	if s.Untrusted > 0 {
+		found = append(found, "signatures are missing or wrong")
 	}
 	if len(found) == 0 {
 		return "No damage: " + read + "."

@@ -65,6 +65,9 @@ func (l Dir) IsBeingWritten() bool {
 // CheckOurs accepts a directory with our lock file, with a WARC of ours, or with
 // no file at all.
 func (l Dir) CheckOurs() error {
+	if l.IsSeries() || l.IsRelease() {
+		return ErrRelease
+	}
 	if _, err := os.Stat(l.lock()); err == nil {
 		return nil
 	}

@@ -161,7 +161,8 @@ func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
 // yet. A pywb root may have a collection with one of our names among others.
 func (l Dir) isSite() bool {
 	has := func(c Collection) bool { return disk.Exists(l.Archive(c)) || disk.Exists(l.Indexes(c)) }
-	return disk.Exists(l.State()) || slices.ContainsFunc(Collections(), has) && (disk.Exists(l.Report()) || len(l.otherCollections()) == 0)
+	return disk.Exists(l.State()) || l.IsSeries() || l.IsRelease() ||
+		slices.ContainsFunc(Collections(), has) && (disk.Exists(l.Report()) || len(l.otherCollections()) == 0)
 }
 
 // otherCollections returns the folders of WARCs that pywb would find beside our three.
@@ -177,7 +178,11 @@ func (l Dir) otherCollections() (dirs []string) {
 
 // CollectionFiles returns the paths of the WARCs and of the sidecars that one
 // collection of a site has now, each sorted.
+// Those of a series are in its releases.
 func CollectionFiles(site string, c Collection) (warcs, sidecars []string, err error) {
+	if Dir(site).IsSeries() {
+		return Dir(site).Series().collectionFiles(c)
+	}
 	if warcs, err = FilesIn(Dir(site).Archive(c), container.IsFileName); err != nil {
 		return nil, nil, err
 	}

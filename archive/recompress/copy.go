@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/gofrs/flock"
 
 	"sitewarc/archive/container"
 	"sitewarc/archive/layout"
@@ -37,12 +34,12 @@ type copier struct {
 }
 
 func (r *run) copyBatch(ctx context.Context, b *batch) error {
-	c := &copier{run: r, batch: b, tempDir: filepath.Join(b.dir, layout.CopyTempName)}
-	release, err := c.lock()
+	tempDir, unlock, err := layout.LockCopy(r.FS, b.dir)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer unlock()
+	c := &copier{run: r, batch: b, tempDir: tempDir}
 	if c.sums, err = layout.OpenSums(b.dir); err != nil {
 		return err
 	}
@@ -56,23 +53,6 @@ func (r *run) copyBatch(ctx context.Context, b *batch) error {
 	}
 	// What an interrupted run has finished is listed too.
 	return errors.Join(err, c.sums.Write(context.WithoutCancel(ctx), r.FS))
-}
-
-// lock keeps a second run out of the folder, and provides for temporary files.
-func (c *copier) lock() (release func(), err error) {
-	if err := c.FS.MkdirAll(c.tempDir); err != nil {
-		return nil, err
-	}
-	lock := flock.New(filepath.Join(c.tempDir, "lock"))
-	if taken, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !taken {
-		return nil, fmt.Errorf("%s: %w", c.dir, layout.ErrLocked)
-	}
-	return func() {
-		_ = lock.Unlock()           // it ends with the process too
-		_ = os.RemoveAll(c.tempDir) // or the next run does
-	}, nil
 }
 
 // listCopies notes what the folder holds, and deletes what a killed run was writing. After

@@ -178,6 +178,9 @@ func otherForm(path string, wanted Form) error {
 func checkBatches(batches []*batch) error {
 	taken := map[string]string{} // in lower case, as some file systems see names
 	for _, b := range batches {
+		if len(layout.Dir(b.dir).Series().Releases) > 0 {
+			return fmt.Errorf("%s holds a release, which must never change; name another folder", b.dir)
+		}
 		if _, err := os.Stat(layout.Dir(b.dir).State()); err == nil {
 			return fmt.Errorf("%s is a working site; name another folder, or add to it with `sitewarc import`", b.dir)
 		}

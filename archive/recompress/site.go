@@ -18,7 +18,7 @@ import (
 func (c *copier) copySite(ctx context.Context) error {
 	from, to := layout.Dir(c.site), layout.Dir(c.dir)
 	failed := c.summary.Failed
-	if err := checkTakedowns(from, to); err != nil {
+	if _, err := from.TakedownsSince(to); err != nil {
 		return err
 	}
 	if err := c.copyManifest(ctx, from.Removed(), to.Removed()); err != nil {
@@ -77,27 +77,6 @@ func (c *copier) reportLeftovers() error {
 					"import %s, repeat the removal, delete that file, and run this again", filepath.Base(w.Path), w.File()))
 			}
 		}
-	}
-	return nil
-}
-
-// checkTakedowns refuses to undo a takedown that another copy of the site has put in the folder.
-func checkTakedowns(from, to layout.Dir) error {
-	only := map[string]bool{}
-	for t, err := range to.Takedowns() {
-		if err == nil { // a list that cannot be read is replaced
-			only[t.String()] = true
-		}
-	}
-	for t, err := range from.Takedowns() {
-		if err != nil {
-			return err
-		}
-		delete(only, t.String())
-	}
-	for t := range only {
-		return fmt.Errorf("%s lists takedowns that the site lacks, such as %.200s; repeat them with `sitewarc remove`, or delete that file",
-			to.Removed(), t)
 	}
 	return nil
 }

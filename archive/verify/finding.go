@@ -13,6 +13,8 @@ const (
 	Mismatch Severity = "mismatch"
 	// TakenDown means that a file holds captures which the takedown list has removed.
 	TakenDown Severity = "taken_down"
+	// Untrusted means that a release has no good signature by an allowed signer.
+	Untrusted Severity = "untrusted"
 	// Note is harmless, such as what an interrupted run leaves for the next.
 	Note Severity = "note"
 )
@@ -29,6 +31,8 @@ const (
 	Restore     Remedy = "restore"      // from another copy, or import what is sound
 	Repack      Remedy = "repack"       // make the packed copy again
 	Purge       Remedy = "purge"        // repair the site, or repeat the takedown
+	Delete      Remedy = "delete"       // the file, which a later release has replaced
+	Download    Remedy = "download"     // get the release again from its publisher
 	AddOriginal Remedy = "add_original" // bring the file that a revisit refers to
 )
 
@@ -52,6 +56,8 @@ func (g *group) report(f Finding) {
 		g.summary.Mismatches++
 	case TakenDown:
 		g.summary.TakenDown++
+	case Untrusted:
+		g.summary.Untrusted++
 	case Note:
 		g.summary.Notes++
 	}
@@ -71,6 +77,9 @@ func (g *group) reportUnfinished(f Finding) {
 }
 
 func (g *group) remedy(severity Severity) Remedy {
+	if len(g.series.Releases) > 0 && severity != Note {
+		return Download
+	}
 	if g.repairable {
 		return map[Severity]Remedy{Lost: Salvage, Mismatch: Rebuild, TakenDown: Purge}[severity]
 	}

@@ -41,7 +41,8 @@ func (c *checker) newSiteCheck(dir string) (*siteCheck, error) {
 		group: group{checker: c, dir: dir, repairable: true}, layout: layout.Dir(dir),
 		sidecars: map[layout.Collection][]string{}, byName: map[fileName]*file{}, missing: map[fileName]bool{},
 	}
-	s.live = s.layout.IsBeingWritten()
+	s.live, s.series = s.layout.IsBeingWritten(), s.layout.Series()
+	s.repairable = len(s.series.Releases) == 0
 	var err error
 	if s.takedowns, err = s.layout.ReadTakedowns(); err != nil {
 		return nil, err
@@ -179,7 +180,7 @@ func records(n int) string {
 
 // reportMissing reports a WARC that is gone, once.
 func (s *siteCheck) reportMissing(name fileName, listedBy string) {
-	if !s.missing[name] {
+	if !s.missing[name] && len(s.series.Releases) == 0 { // a release's checksums name it
 		s.missing[name] = true
 		path := filepath.Join(s.layout.Archive(name.collection), name.name)
 		s.report(finding(Lost, path, "the file is missing, though %s lists it", listedBy))

@@ -15,6 +15,9 @@ import (
 // checkCopySums checks the SHA256SUMS of a copy. It skips that of a working site, which
 // is left from when the site was a copy, and is out of date once a run has changed it.
 func (s *siteCheck) checkCopySums() error {
+	if len(s.series.Releases)+len(s.series.Missing) > 0 {
+		return s.checkReleases()
+	}
 	if s.state != nil || disk.Exists(filepath.Dir(s.layout.State())) {
 		s.sumsChecked[s.dir] = true
 		return nil
@@ -43,7 +46,7 @@ func (g *group) checkSums(dir string) error {
 	listed := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(sums)) {
 		local := filepath.FromSlash(name)
-		if !filepath.IsLocal(local) || g.dir == "" && !container.IsFileName(local) {
+		if !filepath.IsLocal(local) || g.superseded[filepath.Join(dir, local)] || g.dir == "" && !container.IsFileName(local) {
 			continue
 		}
 		listed[filepath.Join(dir, local)] = true

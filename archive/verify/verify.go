@@ -10,7 +10,13 @@ import (
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/reader"
+	"sitewarc/archive/signature"
 )
+
+// Options ask for further checks.
+type Options struct {
+	Signers signature.Signers // if any, one of them must have signed each release
+}
 
 // Summary counts what was read and found.
 type Summary struct {
@@ -20,11 +26,12 @@ type Summary struct {
 	Lost       int   `json:"lost"`
 	Mismatches int   `json:"mismatches"`
 	TakenDown  int   `json:"taken_down"`
+	Untrusted  int   `json:"untrusted"`
 	Notes      int   `json:"notes"`
 }
 
 // Sound reports whether nothing worse than a note was found.
-func (s Summary) Sound() bool { return s.Lost+s.Mismatches+s.TakenDown == 0 }
+func (s Summary) Sound() bool { return s.Lost+s.Mismatches+s.TakenDown+s.Untrusted == 0 }
 
 // Observer is told how a check goes, on the goroutine that called [Run].
 type Observer interface {
@@ -36,12 +43,15 @@ type Observer interface {
 // Run checks the sites and files that paths lead to. Each site is judged on its
 // own, and all loose files together. An error means that the check could not be
 // finished; damage is not one.
-func Run(ctx context.Context, paths []string, observer Observer) (Summary, error) {
+func Run(ctx context.Context, paths []string, opts Options, observer Observer) (Summary, error) {
 	inputs, err := layout.FindInputs(paths...)
+	if err == nil && opts.Signers != nil {
+		err = checkSignable(inputs)
+	}
 	if err != nil {
 		return Summary{}, err
 	}
-	c := &checker{ctx: ctx, observer: observer, sumsChecked: map[string]bool{}}
+	c := &checker{Options: opts, ctx: ctx, observer: observer, sumsChecked: map[string]bool{}}
 	loose := &group{checker: c}
 	for _, passed := range inputs.PassedOver {
 		loose.report(finding(Note, passed.Path, "passed over: %s", passed.Why))
@@ -73,6 +83,7 @@ func Run(ctx context.Context, paths []string, observer Observer) (Summary, error
 
 // A checker is what all parts of one run share.
 type checker struct {
+	Options
 	ctx         context.Context
 	observer    Observer
 	summary     Summary
@@ -89,6 +100,8 @@ type group struct {
 	repairable bool   // it is a working site, not a copy
 	live       bool   // a run is writing to the site
 	takedowns  *layout.TakedownList
+	series     layout.Series   // with no releases, unless the site is made of some
+	superseded map[string]bool // its files that may have been deleted
 }
 
 func (g *group) addFile(place reader.Place) error {

@@ -119,7 +119,7 @@ func expect(t *testing.T, dir string, want ...string) findings {
 	t.Helper()
 	before := snapshot(dir)
 	var got findings
-	summary := must(verify.Run(t.Context(), []string{dir}, &got))
+	summary := must(verify.Run(t.Context(), []string{dir}, verify.Options{}, &got))
 	if !maps.Equal(before, snapshot(dir)) {
 		t.Error("verify changed the folder")
 	}
