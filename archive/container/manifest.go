@@ -21,6 +21,11 @@ const (
 	maxManifest        = 64 << 20
 )
 
+// A manifest is what we read of a WACZ's datapackage.json.
+type manifest struct {
+	Resources []resource `json:"resources"`
+}
+
 // A resource is a file as a WACZ's manifest lists it.
 type resource struct {
 	Path  string `json:"path"`
@@ -52,17 +57,32 @@ type Fault struct {
 	Unchecked bool
 }
 
-// CheckManifest holds the files of a WACZ, and of the packages in it, against the hashes
+// CheckManifest compares the files of a WACZ, and of the packages in it, with the hashes
 // that their manifests list. It finds nothing in any other format.
 func (f *File) CheckManifest(ctx context.Context) (faults []Fault, err error) {
 	for _, z := range f.packages {
-		c := &manifestCheck{zipFile: z, ctx: ctx, files: map[string]*zip.File{}}
+		c := newManifestCheck(ctx, z)
 		if err := c.check(); err != nil {
 			return nil, err
 		}
 		faults = append(faults, c.faults...)
 	}
 	return faults, nil
+}
+
+// missingFile returns damage if the package lacks a file of records that its manifest lists.
+// It leaves all other faults to [File.CheckManifest].
+func (z *zipFile) missingFile() error {
+	var m manifest
+	c := newManifestCheck(context.Background(), z)
+	if c.files[manifestName] != nil && c.decode(manifestName, &m) {
+		for _, r := range m.Resources {
+			if IsFileName(r.Path) && c.files[r.Path] == nil {
+				return &record.DamageError{Path: z.path, Cause: fmt.Errorf("it lacks %q, which its manifest lists", r.Path)}
+			}
+		}
+	}
+	return nil
 }
 
 type manifestCheck struct {
@@ -72,18 +92,21 @@ type manifestCheck struct {
 	faults []Fault
 }
 
-func (c *manifestCheck) check() error {
+func newManifestCheck(ctx context.Context, z *zipFile) *manifestCheck {
+	c := &manifestCheck{zipFile: z, ctx: ctx, files: map[string]*zip.File{}}
 	for _, file := range c.File {
 		c.files[file.Name] = file
 	}
+	return c
+}
+
+func (c *manifestCheck) check() error {
 	if c.files[manifestName] == nil {
 		c.faults = append(c.faults, Fault{c.path, "the package has no " + manifestName + ", so it lists no hashes", true})
 		return nil
 	}
-	var manifest struct {
-		Resources []resource `json:"resources"`
-	}
-	if !c.decode(manifestName, &manifest) {
+	var m manifest
+	if !c.decode(manifestName, &m) {
 		return nil
 	}
 	var itself resource
@@ -94,7 +117,7 @@ func (c *manifestCheck) check() error {
 		}
 	}
 	listed := map[string]bool{}
-	for _, r := range manifest.Resources {
+	for _, r := range m.Resources {
 		listed[r.Path] = true
 		if err := c.checkResource(r, manifestName); err != nil {
 			return err

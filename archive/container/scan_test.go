@@ -311,7 +311,7 @@ type badSector struct {
 
 func (b badSector) ReadAt(p []byte, offset int64) (int, error) {
 	if offset <= b.offset && b.offset < offset+int64(len(p)) {
-		return 0, os.ErrPermission
+		return 0, &os.PathError{Op: "read", Err: os.ErrPermission}
 	}
 	return b.ReaderAt.ReadAt(p, offset)
 }

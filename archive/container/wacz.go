@@ -83,7 +83,7 @@ func (f *File) addPackage(name string, data io.ReaderAt, size int64, depth int) 
 			})
 		}
 	}
-	return damage
+	return cmp.Or(damage, z.missingFile())
 }
 
 func (z *zipFile) pathOf(name string) string { return z.path + "/" + name }
