@@ -86,7 +86,10 @@ func (c *searchCmd) explain(a *app, results fulltext.Results) {
 		a.notice(fmt.Sprintf("only the first %d MiB of %s were searched; `sitewarc grep` reads them whole",
 			fulltext.MaxText>>20, count(results.Cut, "large text")))
 	}
-	if results.More && !a.json {
+	if results.Unranked {
+		a.notice(fmt.Sprintf("over %s match, so only titles decided the order; add a word, or rank them all with `--limit 0`",
+			count(fulltext.MaxRanked, "text")))
+	} else if results.More && !a.json {
 		a.notice("there are more hits; `--limit 0` shows them all")
 	}
 }
@@ -112,6 +115,15 @@ func printHits(out listing, s styler, hits []fulltext.Hit) error {
 		}
 	}
 	return out.Flush()
+}
+
+// forgetTakedowns deletes the search indexes that may hold words which were taken down from
+// a site or a copy. Call it after anything that may carry out a takedown there, even if that failed.
+func (a *app) forgetTakedowns(ctx context.Context, dir string) error {
+	if err := fulltext.Forget(context.WithoutCancel(ctx), dir, a.notice); err != nil {
+		return fmt.Errorf("a search index may still hold words that were taken down; delete it: %w", err)
+	}
+	return nil
 }
 
 // indexObserver shows how building a search index goes.

@@ -1,6 +1,7 @@
 package fulltext
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 )
@@ -11,17 +12,17 @@ const batchSize = 64 << 20
 // A batch adds rows to an index, in transactions that each leave it sound. It takes no
 // context, so that an interruption cannot part a text from its capture.
 type batch struct {
-	db                     *sql.DB
-	tx                     *sql.Tx
-	captures, texts, words *sql.Stmt
-	size                   int
+	db                             *sql.Conn
+	tx                             *sql.Tx
+	captures, texts, words, titles *sql.Stmt
+	size                           int
 }
 
 func (b *batch) begin() (err error) {
 	if b.tx != nil {
 		return nil
 	}
-	if b.tx, err = b.db.Begin(); err != nil {
+	if b.tx, err = b.db.BeginTx(context.Background(), nil); err != nil {
 		return err
 	}
 	prepare := func(query string) *sql.Stmt {
@@ -32,6 +33,7 @@ func (b *batch) begin() (err error) {
 	b.captures = prepare("INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
 	b.texts = prepare("INSERT INTO texts (cut, title, body) VALUES (?, ?, ?)")
 	b.words = prepare("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)")
+	b.titles = prepare("INSERT INTO titles (rowid, title) VALUES (?, ?)")
 	return err
 }
 
@@ -51,8 +53,20 @@ func (b *batch) addText(t *text) (row int64, err error) {
 		return 0, err
 	}
 	b.size += len(t.bodyWords)
-	_, err = b.words.Exec(row, t.titleWords, t.bodyWords)
+	if _, err := b.words.Exec(row, t.titleWords, t.bodyWords); err != nil {
+		return 0, err
+	}
+	_, err = b.titles.Exec(row, t.titleWords)
 	return row, err
+}
+
+// execute runs a statement that is too rare to prepare.
+func (b *batch) execute(statement string, args ...any) error {
+	if err := b.begin(); err != nil {
+		return err
+	}
+	_, err := b.tx.Exec(statement, args...)
+	return err
 }
 
 func (b *batch) addCapture(a addition, text int64) error {

@@ -60,11 +60,11 @@ func (held *contents) setRow(payload, row int64) {
 func (ix *index) loadContents(ctx context.Context) (*contents, error) {
 	held := &contents{texts: map[int64]int64{}}
 	var fingerprint, payload, text int64
-	rows, err := ix.db.QueryContext(ctx, "SELECT fingerprint, payload, text FROM captures") //nolint:rowserrcheck // each does
-	err = each(rows, err, []any{&fingerprint, &payload, &text}, func() {
+	err := ix.each(ctx, []any{&fingerprint, &payload, &text}, func() error {
 		held.fingerprints = append(held.fingerprints, fingerprint)
 		held.texts[payload] = text
-	})
+		return nil
+	}, "SELECT fingerprint, payload, text FROM captures")
 	slices.Sort(held.fingerprints)
 	held.fingerprints = slices.Compact(held.fingerprints)
 	return held, err

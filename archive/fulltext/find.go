@@ -21,6 +21,8 @@ type Request struct {
 	Latest bool
 	// Offset hits are passed over, and then at most Limit are given, or all if it is 0.
 	Offset, Limit int
+
+	maxScored int // in place of MaxRanked, unless 0
 }
 
 // A Hit is a capture that matches.
@@ -34,6 +36,8 @@ type Results struct {
 	Hits []Hit // the best first
 	More bool  // there are others past the limit
 	Cut  int   // how many payloads are longer than [MaxText], and were searched only so far
+	// Unranked says that more than [MaxRanked] texts match, so that only titles decided the order.
+	Unranked bool
 }
 
 // Find searches the sites and files that paths lead to, having brought their indexes up to date.
@@ -61,6 +65,10 @@ func Find(ctx context.Context, paths []string, request Request, observer Observe
 func find(ctx context.Context, sources []source, request Request, observer Observer, afresh bool) (results Results, err error) {
 	u := &updater{observer: observer}
 	rank := ranking{Request: request, query: parseQuery(request.Query)}
+	if rank.decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(4*MaxText)); err != nil {
+		return Results{}, err
+	}
+	defer rank.decoder.Close()
 	for _, s := range sources {
 		var ix *index
 		if ix, err = openIndex(ctx, s, afresh, u); err != nil {
@@ -82,33 +90,37 @@ func find(ctx context.Context, sources []source, request Request, observer Obser
 	if request.Limit > 0 && len(found) > request.Limit {
 		found, results.More = found[:request.Limit], true
 	}
+	results.Unranked = rank.unranked
 	results.Hits, err = rank.describe(ctx, found)
 	return results, err
 }
 
 // describe gives captures their titles and snippets.
 func (r *ranking) describe(ctx context.Context, captures []stored) ([]Hit, error) {
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(4*MaxText))
-	if err != nil {
-		return nil, err
-	}
-	defer decoder.Close()
 	hits := make([]Hit, len(captures))
 	for i, c := range captures {
 		if i > 0 && c.textID == captures[i-1].textID {
 			hits[i] = Hit{c.url, c.timestamp, hits[i-1].Title, hits[i-1].Snippet}
 			continue
 		}
-		var title string
-		var body []byte
-		row := r.indexes[c.index].db.QueryRowContext(ctx, "SELECT title, body FROM texts WHERE id = ?", c.row)
-		if err := row.Scan(&title, &body); err != nil {
+		title, body, err := r.load(ctx, c.textID)
+		if err != nil {
 			return nil, err
 		}
-		if body, err = decoder.DecodeAll(body, nil); err != nil {
-			return nil, fmt.Errorf("%w: %w", errRebuild, err)
-		}
-		hits[i] = Hit{c.url, c.timestamp, r.query.mark(title), r.query.snippet(string(body))}
+		hits[i] = Hit{c.url, c.timestamp, r.query.mark(title), r.query.snippet(body)}
 	}
 	return hits, nil
+}
+
+// load returns a text as it was indexed.
+func (r *ranking) load(ctx context.Context, id textID) (title, body string, err error) {
+	var b []byte
+	row := r.indexes[id.index].db.QueryRowContext(ctx, "SELECT title, body FROM texts WHERE id = ?", id.row)
+	if err := row.Scan(&title, &b); err != nil {
+		return "", "", err
+	}
+	if b, err = r.decoder.DecodeAll(b, nil); err != nil {
+		return "", "", fmt.Errorf("%w: %w", errRebuild, err)
+	}
+	return title, string(b), nil
 }

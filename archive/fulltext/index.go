@@ -15,12 +15,20 @@ import (
 )
 
 // version is that of the schema and of how text becomes words. An index of another is built again.
-const version = 1
+const version = 2
 
 // The words come folded and parted by spaces, so the plainest tokenizer will do.
 const schema = `
-CREATE TABLE about (stamp TEXT NOT NULL);  -- of the source, when the index last had all of it
-INSERT INTO about VALUES ('');
+CREATE TABLE about (
+	stamp TEXT NOT NULL,     -- of the source, when the index last had all of it
+	takedowns TEXT NOT NULL  -- the digest of a takedown list, none of whose captures the index has
+);
+INSERT INTO about VALUES ('', '');
+CREATE TABLE problems (      -- what could not be read at that stamp
+	url TEXT NOT NULL,       -- empty for damage between records
+	timestamp TEXT NOT NULL,
+	message TEXT NOT NULL
+);
 CREATE TABLE captures (
 	fingerprint INTEGER NOT NULL,  -- a hash of what tells it from other captures
 	payload INTEGER NOT NULL,      -- a hash of its payload's ID
@@ -41,6 +49,7 @@ CREATE TABLE texts (
 );
 CREATE INDEX cut_texts ON texts (id) WHERE cut;
 CREATE VIRTUAL TABLE words USING fts5 (title, body, content = '', tokenize = ascii);
+CREATE VIRTUAL TABLE titles USING fts5 (title, content = '', tokenize = ascii);  -- to find these alone quickly
 INSERT INTO words (words, rank) VALUES ('hashsize', 4194304), ('automerge', 16), ('crisismerge', 32);
 `
 
@@ -61,12 +70,13 @@ func needsRebuild(err error) bool {
 type index struct {
 	source
 	lock *flock.Flock
-	db   *sql.DB
+	pool *sql.DB
+	db   *sql.Conn // the pool's only connection, on which one query may run within another
 }
 
 // openIndex returns a source's index, up to date. With afresh, it discards the one that there is.
 func openIndex(ctx context.Context, s source, afresh bool, u *updater) (*index, error) {
-	l, err := lock(ctx, s.index, func() { u.observer.Notice("waiting for another search to finish with " + s.index) })
+	l, err := lock(ctx, s.index, u.observer.Notice)
 	if err != nil {
 		return nil, err
 	}
@@ -94,17 +104,9 @@ func (ix *index) connect(ctx context.Context, afresh bool) error {
 			return err
 		}
 	}
-	// Our own lock keeps others out, so SQLite need not take its locks for each statement.
-	dsn, err := resume.DSN(ix.index, url.Values{"_pragma": {
-		"locking_mode(exclusive)", "journal_mode(truncate)", "synchronous(normal)", "temp_store(memory)", "cache_size(-20000)",
-	}})
-	if err != nil {
+	if err := ix.openDatabase(ctx); err != nil {
 		return err
 	}
-	if ix.db, err = sql.Open("sqlite", dsn); err != nil {
-		return err
-	}
-	ix.db.SetMaxOpenConns(1)
 	var found int
 	if err := ix.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&found); err != nil || found == version {
 		return err
@@ -112,21 +114,41 @@ func (ix *index) connect(ctx context.Context, afresh bool) error {
 	if found != 0 {
 		return errRebuild
 	}
-	_, err = ix.db.ExecContext(ctx, fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT", schema, version))
+	_, err := ix.db.ExecContext(ctx, fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT", schema, version))
 	return err
 }
 
-func (ix *index) disconnect() error {
-	if ix.db == nil {
-		return nil
+func (ix *index) openDatabase(ctx context.Context) error {
+	// Our own lock keeps others out, so SQLite need not take its locks for each statement.
+	dsn, err := resume.DSN(ix.index, url.Values{"_pragma": {
+		"locking_mode(exclusive)", "journal_mode(truncate)", "synchronous(normal)", "temp_store(memory)", "cache_size(-20000)",
+	}})
+	if err != nil {
+		return err
 	}
-	return ix.db.Close()
+	if ix.pool, err = sql.Open("sqlite", dsn); err != nil {
+		return err
+	}
+	ix.db, err = ix.pool.Conn(ctx)
+	return err
+}
+
+func (ix *index) disconnect() (err error) {
+	if ix.db != nil {
+		err = ix.db.Close()
+	}
+	if ix.pool != nil {
+		err = errors.Join(err, ix.pool.Close())
+	}
+	ix.db, ix.pool = nil, nil
+	return err
 }
 
 func (ix *index) close() error { return errors.Join(ix.disconnect(), ix.lock.Unlock()) }
 
-// each calls row for each row of a query's result, which has been scanned into columns.
-func each(rows *sql.Rows, err error, columns []any, row func()) error {
+// each runs a query, scans each row of its result into columns, and calls row. It stops at an error from that.
+func (ix *index) each(ctx context.Context, columns []any, row func() error, query string, args ...any) error {
+	rows, err := ix.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
 	}
@@ -135,7 +157,9 @@ func each(rows *sql.Rows, err error, columns []any, row func()) error {
 		if err := rows.Scan(columns...); err != nil {
 			return err
 		}
-		row()
+		if err := row(); err != nil {
+			return err
+		}
 	}
 	return rows.Err()
 }

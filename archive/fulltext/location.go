@@ -139,10 +139,10 @@ func lockPath(index string) string { return strings.TrimSuffix(index, indexSuffi
 
 // lock waits until no one else is using an index. The lock is a file of its own, which
 // stays when the index is deleted.
-func lock(ctx context.Context, index string, waiting func()) (*flock.Flock, error) {
+func lock(ctx context.Context, index string, notice func(string)) (*flock.Flock, error) {
 	l := flock.New(lockPath(index), flock.SetPermissions(0o666))
-	notice := time.AfterFunc(time.Second, waiting)
-	defer notice.Stop()
+	timer := time.AfterFunc(time.Second, func() { notice("waiting for a search to finish with " + index) })
+	defer timer.Stop()
 	_, err := l.TryLockContext(ctx, 10*time.Millisecond)
 	return l, err
 }
@@ -156,42 +156,4 @@ func deleteIndex(index string) error {
 		}
 	}
 	return nil
-}
-
-// Forget deletes every index that may hold words that were taken down from a site: its
-// own, and all those in the user's cache folder, where any may be of a copy of the site or
-// of its files. It waits for searches that are using them. Call it after the takedown.
-func Forget(ctx context.Context, site string) error {
-	indexes := []string{siteIndex(site)}
-	if dir, err := cacheFolder(); err == nil && disk.Exists(dir) {
-		cached, err := layout.FilesIn(dir, func(name string) bool { return strings.HasSuffix(name, indexSuffix) })
-		if err != nil {
-			return err
-		}
-		indexes = append(indexes, cached...)
-	}
-	return deleteIndexes(ctx, indexes...)
-}
-
-// ForgetCopy deletes the cached index of a packed copy. Call it when the copy has been packed
-// again, which may have taken captures out of it.
-func ForgetCopy(ctx context.Context, dir string) error {
-	if index, err := cachedIndex(dir); err == nil {
-		return deleteIndexes(ctx, index)
-	}
-	return nil // without a cache folder there is none
-}
-
-func deleteIndexes(ctx context.Context, indexes ...string) (err error) {
-	for _, index := range indexes {
-		if !disk.Exists(index) && !disk.Exists(lockPath(index)) {
-			continue
-		}
-		l, lockErr := lock(ctx, index, func() {})
-		if lockErr == nil {
-			lockErr = errors.Join(deleteIndex(index), l.Unlock())
-		}
-		err = errors.Join(err, lockErr)
-	}
-	return err
 }

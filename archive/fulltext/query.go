@@ -64,6 +64,20 @@ func cutBefore(s string, ends func(rune) bool) (before, rest string) {
 // HasWords reports whether a query names something to look for. One that does not finds nothing.
 func HasWords(query string) bool { return len(parseQuery(query).wanted) > 0 }
 
+// matches reports whether a text would be found by the query.
+func (q query) matches(title, body string) bool {
+	has := func(t term) bool { return t.occursIn(title) || t.occursIn(body) }
+	lacks := func(t term) bool { return !has(t) }
+	return !slices.ContainsFunc(q.wanted, lacks) && !slices.ContainsFunc(q.unwanted, has)
+}
+
+func (t term) occursIn(text string) bool {
+	for range (query{wanted: []term{t}}).occurrences(text) {
+		return true
+	}
+	return false
+}
+
 // expression returns the query in FTS5's syntax. Folded words hold no quotes.
 func (q query) expression() string {
 	join := func(terms []term, operator string) string {

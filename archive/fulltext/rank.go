@@ -3,12 +3,25 @@ package fulltext
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+
+	"github.com/klauspost/compress/zstd"
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/reader"
-	"sitewarc/cdxj"
 )
+
+// MaxRanked is how many matching texts are scored for a request with a limit. It bounds
+// the time that a query takes, however large the archive.
+const MaxRanked = 10_000
+
+// A table is one of an index's FTS5 tables.
+type table struct{ name, score string }
+
+// wordsTable scores by BM25, in which a word of the title counts as ten of the body.
+func wordsTable() table  { return table{"words", "bm25(words, 10, 1)"} }
+func titlesTable() table { return table{"titles", "bm25(titles)"} }
 
 // A textID names a text among those of several indexes.
 type textID struct {
@@ -16,33 +29,28 @@ type textID struct {
 	row   int64
 }
 
-// stored is a capture as an index has it.
-type stored struct {
-	textID
-	page                    int64
-	url, request, timestamp string
-	successful              bool
-}
-
 // A ranking finds the hits of one request in several indexes.
 type ranking struct {
 	Request
 	query   query
 	indexes []*index
+	decoder *zstd.Decoder
+	reader  *reader.Reader // only for Latest
 
-	matching [][]int64        // for each index, the rows of the texts that match, sorted
+	unranked bool             // too many texts match to score them
+	matching map[textID]bool  // unless unranked, all the texts that match
 	newest   map[int64]stored // by page, its newest capture that matches
-	reader   *reader.Reader   // only for Latest
+	given    map[stored]bool
+	hits     []stored
 }
 
+// errEnough ends a search that has more hits than its request asks for.
+var errEnough = errors.New("there are enough hits")
+
 // run returns the hits in order, and stops once it has more than the request asks for.
-func (r *ranking) run(ctx context.Context) (hits []stored, err error) {
+func (r *ranking) run(ctx context.Context) (_ []stored, err error) {
 	if wanted := r.Selection.Collections; len(wanted) > 0 && !slices.Contains(wanted, layout.Content) {
 		return nil, nil
-	}
-	texts, err := r.rankTexts(ctx)
-	if err != nil || len(texts) == 0 {
-		return nil, err
 	}
 	if r.Latest {
 		var paths []string
@@ -54,29 +62,75 @@ func (r *ranking) run(ctx context.Context) (hits []stored, err error) {
 		}
 		defer r.reader.Close()
 	}
-	r.newest = map[int64]stored{}
-	given := map[stored]bool{}
-	for _, text := range texts {
-		captures, err := r.captures(ctx, text.index, "text", text.row)
-		if err != nil {
-			return nil, err
-		}
-		for _, c := range captures {
-			isHit, err := r.isHit(ctx, c)
-			if err != nil {
-				return nil, err
-			}
-			// Two sites may hold one capture.
-			if same := (stored{page: c.page, url: c.url, timestamp: c.timestamp}); isHit && !given[same] {
-				given[same] = true
-				hits = append(hits, c)
-			}
-			if r.Limit > 0 && len(hits) > r.Offset+r.Limit {
-				return hits, nil
-			}
-		}
+	r.newest, r.given = map[int64]stored{}, map[stored]bool{}
+	if err := r.search(ctx); err != nil && !errors.Is(err, errEnough) {
+		return nil, err
 	}
-	return hits, nil
+	return r.hits, nil
+}
+
+// search offers the captures that match, the best first.
+func (r *ranking) search(ctx context.Context) (err error) {
+	offer := func(c stored) error { return r.offer(ctx, c) }
+	if r.unranked, err = r.tooMany(ctx, wordsTable()); err != nil {
+		return err
+	}
+	if r.unranked {
+		if err := r.searchTitles(ctx); err != nil {
+			return err
+		}
+		return r.inIndexOrder(ctx, wordsTable(), offer)
+	}
+	texts, err := r.score(ctx, wordsTable())
+	if err != nil {
+		return err
+	}
+	r.matching = make(map[textID]bool, len(texts))
+	for _, text := range texts {
+		r.matching[text.textID] = true
+	}
+	return r.capturesOf(ctx, texts, offer)
+}
+
+// searchTitles offers the captures that match, and have all the wanted terms in their titles.
+func (r *ranking) searchTitles(ctx context.Context) error {
+	offer := func(c stored) error {
+		if len(r.query.unwanted) > 0 { // which the body may have
+			if matches, err := r.matches(ctx, c.textID); !matches {
+				return err
+			}
+		}
+		return r.offer(ctx, c)
+	}
+	tooMany, err := r.tooMany(ctx, titlesTable())
+	if err != nil {
+		return err
+	}
+	if tooMany {
+		return r.inIndexOrder(ctx, titlesTable(), offer)
+	}
+	texts, err := r.score(ctx, titlesTable())
+	if err != nil {
+		return err
+	}
+	return r.capturesOf(ctx, texts, offer)
+}
+
+// tooMany reports whether more texts match than are scored.
+func (r *ranking) tooMany(ctx context.Context, t table) (bool, error) {
+	if r.Limit == 0 {
+		return false, nil
+	}
+	total, most := 0, cmp.Or(r.maxScored, MaxRanked)
+	for _, ix := range r.indexes {
+		var n int
+		count := "SELECT count(*) FROM (SELECT 1 FROM " + t.name + "(?) LIMIT ?)"
+		if err := ix.db.QueryRowContext(ctx, count, r.query.expression(), most+1-total).Scan(&n); err != nil {
+			return false, err
+		}
+		total += n
+	}
+	return total > most, nil
 }
 
 type scoredText struct {
@@ -84,17 +138,14 @@ type scoredText struct {
 	score float64 // the lower the better
 }
 
-// rankTexts returns the texts that match, the best first. It scores them by BM25, in which a
-// word of the title counts as ten of the body.
-func (r *ranking) rankTexts(ctx context.Context) (texts []scoredText, err error) {
-	r.matching = make([][]int64, len(r.indexes))
+// score returns the texts that match, the best first.
+func (r *ranking) score(ctx context.Context, t table) (texts []scoredText, err error) {
 	for i, ix := range r.indexes {
 		text := scoredText{textID: textID{index: i}}
-		rows, err := ix.db.QueryContext(ctx, //nolint:rowserrcheck // each does
-			"SELECT rowid, bm25(words, 10, 1) FROM words WHERE words MATCH ? ORDER BY rowid", r.query.expression())
-		err = each(rows, err, []any{&text.row, &text.score}, func() {
-			texts, r.matching[i] = append(texts, text), append(r.matching[i], text.row)
-		})
+		err := ix.each(ctx, []any{&text.row, &text.score}, func() error {
+			texts = append(texts, text)
+			return nil
+		}, "SELECT rowid, "+t.score+" FROM "+t.name+"(?)", r.query.expression())
 		if err != nil {
 			return nil, err
 		}
@@ -105,49 +156,23 @@ func (r *ranking) rankTexts(ctx context.Context) (texts []scoredText, err error)
 	return texts, nil
 }
 
-// captures returns those of one index that have a text or a page, and that the selection
-// admits, the newest first.
-func (r *ranking) captures(ctx context.Context, index int, column string, value int64) (admitted []stored, err error) {
-	c := stored{textID: textID{index: index}}
-	rows, err := r.indexes[index].db.QueryContext(ctx, //nolint:rowserrcheck // each does
-		"SELECT text, page, url, request, timestamp, successful FROM captures WHERE "+column+" = ? ORDER BY timestamp DESC, url", value)
-	err = each(rows, err, []any{&c.row, &c.page, &c.url, &c.request, &c.timestamp, &c.successful}, func() {
-		line := cdxj.Line{URL: c.url, Timestamp: c.timestamp}
-		if (c.successful || r.Selection.AllVersions) && r.Selection.Admits(reader.Capture{Line: line}) {
-			admitted = append(admitted, c)
+// capturesOf visits the captures of each text in turn.
+func (r *ranking) capturesOf(ctx context.Context, texts []scoredText, visit func(stored) error) error {
+	for _, text := range texts {
+		if err := r.captures(ctx, text.index, visit, "captures WHERE text = ?"+newestFirst, text.row); err != nil {
+			return err
 		}
-	})
-	return admitted, err
+	}
+	return nil
 }
 
-// isHit reports whether a capture that matches is the one to show of its page.
-func (r *ranking) isHit(ctx context.Context, c stored) (bool, error) {
-	switch {
-	case r.Selection.AllVersions:
-		return true, nil
-	case r.Latest:
-		for chosen, err := range r.reader.Select(r.Selection, r.reader.Versions(cmp.Or(c.request, c.url))) {
-			if err != nil || chosen.URL == c.url && chosen.Timestamp == c.timestamp {
-				return err == nil, err
-			}
-		}
-		return false, nil
-	}
-	newest, known := r.newest[c.page]
-	if known {
-		return c == newest, nil
-	}
+// inIndexOrder visits the captures that match, in the order in which they were indexed.
+func (r *ranking) inIndexOrder(ctx context.Context, t table, visit func(stored) error) error {
 	for i := range r.indexes {
-		versions, err := r.captures(ctx, i, "page", c.page)
-		if err != nil {
-			return false, err
-		}
-		for _, v := range versions {
-			if _, matches := slices.BinarySearch(r.matching[i], v.row); matches && v.timestamp > newest.timestamp {
-				newest = v
-			}
+		from := t.name + "(?) AS found CROSS JOIN captures ON text = found.rowid"
+		if err := r.captures(ctx, i, visit, from, r.query.expression()); err != nil {
+			return err
 		}
 	}
-	r.newest[c.page] = newest
-	return c == newest, nil
+	return nil
 }

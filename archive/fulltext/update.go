@@ -2,9 +2,9 @@ package fulltext
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"slices"
+	"syscall"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -19,7 +19,7 @@ type Progress struct{ Done, Total int64 }
 // from several goroutines.
 type Observer interface {
 	Progress(Progress)
-	// Failed reports a capture that cannot be read. Each later search tries it again.
+	// Failed reports a capture that cannot be read. Each later search reports it again.
 	Failed(reader.Capture, error)
 	// Damaged reports a part of a file that is no record.
 	Damaged(error)
@@ -40,7 +40,14 @@ func (u *updater) update(ctx context.Context, ix *index) error {
 		return err
 	}
 	var indexed string
-	if err := ix.db.QueryRowContext(ctx, "SELECT stamp FROM about").Scan(&indexed); err != nil || indexed == stamp {
+	if err := ix.db.QueryRowContext(ctx, "SELECT stamp FROM about").Scan(&indexed); err != nil {
+		return err
+	}
+	if indexed == stamp {
+		return u.repeatProblems(ctx, ix)
+	}
+	takedowns, err := takedownDigest(ix.Sites...) // before the reader, which hides what the list names
+	if err != nil {
 		return err
 	}
 	r, err := reader.Open(ctx, ix.paths()...)
@@ -56,29 +63,68 @@ func (u *updater) update(ctx context.Context, ix *index) error {
 	if err != nil {
 		return err
 	}
-	for _, err := range r.Damaged {
-		u.observer.Damaged(err)
-	}
 	u.progress.Total += added
-	b := builder{updater: u, contents: held, db: ix.db, reader: r}
-	if added > 0 {
-		err = b.run(ctx)
+	b := builder{updater: u, contents: held, reader: r, batch: &batch{db: ix.db}}
+	err = b.start(takedowns)
+	if err == nil && added > 0 {
+		err = b.addCaptures(ctx)
 	}
-	if err == nil && !b.failed && len(r.Damaged) == 0 {
-		_, err = ix.db.ExecContext(ctx, "UPDATE about SET stamp = ?", stamp)
+	if err == nil && !b.tryAgain {
+		err = b.batch.execute("UPDATE about SET stamp = ?", stamp)
 	}
-	return err
+	if err != nil && ctx.Err() == nil {
+		return errors.Join(err, b.batch.rollback())
+	}
+	return errors.Join(err, b.batch.commit()) // an interruption keeps the work done
+}
+
+// repeatProblems reports again what an unchanged source kept out of its index.
+func (u *updater) repeatProblems(ctx context.Context, ix *index) error {
+	var c reader.Capture
+	var message string
+	return ix.each(ctx, []any{&c.URL, &c.Timestamp, &message}, func() error {
+		u.report(c, errors.New(message))
+		return nil
+	}, "SELECT url, timestamp, message FROM problems")
+}
+
+func (u *updater) report(c reader.Capture, problem error) {
+	if c.URL == "" {
+		u.observer.Damaged(problem)
+	} else {
+		u.observer.Failed(c, problem)
+	}
 }
 
 // A builder adds new captures to one index.
 type builder struct {
 	*updater
 	*contents
-	db      *sql.DB
-	reader  *reader.Reader
-	encoder *zstd.Encoder
-	batch   *batch
-	failed  bool
+	reader   *reader.Reader
+	encoder  *zstd.Encoder
+	batch    *batch
+	tryAgain bool // a problem may go away although the source's files stay the same
+}
+
+// start marks the index as unfinished, and replaces its problems with those that the reader has met.
+func (b *builder) start(takedowns string) error {
+	if err := b.batch.execute("DELETE FROM problems; UPDATE about SET stamp = '', takedowns = ?", takedowns); err != nil {
+		return err
+	}
+	for _, damage := range b.reader.Damaged {
+		if err := b.addProblem(reader.Capture{}, damage); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *builder) addProblem(c reader.Capture, problem error) error {
+	b.report(c, problem)
+	if _, fromSystem := errors.AsType[syscall.Errno](problem); fromSystem {
+		b.tryAgain = true
+	}
+	return b.batch.execute("INSERT INTO problems VALUES (?, ?, ?)", c.URL, c.Timestamp, problem.Error())
 }
 
 // An addition is a capture that the index lacks.
@@ -91,14 +137,13 @@ type addition struct {
 // smallText bounds the texts that are read ahead, many at a time. Larger ones are read alone.
 const smallText = 1 << 20
 
-func (b *builder) run(ctx context.Context) (err error) {
+func (b *builder) addCaptures(ctx context.Context) (err error) {
 	b.encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(smallText))
 	if err != nil {
 		return err
 	}
 	b.observer.Progress(b.progress)
-	b.batch = &batch{db: b.db}
-	err = parallel.Pipeline[addition, *text]{
+	return parallel.Pipeline[addition, *text]{
 		Work: func(a addition) *text {
 			if a.first {
 				if t, err := readText(b.reader, a.Capture, smallText, b.encoder); err == nil && !t.cut {
@@ -109,10 +154,6 @@ func (b *builder) run(ctx context.Context) (err error) {
 		},
 		Emit: b.add,
 	}.Run(ctx, b.additions)
-	if err != nil && ctx.Err() == nil {
-		return errors.Join(err, b.batch.rollback())
-	}
-	return errors.Join(err, b.batch.commit()) // an interruption keeps the work done
 }
 
 func (b *builder) additions(yield func(addition, error) bool) {
@@ -143,9 +184,7 @@ func (b *builder) add(a addition, t *text) (err error) {
 	if row == unread {
 		if t == nil {
 			if t, err = readText(b.reader, a.Capture, MaxText, b.encoder); err != nil {
-				b.failed = true
-				b.observer.Failed(a.Capture, err)
-				return nil
+				return b.addProblem(a.Capture, err)
 			}
 		}
 		if row, err = b.batch.addText(t); err != nil {
