@@ -35,7 +35,11 @@ func (c *importCmd) Run(ctx context.Context, a *app) error {
 	observer := &fileObserver{console: a.console}
 	stop := observer.show(a.console)
 	summary, err := c.run(ctx, c.Site.options(a), observer)
-	if stop(); err != nil {
+	stop()
+	if c.Into != "" {
+		err = errors.Join(err, a.forgetTakedowns(ctx, c.Into))
+	}
+	if err != nil {
 		return err
 	}
 	a.summary("summary", summary, importLines(summary)...)

@@ -60,6 +60,9 @@ func (c *recompressCmd) Run(ctx context.Context, a *app) error {
 	opts := recompress.Options{To: c.To, Output: c.Output, Collections: c.Collections, FS: a.FS}
 	summary, err := recompress.Run(ctx, c.Paths, opts, recompressObserver{observer})
 	stop()
+	if c.Output != "" {
+		err = errors.Join(err, a.forgetTakedowns(ctx, c.Output))
+	}
 	if err != nil {
 		return adviseRecompress(err)
 	}

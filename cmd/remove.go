@@ -84,6 +84,9 @@ func (c *removeCmd) removeFrom(ctx context.Context, a *app, dir string) (remove.
 	stop := printer.show(a.console)
 	s, err := remove.Run(ctx, dir, request, site.Options{Software: software, FS: a.FS}, printer)
 	stop()
+	if c.Yes {
+		err = errors.Join(err, a.forgetTakedowns(ctx, dir))
+	}
 	if err == nil {
 		a.summary("summary", s, removeLines(s)...)
 	}

@@ -29,6 +29,7 @@ func (c *repairCmd) Run(ctx context.Context, a *app) error {
 	lost := false
 	for _, site := range sites {
 		result, repairErr := a.repair(ctx, site)
+		repairErr = errors.Join(repairErr, a.forgetTakedowns(ctx, site))
 		if err = errors.Join(err, repairErr); repairErr == nil {
 			a.printRepair(result)
 			lost = lost || result.Lost()

@@ -21,7 +21,7 @@ const version = 2
 const schema = `
 CREATE TABLE about (
 	stamp TEXT NOT NULL,     -- of the source, when the index last had all of it
-	takedowns TEXT NOT NULL  -- the digest of a takedown list, none of whose captures the index has
+	takedowns TEXT NOT NULL  -- the digest of the source's takedowns, when the index last had no capture that they removed
 );
 INSERT INTO about VALUES ('', '');
 CREATE TABLE problems (      -- what could not be read at that stamp

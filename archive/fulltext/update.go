@@ -46,7 +46,7 @@ func (u *updater) update(ctx context.Context, ix *index) error {
 	if indexed == stamp {
 		return u.repeatProblems(ctx, ix)
 	}
-	takedowns, err := takedownDigest(ix.Sites...) // before the reader, which hides what the list names
+	takedowns, err := takedownDigest(ix.Inputs) // before the reader, which hides what the list names
 	if err != nil {
 		return err
 	}
