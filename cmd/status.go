@@ -108,6 +108,7 @@ func statusLines(s site.Status) []string {
 		n    int64
 		text string
 	}{
+		{s.Parked, count(s.Parked, "parked link") + " (see logs/cut.jsonl)"},
 		{s.Missing, count(s.Missing, "missing requisite")},
 		{s.Shadowed, humanize.Comma(s.Shadowed) + " shadowed"},
 		{s.Totals.Mismatches, humanize.Comma(s.Totals.Mismatches) + " kept with a digest mismatch"},

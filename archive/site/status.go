@@ -15,7 +15,7 @@ import (
 type Status struct {
 	Site    string `json:"site"`
 	Running bool   `json:"running"` // a command is writing to it
-	// Complete says that every listing got to its end, and nothing is queued or failed.
+	// Complete says that every listing got to its end, and nothing is queued, parked or failed.
 	Complete bool `json:"complete"`
 
 	Totals      Holding                       `json:"totals"`
@@ -26,6 +26,7 @@ type Status struct {
 	UnfinishedListings int64         `json:"unfinished_listings"`
 	UnfinishedKeys     []string      `json:"-"`
 	Queued             int64         `json:"queued"`
+	Parked             int64         `json:"parked"` // links at which a crawl stopped, beyond which there may be more pages
 	Failed             int64         `json:"failed"`
 	Missing            int64         `json:"missing"`
 	Shadowed           int64         `json:"shadowed"`
@@ -132,11 +133,14 @@ func (s *Status) countWork(state *resume.DB) error {
 	}
 	s.Queued = sums[resume.Queued] + sums[resume.Parked]
 	s.Failed, s.Missing, s.Shadowed = sums[resume.Failed], sums[resume.Missing], sums[resume.Shadowed]
-	s.Complete = !s.Running && s.UnfinishedListings+s.Queued+s.Failed == 0
+	held, heldErr := state.CountHeld()
+	parked, parkedErr := state.CountParked()
+	s.Queued, s.Parked = s.Queued+held, parked
+	s.Complete = !s.Running && s.UnfinishedListings+s.Queued+s.Parked+s.Failed == 0
 	if len(listings) == 0 { // they were lost, or nothing was fetched
 		s.Complete = s.Complete && s.LastRun.Complete
 	}
-	return err
+	return errors.Join(err, heldErr, parkedErr)
 }
 
 // checkFiles returns an error if a WARC or a sidecar is gone or has the wrong size.
