@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -45,10 +44,10 @@ func (e *apiError) Error() string { return fmt.Sprintf("API error %.60s: %.200s"
 
 // envelope is what any reply of the API may hold besides its result.
 type envelope struct {
-	Error    *apiError       `json:"error"`
-	Continue map[string]text `json:"continue"`
+	Error    *apiError         `json:"error"`
+	Continue map[string]string `json:"continue"`
 	// OldContinue takes the place of Continue before MediaWiki 1.26, and for sitematrix.
-	OldContinue map[string]map[string]text `json:"query-continue"`
+	OldContinue map[string]map[string]string `json:"query-continue"`
 	// A reply with none of these is not the API's, unless it is quite empty. To take it
 	// for one would end a listing early.
 	Query, Parse, SiteMatrix, BatchComplete, Limits, Warnings flag
@@ -105,24 +104,24 @@ func (a api) call(ctx context.Context, params url.Values, result any) (*envelope
 func decode(r *reply, body []byte, result any) (*envelope, error) {
 	// A settings file saved with a byte order mark puts it before every reply.
 	body = bytes.Trim(body, "\ufeff \t\r\n")
-	var e object[envelope]
-	err := json.Unmarshal(body, &e)
-	if _, notJSON := errors.AsType[*json.SyntaxError](err); notJSON {
-		body = withoutNotices(body)
-		err = json.Unmarshal(body, &e)
+	var e envelope
+	err := unmarshal(body, &e)
+	if err != nil {
+		body, e = withoutNotices(body), envelope{}
+		err = unmarshal(body, &e)
 	}
-	e.Value.url = r.request.URL
+	e.url = r.request.URL
 	switch {
-	case err == nil && e.Value.Error != nil:
-		return &e.Value, nil
+	case err == nil && e.Error != nil:
+		return &e, nil
 	case r.Head.Status != http.StatusOK:
 		return nil, r.refusal()
 	case err == nil && (string(body) == "[]" || string(body) == "{}"):
-		return &e.Value, nil
-	case err != nil, !e.Value.hasResult(), json.Unmarshal(body, result) != nil:
+		return &e, nil
+	case err != nil, !e.hasResult(), unmarshal(body, result) != nil:
 		return nil, polite.Retryf("%w: it starts with %.40q", errNoAPI, body)
 	}
-	return &e.Value, nil
+	return &e, nil
 }
 
 func (e *envelope) hasResult() bool {
@@ -138,32 +137,4 @@ func (e *apiError) classified(toldToRetry bool) error {
 		return &polite.Transient{Err: e}
 	}
 	return &polite.Failure{Err: e}
-}
-
-// object is a JSON object, which old wikis write as [] when it is empty.
-type object[T any] struct{ Value T }
-
-func (o *object[T]) UnmarshalJSON(data []byte) error {
-	if string(data) == "[]" {
-		return nil
-	}
-	return json.Unmarshal(data, &o.Value)
-}
-
-// text is a JSON string, which old wikis write as a number when it looks like one.
-type text string
-
-func (t *text) UnmarshalJSON(data []byte) error {
-	if data[0] != '"' {
-		return json.Unmarshal(data, (*json.Number)(t))
-	}
-	return json.Unmarshal(data, (*string)(t))
-}
-
-// flag is true if its field is there at all.
-type flag bool
-
-func (f *flag) UnmarshalJSON(data []byte) error {
-	*f = string(data) != "false"
-	return nil
 }

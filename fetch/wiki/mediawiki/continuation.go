@@ -62,13 +62,13 @@ func (e *envelope) continuation(last url.Values) url.Values {
 		maps.Copy(next, last)
 		fields = e.OldContinue["revisions"]
 	default:
-		fields = map[string]text{}
+		fields = map[string]string{}
 		for _, module := range e.OldContinue {
 			maps.Copy(fields, module)
 		}
 	}
 	for name, value := range fields {
-		next.Set(name, string(value))
+		next.Set(name, value)
 	}
 	return next
 }

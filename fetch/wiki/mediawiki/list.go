@@ -21,7 +21,7 @@ const (
 type listedPage struct {
 	PageID       int64
 	NS           int
-	Title        text
+	Title        string
 	ContentModel string
 	Touched      string
 	LastRevID    int64
@@ -31,16 +31,16 @@ type listedPage struct {
 }
 
 type queryResult struct {
-	Query object[struct {
-		Pages object[map[string]listedPage]
-	}]
+	Query struct {
+		Pages map[string]listedPage
+	}
 }
 
-func (r queryResult) pages() map[string]listedPage { return r.Query.Value.Pages.Value }
+func (r queryResult) pages() map[string]listedPage { return r.Query.Pages }
 
 // addTo fills in what l tells of a page, whose properties may come in several replies.
 func (l listedPage) addTo(p Page) Page {
-	p.Title, p.ID, p.Namespace = underscored(string(l.Title)), l.PageID, l.NS
+	p.Title, p.ID, p.Namespace = underscored(l.Title), l.PageID, l.NS
 	p.Redirect, p.Revision = p.Redirect || bool(l.Redirect), cmp.Or(p.Revision, l.LastRevID)
 	if l.ContentModel != "wikitext" {
 		p.Model = cmp.Or(l.ContentModel, p.Model)
@@ -50,7 +50,7 @@ func (l listedPage) addTo(p Page) Page {
 	}
 	for _, r := range l.Revisions {
 		p.Revision, p.Timestamp = r.RevID, r.Timestamp
-		p.Comment, p.User, p.UserID = (*string)(r.Comment), (*string)(r.User), r.UserID
+		p.Comment, p.User, p.UserID = r.Comment, r.User, r.UserID
 	}
 	return p
 }
@@ -133,7 +133,7 @@ func (w *Wiki) Missing(ctx context.Context, titles []string) ([]string, error) {
 			return nil, err
 		}
 		for _, l := range result.pages() {
-			if title := underscored(string(l.Title)); bool(l.Missing) && slices.Contains(asked, title) {
+			if title := underscored(l.Title); bool(l.Missing) && slices.Contains(asked, title) {
 				missing = append(missing, title)
 			}
 		}

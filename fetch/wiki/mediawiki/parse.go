@@ -16,7 +16,7 @@ import (
 type parsed struct {
 	Text                     *markup
 	HeadHTML, CategoriesHTML markup
-	DisplayTitle             text
+	DisplayTitle             string
 
 	source string // the URL that gave it
 }
@@ -68,7 +68,7 @@ func (w *Wiki) Readable(ctx context.Context, p Page, in Download) (*HTML, error)
 	if err != nil {
 		return nil, err
 	}
-	title := string(result.DisplayTitle)
+	title := result.DisplayTitle
 	if title == "" {
 		title = html.EscapeString(spaced(p.Title))
 	}
@@ -78,13 +78,13 @@ func (w *Wiki) Readable(ctx context.Context, p Page, in Download) (*HTML, error)
 
 func (w *Wiki) fileSection(ctx context.Context, p Page) (string, error) {
 	var result struct {
-		Query object[struct {
-			Pages object[map[string]struct{ ImageInfo []struct{ URL, MIME string } }]
-		}]
+		Query struct {
+			Pages map[string]struct{ ImageInfo []struct{ URL, MIME string } }
+		}
 	}
 	params := url.Values{"action": {"query"}, "titles": {p.Title}, "prop": {"imageinfo"}, "iiprop": {"url|mime"}}
 	_, err := w.call(ctx, params, &result)
-	for _, page := range result.Query.Value.Pages.Value {
+	for _, page := range result.Query.Pages {
 		for _, file := range page.ImageInfo {
 			href, content := html.EscapeString(file.URL), html.EscapeString(spaced(p.Title))
 			if strings.HasPrefix(file.MIME, "image/") {
@@ -98,17 +98,16 @@ func (w *Wiki) fileSection(ctx context.Context, p Page) (string, error) {
 
 func (w *Wiki) memberList(ctx context.Context, p Page) (string, error) {
 	type reply struct {
-		Query object[struct{ CategoryMembers []listedPage }]
+		Query struct{ CategoryMembers []listedPage }
 	}
 	var items strings.Builder
 	for r, err := range query[reply](ctx, w.api, url.Values{"list": {"categorymembers"}, "cmtitle": {p.Title}, "cmlimit": {"max"}}) {
 		if err != nil {
 			return "", err
 		}
-		for _, member := range r.Query.Value.CategoryMembers {
-			title := string(member.Title)
+		for _, member := range r.Query.CategoryMembers {
 			fmt.Fprintf(&items, `<li><a href="%s">%s</a></li>`,
-				html.EscapeString(w.ArticleURL(underscored(title))), html.EscapeString(title))
+				html.EscapeString(w.ArticleURL(underscored(member.Title))), html.EscapeString(member.Title))
 		}
 	}
 	return `<ul id="mw-pages">` + items.String() + "</ul>", nil

@@ -60,7 +60,7 @@ type Slot struct {
 // apiSlot is a slot as the API writes it.
 type apiSlot struct {
 	ContentModel, ContentFormat string
-	Text                        *text `json:"*"`
+	Text                        *string `json:"*"`
 	TextHidden                  flag
 }
 
@@ -68,13 +68,13 @@ type apiSlot struct {
 type apiRevision struct {
 	RevID, ParentID, Size int64
 	Timestamp             string
-	SHA1                  text
-	User, Comment         *text
+	SHA1                  string
+	User, Comment         *string
 	UserID                *int64
 
 	Minor, UserHidden, CommentHidden, SHA1Hidden flag
 
-	Slots   object[map[string]apiSlot]
+	Slots   map[string]apiSlot
 	apiSlot // the main slot, before MediaWiki 1.32
 }
 
@@ -83,29 +83,29 @@ func (a apiRevision) of(page Page) Revision {
 	if a.UserHidden {
 		r.Hidden |= HiddenUser
 	} else {
-		r.User, r.UserID = string(*cmp.Or(a.User, new(text))), *cmp.Or(a.UserID, new(int64))
+		r.User, r.UserID = *cmp.Or(a.User, new(string)), *cmp.Or(a.UserID, new(int64))
 	}
 	if a.CommentHidden {
 		r.Hidden |= HiddenComment
 	} else {
-		r.Comment = string(*cmp.Or(a.Comment, new(text)))
+		r.Comment = *cmp.Or(a.Comment, new(string))
 	}
-	main := cmp.Or(a.Slots.Value[MainSlot], a.apiSlot)
+	main := cmp.Or(a.Slots[MainSlot], a.apiSlot)
 	if a.SHA1Hidden || main.TextHidden {
 		r.Hidden |= HiddenText
 	} else {
-		r.SHA1 = string(a.SHA1)
+		r.SHA1 = a.SHA1
 	}
 	addSlot := func(role string, s apiSlot) {
 		if r.Hidden&HiddenText != 0 {
 			s.Text = nil
 		}
-		r.Slots = append(r.Slots, Slot{Role: role, Model: s.ContentModel, Format: s.ContentFormat, Text: (*string)(s.Text)})
+		r.Slots = append(r.Slots, Slot{Role: role, Model: s.ContentModel, Format: s.ContentFormat, Text: s.Text})
 	}
 	addSlot(MainSlot, main)
-	for _, role := range slices.Sorted(maps.Keys(a.Slots.Value)) {
+	for _, role := range slices.Sorted(maps.Keys(a.Slots)) {
 		if role != MainSlot {
-			addSlot(role, a.Slots.Value[role])
+			addSlot(role, a.Slots[role])
 		}
 	}
 	return r
@@ -144,10 +144,10 @@ func (w *Wiki) ListRevisions(ctx context.Context, l RevisionListing, emit func([
 		params.Set("arvnamespace", joinIDs(l.Namespaces))
 	}
 	type reply struct {
-		Query object[struct{ AllRevisions []listedPage }]
+		Query struct{ AllRevisions []listedPage }
 	}
 	for r, err := range query[reply](ctx, w.api, params) {
-		pages := r.Query.Value.AllRevisions
+		pages := r.Query.AllRevisions
 		if _, failed := errors.AsType[*polite.Failure](err); failed || err == nil && pages == nil {
 			w.notice("%s gives no list of all revisions, so they are listed page by page", w.API().Authority())
 			return w.listPageByPage(ctx, l, emit)
@@ -169,13 +169,13 @@ func (w *Wiki) listPageByPage(ctx context.Context, l RevisionListing, emit func(
 	for _, namespace := range l.Namespaces {
 		params := url.Values{"list": {"allpages"}, "apnamespace": {strconv.Itoa(namespace)}, "aplimit": {"max"}}
 		type reply struct {
-			Query object[struct{ AllPages []listedPage }]
+			Query struct{ AllPages []listedPage }
 		}
 		for r, err := range query[reply](ctx, w.api, params) {
 			if err != nil {
 				return err
 			}
-			for _, page := range r.Query.Value.AllPages {
+			for _, page := range r.Query.AllPages {
 				err := w.listHistory(ctx, page.PageID, l, emit)
 				if _, failed := errors.AsType[*polite.Failure](err); failed {
 					firstFailure = cmp.Or(firstFailure, polite.Failf("the history of %s: %w", page.Title, err))
@@ -208,10 +208,10 @@ func (w *Wiki) listHistory(ctx context.Context, pageID int64, l RevisionListing,
 // also returns the IDs that did not fit in the reply. The others have been deleted.
 func (w *Wiki) Revisions(ctx context.Context, ids []int64) (revisions []Revision, rest []int64, err error) {
 	var result struct {
-		Query object[struct {
-			Pages     object[map[string]listedPage]
-			BadRevIDs object[map[int64]flag]
-		}]
+		Query struct {
+			Pages     map[string]listedPage
+			BadRevIDs map[int64]flag
+		}
 	}
 	_, err = w.call(ctx, url.Values{
 		"action": {"query"}, "revids": {joinIDs(ids)}, "prop": {"revisions|info"}, "rvslots": {"*"},
@@ -220,10 +220,10 @@ func (w *Wiki) Revisions(ctx context.Context, ids []int64) (revisions []Revision
 	if err != nil {
 		return nil, nil, err
 	}
-	revisions = revisionsOf(maps.Values(result.Query.Value.Pages.Value))
+	revisions = revisionsOf(maps.Values(result.Query.Pages))
 	for _, id := range ids {
 		received := slices.ContainsFunc(revisions, func(r Revision) bool { return r.ID == id })
-		if !received && !bool(result.Query.Value.BadRevIDs.Value[id]) {
+		if !received && !bool(result.Query.BadRevIDs[id]) {
 			rest = append(rest, id)
 		}
 	}
@@ -260,15 +260,15 @@ func (w *Wiki) RevisionTimes(ctx context.Context, ids []int64) (map[int64]string
 // RedirectTargets returns where up to [IDsAtOnce] redirect pages lead, by their titles.
 func (w *Wiki) RedirectTargets(ctx context.Context, pageIDs []int64) (map[string]string, error) {
 	type reply struct {
-		Query object[struct{ Redirects []struct{ From, To text } }]
+		Query struct{ Redirects []struct{ From, To string } }
 	}
 	targets := map[string]string{}
 	for r, err := range query[reply](ctx, w.api, url.Values{"pageids": {joinIDs(pageIDs)}, "redirects": {"1"}}) {
 		if err != nil {
 			return nil, err
 		}
-		for _, redirect := range r.Query.Value.Redirects {
-			targets[underscored(string(redirect.From))] = underscored(string(redirect.To))
+		for _, redirect := range r.Query.Redirects {
+			targets[underscored(redirect.From)] = underscored(redirect.To)
 		}
 	}
 	return targets, nil

@@ -37,7 +37,7 @@ type Namespace struct {
 
 type apiNamespace struct {
 	ID   int
-	Name text `json:"*"`
+	Name string `json:"*"`
 	Case string
 }
 
@@ -46,8 +46,7 @@ func (w *Wiki) readSiteInfo(ctx context.Context) error {
 		Query struct {
 			General struct {
 				Server, ScriptPath, ArticlePath, Base, Generator, Case, Lang string
-
-				WikiID, SiteName, MainPage text
+				WikiID, SiteName, MainPage                                   string
 			}
 			Namespaces       map[int]apiNamespace
 			NamespaceAliases []apiNamespace
@@ -64,10 +63,10 @@ func (w *Wiki) readSiteInfo(ctx context.Context) error {
 	general := result.Query.General
 	w.url, w.scriptPath = withoutQuery(e.url), general.ScriptPath
 	_, server, _ := strings.Cut(general.Server, "//")
-	w.ID = cmp.Or(string(general.WikiID), "wiki") + " at " + strings.TrimPrefix(server, "www.") + general.ScriptPath
+	w.ID = cmp.Or(general.WikiID, "wiki") + " at " + strings.TrimPrefix(server, "www.") + general.ScriptPath
 	w.Info = SiteInfo{
-		Name: string(general.SiteName), Database: string(general.WikiID), Generator: general.Generator, Language: general.Lang,
-		MainPage: underscored(string(general.MainPage)), Base: general.Base, Case: general.Case,
+		Name: general.SiteName, Database: general.WikiID, Generator: general.Generator, Language: general.Lang,
+		MainPage: underscored(general.MainPage), Base: general.Base, Case: general.Case,
 	}
 	w.addNamespaces(result.Query.Namespaces, result.Query.NamespaceAliases)
 	articles, err := weburl.Resolve(w.url, general.Server+general.ArticlePath)
@@ -81,7 +80,7 @@ func (w *Wiki) readSiteInfo(ctx context.Context) error {
 func (w *Wiki) addNamespaces(namespaces map[int]apiNamespace, aliases []apiNamespace) {
 	w.namespaces, w.prefixes = map[int]string{}, map[string]int{}
 	for _, id := range slices.Sorted(maps.Keys(namespaces)) {
-		name := string(namespaces[id].Name)
+		name := namespaces[id].Name
 		w.Info.Namespaces = append(w.Info.Namespaces, Namespace{ID: id, Name: name, Case: cmp.Or(namespaces[id].Case, w.Info.Case)})
 		switch {
 		case id == 0:
@@ -92,7 +91,7 @@ func (w *Wiki) addNamespaces(namespaces map[int]apiNamespace, aliases []apiNames
 	}
 	// Listings use some aliases, such as the German "Benutzerin:".
 	for _, alias := range aliases {
-		w.prefixes[underscored(string(alias.Name))] = alias.ID
+		w.prefixes[underscored(alias.Name)] = alias.ID
 	}
 }
 

@@ -3,11 +3,12 @@ package mediawiki
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"sitewarc/archive/weburl"
 	"sitewarc/fetch/polite"
@@ -65,16 +66,16 @@ type matrixSite struct {
 type siteMatrix []matrixSite
 
 func (m *siteMatrix) UnmarshalJSON(data []byte) error {
-	var entries map[string]json.RawMessage
-	err := json.Unmarshal(data, &entries)
+	var entries map[string]jsontext.Value
+	err := unmarshal(data, &entries)
 	for key, entry := range entries {
 		var language struct{ Site []matrixSite }
 		switch key {
 		case "count":
 		case "specials":
-			err = cmp.Or(err, json.Unmarshal(entry, &language.Site))
+			err = cmp.Or(err, unmarshal(entry, &language.Site))
 		default:
-			err = cmp.Or(err, json.Unmarshal(entry, &language))
+			err = cmp.Or(err, unmarshal(entry, &language))
 		}
 		*m = append(*m, language.Site...)
 	}

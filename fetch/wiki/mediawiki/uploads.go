@@ -30,25 +30,25 @@ func (u Upload) Matches(size int64, digest string) bool {
 // ListUploads passes the wiki's own uploads to emit, in batches, and makes its own retries.
 func (w *Wiki) ListUploads(ctx context.Context, emit func([]Upload) error) error {
 	type reply struct {
-		Query object[struct {
+		Query struct {
 			AllImages []struct {
-				Name, SHA1     text
+				Name, SHA1     string
 				URL, Timestamp string
 				Size           int64
 			}
-		}]
+		}
 	}
 	params := url.Values{"list": {"allimages"}, "ailimit": {"max"}, "aiprop": {"url|size|sha1|timestamp"}}
 	for r, err := range query[reply](ctx, w.api, params) {
 		if err != nil {
 			return err
 		}
-		if r.Query.Value.AllImages == nil {
+		if r.Query.AllImages == nil {
 			return polite.Failf("the wiki's API has no list of uploads")
 		}
 		var uploads []Upload
-		for _, image := range r.Query.Value.AllImages {
-			u := Upload{Name: underscored(string(image.Name)), Size: image.Size, Digest: record.NormalDigest(string(image.SHA1))}
+		for _, image := range r.Query.AllImages {
+			u := Upload{Name: underscored(image.Name), Size: image.Size, Digest: record.NormalDigest(image.SHA1)}
 			u.Time, _ = time.Parse(time.RFC3339, image.Timestamp) // without it, the file is hashed on every run
 			if image.URL != "" {
 				u.URL, _ = weburl.Resolve(w.url, image.URL)
