@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 
+	"sitewarc/archive/parallel"
 	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 	"sitewarc/archive/weburl"
@@ -77,10 +78,29 @@ func (x *exchange) isSaved(url string) bool {
 	return err == nil
 }
 
+// maxOpening is how many captures are opened at once. Each may need a decoder of many megabytes.
+const maxOpening = 4
+
+// open opens a capture so that it holds little memory, however long its client takes.
+func (x *exchange) open(c reader.Capture) (*reader.Response, error) {
+	if err := parallel.Acquire(x.r.Context(), x.opening); err != nil {
+		return nil, err
+	}
+	defer func() { <-x.opening }()
+	resp, err := x.reader.Open(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := resp.DecodeAhead(); err != nil {
+		return nil, errors.Join(err, resp.Close())
+	}
+	return resp, nil
+}
+
 // openWhole opens c, or if that is partial the nearest whole capture of its page.
 // A reader who names c's very second gets another only from that second.
 func (x *exchange) openWhole(c reader.Capture) (*reader.Response, error) {
-	resp, err := x.reader.Open(c)
+	resp, err := x.open(c)
 	if err != nil || !resp.Partial() {
 		return resp, err
 	}
@@ -92,11 +112,11 @@ func (x *exchange) openWhole(c reader.Capture) (*reader.Response, error) {
 		return resp, nil //nolint:nilerr // the part is the best there is
 	}
 	_ = resp.Close() // it was only read
-	return x.reader.Open(whole)
+	return x.open(whole)
 }
 
 func (x *exchange) isWhole(c reader.Capture) bool {
-	resp, err := x.reader.Open(c)
+	resp, err := x.open(c)
 	if err != nil {
 		return false
 	}

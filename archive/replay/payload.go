@@ -85,7 +85,7 @@ func statusOf(resp *reader.Response) int {
 
 // sendAfresh sends the payload of a capture that has been read from already.
 func (x *exchange) sendAfresh(c reader.Capture) error {
-	resp, err := x.reader.Open(c)
+	resp, err := x.open(c)
 	if err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func isPDF(contentType string) bool {
 
 // measure learns the size of a payload that is stored coded, by reading it.
 func (x *exchange) measure(resp *reader.Response) error {
-	again, err := x.reader.Open(resp.Capture)
+	again, err := x.open(resp.Capture)
 	if err != nil {
 		return err
 	}

@@ -103,7 +103,7 @@ func (x *exchange) targetOf(c reader.Capture) string {
 	if record.Successful(c.Status) && !c.IsRevisit() {
 		return ""
 	}
-	resp, err := x.reader.Open(c)
+	resp, err := x.open(c)
 	if err != nil {
 		return "" // opening it again reports the damage
 	}

@@ -31,6 +31,7 @@ import (
 type Server struct {
 	archive   *reader.Follower
 	keys      originKeys
+	opening   chan struct{} // holds a token for each capture that is being opened
 	largePage chan struct{} // holds a token while one is being rewritten
 	warn      func(string)
 }
@@ -38,7 +39,10 @@ type Server struct {
 // New returns a Server of the captures in archive. It tells warn, from any goroutine,
 // of each page that it could not rewrite in full.
 func New(archive *reader.Follower, warn func(string)) *Server {
-	return &Server{archive: archive, warn: warn, keys: newOriginKeys(), largePage: make(chan struct{}, 1)}
+	return &Server{
+		archive: archive, warn: warn, keys: newOriginKeys(),
+		opening: make(chan struct{}, maxOpening), largePage: make(chan struct{}, 1),
+	}
 }
 
 // An exchange is one request being answered.
@@ -49,6 +53,8 @@ type exchange struct {
 	reader *reader.Reader
 	asked  address
 	origin replayOrigin // if the mode is scripted
+
+	endTurn func() // set once it is its turn to rewrite a large page
 }
 
 func (s *Server) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
@@ -109,6 +115,9 @@ func (x *exchange) answer() {
 	c, err := x.lookUp()
 	if err == nil {
 		err = x.send(c)
+	}
+	if errors.Is(err, errLargePage) {
+		err = x.sendInTurn(c)
 	}
 	switch {
 	case err == nil:

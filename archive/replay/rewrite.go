@@ -9,9 +9,11 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 
 	"sitewarc/archive/media"
 	"sitewarc/archive/page"
+	"sitewarc/archive/parallel"
 	"sitewarc/archive/reader"
 	"sitewarc/archive/record"
 	"sitewarc/archive/weburl"
@@ -19,6 +21,9 @@ import (
 
 // Rewriting takes many times a page's size in memory, so pages from this size on take turns.
 const largePageSize = 128 << 10
+
+// errLargePage says that a page must be sent by [exchange.sendInTurn].
+var errLargePage = errors.New("the page is large")
 
 // sendScriptless sends a page or style sheet with all its links pointing into
 // the archive, and anything else as it is.
@@ -106,26 +111,20 @@ func (x *exchange) savedSpelling(l page.Mention) string {
 func (x *exchange) sendRewritten(
 	resp *reader.Response, body io.Reader, options page.RewriteOptions, noSandbox func([]byte) bool,
 ) error {
+	start, err := io.ReadAll(io.LimitReader(body, largePageSize))
+	if err != nil {
+		return err
+	}
+	if len(start) == largePageSize && x.endTurn == nil {
+		return errLargePage
+	}
 	// The result waits in a spool, so that a slow client holds neither memory nor a turn.
 	spool := record.NewSpool("")
 	defer spool.Close()
-	options.Stored = func(l page.Mention) bool { return x.isSaved(x.savedSpelling(l)) }
-	err := x.inTurn(body, func(body io.Reader) error {
-		p, err := page.Read(body, resp.Capture.URL, resp.ContentType())
-		if err != nil {
-			return err
-		}
-		if cut := p.Cut(); cut != nil {
-			x.warn(fmt.Sprintf("%.200q: %v", resp.Capture.URL, cut))
-		}
-		text := p.Rewrite(options)
-		if _, err := spool.Write(text); err != nil {
-			return fmt.Errorf("keep the rewritten page in the temporary folder: %w", err)
-		}
-		x.confine(noSandbox(text))
-		x.w.Header().Set("Content-Type", p.ContentType())
-		return nil
-	})
+	err = x.rewrite(spool, resp, io.MultiReader(bytes.NewReader(start), body), options, noSandbox)
+	if x.endTurn != nil {
+		x.endTurn()
+	}
 	if errors.Is(err, page.ErrTooLarge) {
 		return x.sendAfresh(resp.Capture)
 	} else if err != nil {
@@ -138,20 +137,33 @@ func (x *exchange) sendRewritten(
 	return nil
 }
 
-// inTurn passes body to work: at once if it is small, and otherwise when no other large one is being worked on.
-func (x *exchange) inTurn(body io.Reader, work func(io.Reader) error) error {
-	start, err := io.ReadAll(io.LimitReader(body, largePageSize))
+// rewrite writes the changed page to spool, and sets the headers that depend on it.
+func (x *exchange) rewrite(
+	spool *record.Spool, resp *reader.Response, body io.Reader, options page.RewriteOptions, noSandbox func([]byte) bool,
+) error {
+	p, err := page.Read(body, resp.Capture.URL, resp.ContentType())
 	if err != nil {
 		return err
 	}
-	if len(start) < largePageSize {
-		return work(bytes.NewReader(start))
+	if cut := p.Cut(); cut != nil {
+		x.warn(fmt.Sprintf("%.200q: %v", resp.Capture.URL, cut))
 	}
-	select {
-	case x.largePage <- struct{}{}:
-		defer func() { <-x.largePage }()
-		return work(io.MultiReader(bytes.NewReader(start), body))
-	case <-x.r.Context().Done():
-		return x.r.Context().Err()
+	options.Stored = func(l page.Mention) bool { return x.isSaved(x.savedSpelling(l)) }
+	text := p.Rewrite(options)
+	if _, err := spool.Write(text); err != nil {
+		return fmt.Errorf("keep the rewritten page in the temporary folder: %w", err)
 	}
+	x.confine(noSandbox(text))
+	x.w.Header().Set("Content-Type", p.ContentType())
+	return nil
+}
+
+// sendInTurn sends a large page once no other is being rewritten. It has nothing open while it waits.
+func (x *exchange) sendInTurn(c reader.Capture) error {
+	if err := parallel.Acquire(x.r.Context(), x.largePage); err != nil {
+		return err
+	}
+	x.endTurn = sync.OnceFunc(func() { <-x.largePage })
+	defer x.endTurn()
+	return x.send(c)
 }
