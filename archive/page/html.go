@@ -143,6 +143,9 @@ func (f *htmlFinder) refFor(t *token, name []byte, kind Kind) ref {
 	switch {
 	case kind == Navigation:
 		r.NoFollow, r.Action = hasWord(t.value("rel"), "nofollow"), isAction(t)
+		if t.element == atom.Link && hasWord(t.value("rel"), "canonical") {
+			f.Meta.Canonical = string(unescapeAttribute(f.stored.decode(t.value("href"))).text)
+		}
 	case string(name) == "formaction" && len(t.value("formmethod")) > 0:
 		r.Method = methodOf(t.value("formmethod"))
 	case string(name) == "formaction", string(name) == "action":

@@ -41,6 +41,7 @@ type Page struct {
 type Meta struct {
 	NoIndex, NoFollow bool     // from name=robots
 	Generators        []string // from name=generator, such as "WordPress 6.4"
+	Canonical         string   // from a link with rel=canonical, not resolved
 }
 
 // HasLinks reports whether a body that starts so can have links: it is HTML, CSS,

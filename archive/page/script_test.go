@@ -93,6 +93,7 @@ func TestMeta(t *testing.T) {
 			NoIndex: true, Generators: []string{"A & B", "C"},
 		},
 		`<meta name=robots content=none><meta name=robots content=noarchive>`: {NoIndex: true, NoFollow: true},
+		`<link rel=canonical href="a?b&amp;c">`:                               {Canonical: "a?b&c"},
 		`<meta name=keywords content=nofollow>`:                               {},
 	} {
 		if got := summarize(t, body, "text/html").Meta; !reflect.DeepEqual(got, want) {
