@@ -103,16 +103,29 @@ func (c Charset) hideTrailBackslashes(b []byte) []byte {
 	return b
 }
 
-func isASCII(b []byte) bool {
-	for ; len(b) >= 8; b = b[8:] {
-		if binary.LittleEndian.Uint64(b)&0x8080808080808080 != 0 {
-			return false
+func isASCII(b []byte) bool { return len(skipASCII(b)) == 0 }
+
+// skipASCII returns b from its first byte beyond ASCII on.
+func skipASCII(b []byte) []byte {
+	const highBits = 0x8080808080808080
+	order := binary.LittleEndian
+	for len(b) >= 32 && (order.Uint64(b)|order.Uint64(b[8:])|order.Uint64(b[16:])|order.Uint64(b[24:]))&highBits == 0 {
+		b = b[32:]
+	}
+	for len(b) > 0 && b[0] < utf8.RuneSelf {
+		b = b[1:]
+	}
+	return b
+}
+
+// countNonASCII returns how many characters of a UTF-8 text are beyond ASCII.
+func countNonASCII(b []byte) (n int) {
+	for b = skipASCII(b); len(b) > 0; b = skipASCII(b) {
+		for ; len(b) > 0 && b[0] >= utf8.RuneSelf; b = b[1:] {
+			if utf8.RuneStart(b[0]) {
+				n++
+			}
 		}
 	}
-	for _, c := range b {
-		if c >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
+	return n
 }

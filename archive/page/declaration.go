@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"regexp"
+	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -20,6 +21,9 @@ var (
 // headerCharset returns the charset that a Content-Type names, even a
 // malformed one, or none.
 func headerCharset(contentType string) Charset {
+	if !strings.Contains(contentType, "=") { // as most are; it spares running the expression
+		return Charset{}
+	}
 	if m := charsetParameter.FindStringSubmatch(contentType); m != nil {
 		return labelled(m[1])
 	}

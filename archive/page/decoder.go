@@ -99,15 +99,7 @@ func (d *Decoder) Evident() bool {
 	case d.count != nil: // it is not valid UTF-8
 		return false
 	}
-	sequences := 0
-	for _, b := range d.start {
-		if b >= 0xC0 {
-			if sequences++; sequences == proofOfUTF8 {
-				return true
-			}
-		}
-	}
-	return false
+	return countNonASCII(d.start) >= proofOfUTF8
 }
 
 func (d *Decoder) redeclare() (err error) {
@@ -159,16 +151,16 @@ type countingDecoder struct {
 }
 
 func (c *countingDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	if c.fromUTF8 && len(src) <= len(dst) && utf8.Valid(src) { // many times quicker than the decoder
+		c.nonASCII += countNonASCII(src)
+		return copy(dst, src), len(src), nil
+	}
 	nDst, nSrc, err = c.Transformer.Transform(dst, src, atEOF)
 	replacement := []byte("\uFFFD")
 	c.invalid += bytes.Count(dst[:nDst], replacement)
 	if c.fromUTF8 {
 		c.invalid -= bytes.Count(src[:nSrc], replacement)
 	}
-	for _, b := range dst[:nDst] {
-		if b >= 0xC0 {
-			c.nonASCII++
-		}
-	}
+	c.nonASCII += countNonASCII(dst[:nDst])
 	return nDst, nSrc, err
 }
