@@ -34,6 +34,20 @@ func newConn(c net.Conn, silence time.Duration) *conn {
 
 func (c *conn) reused() bool { return !c.idleSince.IsZero() }
 
+// wasClosed reports whether the server has closed a connection that lay idle. A request
+// on it would be lost, and would have used up a turn of the rate limit. One that was in
+// use a moment ago is not worth the wait.
+func (c *conn) wasClosed() bool {
+	const moment, wait = 20 * time.Millisecond, 200 * time.Microsecond
+	if time.Since(c.idleSince) < moment {
+		return false
+	}
+	c.deadline = time.Now().Add(wait)
+	_, err := c.r.Peek(1)
+	c.deadline = time.Time{}
+	return !errors.Is(err, os.ErrDeadlineExceeded)
+}
+
 func (c *conn) Read(p []byte) (int, error) {
 	deadline := c.silenceDeadline()
 	slow := !c.deadline.IsZero() && c.deadline.Before(deadline)
@@ -93,8 +107,18 @@ func (p *pool) put(c *conn) {
 	p.trim(maxIdle)
 }
 
-// take returns the connection with a key that was used last, or nil.
+// take returns the open connection with a key that was used last, or nil.
 func (p *pool) take(key string) *conn {
+	for {
+		c := p.takeLast(key)
+		if c == nil || !c.wasClosed() {
+			return c
+		}
+		_ = c.Close()
+	}
+}
+
+func (p *pool) takeLast(key string) *conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.trim(maxIdle)
