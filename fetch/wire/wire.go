@@ -45,6 +45,7 @@ type Transport struct {
 	Proxy func(*url.URL) (*url.URL, error)
 
 	idle      pool
+	pending   pending
 	protocols sync.Map // by pool key: the *http.Transport for HTTP/2, or nil if HTTP/1.1 works
 }
 
@@ -99,6 +100,17 @@ func (t *Transport) Do(ctx context.Context, req Request) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	end := t.pending.add(out.target)
+	resp, err := t.do(ctx, out)
+	if err != nil || resp.Head.Status == http.StatusSwitchingProtocols {
+		end()
+		return resp, err
+	}
+	resp.Body = pendingBody{resp.Body, end}
+	return resp, nil
+}
+
+func (t *Transport) do(ctx context.Context, out outgoing) (*Response, error) {
 	protocol, known := t.protocols.Load(out.poolKey())
 	if http2, ok := protocol.(*http.Transport); ok && !out.upgrades() {
 		return doHTTP2(ctx, http2, out)
