@@ -27,8 +27,7 @@ func crawlLines(dir layout.Dir, s site.CrawlSummary) (lines []string) {
 			comma(c[crawl.ChangeNew]), comma(c[crawl.ChangeChanged]), comma(c[crawl.ChangeGone]), comma(c[crawl.ChangeShrunk]), dir.Changes())
 	}
 	cuts := cutCounts(s.Cut)
-	note(cuts != "", "Links cut: %s.", cuts)
-	note(cuts != "", "They are listed in %s; --allow RE fetches those that match.", dir.Cut())
+	note(cuts != "", "Links cut: %s. See %s; --allow RE fetches those that match.", cuts, dir.Cut())
 	note(s.Doubtful > 0, "%s may show a refusal or a notice in place of the page. See %s; --retry-failed asks again.",
 		count(s.Doubtful, "capture"), dir.Doubtful())
 	note(len(s.Parked) > 0, "Incomplete: a series that looks endless is parked at %s. --max-empty-pages or --allow goes further.",

@@ -121,18 +121,33 @@ func (p *pass[P]) record(tx *resume.Tx, o *outcome[P], added *tally) error {
 	if err := tx.Finish(p.listing, o.item, o.ended().Outcome); err != nil {
 		return err
 	}
-	if err := p.enqueue(tx, o.Next, added); err != nil {
+	if err := p.addLinks(tx, o.Next, o.LeftOut, added); err != nil || o.Also == nil {
 		return err
 	}
-	for _, cut := range o.LeftOut {
+	return o.Also(tx)
+}
+
+// listAhead implements [Job.List].
+func (p *pass[P]) listAhead(next []resume.Item, leftOut []resume.CutItem) error {
+	var added tally
+	if err := p.Sink.State().Update(func(tx *resume.Tx) error { return p.addLinks(tx, next, leftOut, &added) }); err != nil {
+		return err
+	}
+	p.observe(added.addTo)
+	p.changed.fire()
+	return nil
+}
+
+func (p *pass[P]) addLinks(tx *resume.Tx, next []resume.Item, leftOut []resume.CutItem, added *tally) error {
+	if err := p.enqueue(tx, next, added); err != nil {
+		return err
+	}
+	for _, cut := range leftOut {
 		if err := p.leaveOut(tx, cut); err != nil {
 			return err
 		}
 	}
-	if o.Also == nil {
-		return nil
-	}
-	return o.Also(tx)
+	return nil
 }
 
 func (p *pass[P]) leaveOut(tx *resume.Tx, cut resume.CutItem) error {

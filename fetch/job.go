@@ -21,6 +21,7 @@ type Job struct {
 	workers *workerState
 	claims  *claimTable
 	lane    *lane
+	list    func([]resume.Item, []resume.CutItem) error
 	hasSlot bool
 	claimed []string
 }
@@ -56,6 +57,10 @@ func (j *Job) AwaitClaim(ctx context.Context, key string) (err error) {
 	}
 	return err
 }
+
+// List queues items and notes cuts at once, in a commit of their own. It is for a job
+// that has too many to keep in memory for its [Result].
+func (j *Job) List(next []resume.Item, leftOut []resume.CutItem) error { return j.list(next, leftOut) }
 
 // Holds reports whether the job has the claim on key.
 func (j *Job) Holds(key string) bool { return slices.Contains(j.claimed, key) }

@@ -127,7 +127,7 @@ func (p *pass[P]) runLane(ctx context.Context, host string) {
 			}
 		}
 		for _, item := range items {
-			job := &Job{Item: item, workers: &p.workers, claims: &p.claims, lane: l}
+			job := &Job{Item: item, workers: &p.workers, claims: &p.claims, lane: l, list: p.listAhead}
 			if parallel.Acquire(ctx, l.room) != nil || job.takeSlot(ctx) != nil {
 				return
 			}

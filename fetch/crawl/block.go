@@ -9,7 +9,6 @@ import (
 
 	"sitewarc/archive/parallel"
 	"sitewarc/archive/weburl"
-	"sitewarc/fetch"
 	"sitewarc/fetch/polite"
 	"sitewarc/resume"
 )
@@ -104,7 +103,7 @@ func (c *Crawl) isWatched(u weburl.URL) bool {
 
 // screen returns an error for a reply that is not to be stored, and else reports
 // whether the reply before was like it.
-func (c *Crawl) screen(ctx context.Context, job *fetch.Job, t task, r reply) (repeated bool, err error) {
+func (c *Crawl) screen(ctx context.Context, t task, r reply) (repeated bool, err error) {
 	const attemptsPastABlock = 3
 	if c.isWatched(t.url) && r.signature.loose != 0 && !t.anonymous {
 		var checkDue bool
@@ -121,7 +120,7 @@ func (c *Crawl) screen(ctx context.Context, job *fetch.Job, t task, r reply) (re
 		return false, &polite.Transient{Err: challengeError(r.challenge)}
 	case t.Seed && r.signature.denied && !t.anonymous:
 		return false, &BlockedError{URL: t.url.String(), Reply: r.describe()}
-	case c.watch.hasPassed(r.signature.loose) && job.Attempt.Number < attemptsPastABlock && !job.Attempt.Last:
+	case c.watch.hasPassed(r.signature.loose) && t.job.Attempt.Number < attemptsPastABlock && !t.job.Attempt.Last:
 		return false, polite.Retryf("it gives %s, as other pages did for a while", r.describe())
 	}
 	return repeated, nil

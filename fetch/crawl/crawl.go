@@ -97,6 +97,8 @@ type Crawl struct {
 	rechecks int // how often groups of replies have been queued again
 	counts   *counts
 	told     sync.Map // the kinds of notice that have been given
+
+	largeBody sync.Mutex // see [gatedBody]
 }
 
 // New returns the source that records the site chosen by opts. The caller closes it.

@@ -44,7 +44,9 @@ func (c *Crawl) follow(t task, reply reply) (result, error) {
 		f.redirect()
 		return f.result, nil
 	}
-	f.sitemaps()
+	if err := f.sitemaps(); err != nil {
+		return f.result, err
+	}
 	// A file or a sitemap that turns out to be HTML is an error page, or a parked domain.
 	if reply.isHTML && !t.Role.isPage() {
 		return f.result, nil
@@ -56,8 +58,7 @@ func (c *Crawl) follow(t task, reply reply) (result, error) {
 // noteUnread lists a page that is past a limit. Any other fault is the page's own, and hides nothing from us.
 func (f *follower) noteUnread() {
 	f.Notices = append(f.Notices, f.self+" is stored, but some of its links could not be read: "+f.reply.unread.Error())
-	limits := []error{page.ErrTooLarge, page.ErrTooManyLinks, page.ErrLinksTooLong, page.ErrTooDeep}
-	if slices.ContainsFunc(limits, func(limit error) bool { return errors.Is(f.reply.unread, limit) }) {
+	if err := f.reply.unread; page.IsCut(err) || errors.Is(err, page.ErrTooLarge) || errors.Is(err, errLongXMLToken) {
 		f.listSelf(cut(CutUnreadLinks, f.reply.unread.Error()))
 	}
 }
@@ -69,8 +70,11 @@ func (f *follower) listSelf(v verdict) {
 	f.LeftOut = append(f.LeftOut, listed)
 }
 
-func (f *follower) sitemaps() {
+func (f *follower) sitemaps() error {
 	for _, location := range f.reply.sitemaps {
+		if err := f.listIfMany(); err != nil {
+			return err
+		}
 		if url, err := weburl.Resolve(f.self, location); err == nil {
 			u, _ := weburl.Split(url)
 			f.add(f.onKnownOrigin(u, f.url), trail{Role: asSitemap, Nest: f.Nest + 1})
@@ -79,6 +83,7 @@ func (f *follower) sitemaps() {
 	if f.Role == asRobots && f.reply.sitemaps == nil {
 		f.Next = append(f.Next, f.guessSitemap(f.task)...)
 	}
+	return nil
 }
 
 // guessSitemap returns the usual place of the sitemap, for a robots.txt that names none.
@@ -108,6 +113,9 @@ func (f *follower) links() error {
 		f.Next = append(f.Next, f.Crawl.item(f.url, shell, f.task.item.Referrer))
 	}
 	for _, link := range f.reply.links {
+		if err := f.listIfMany(); err != nil {
+			return err
+		}
 		u, _ := weburl.Split(link.URL)
 		u = f.onKnownOrigin(u, f.url)
 		next := trail{Software: software, Depth: f.Depth}
@@ -132,6 +140,17 @@ func (f *follower) links() error {
 	return nil
 }
 
+// listIfMany keeps the items of a page with very many links from piling up in memory.
+func (f *follower) listIfMany() error {
+	const many = 4096
+	if len(f.Next)+len(f.LeftOut) < many {
+		return nil
+	}
+	err := f.job.List(f.Next, f.LeftOut)
+	f.Next, f.LeftOut = nil, nil
+	return err
+}
+
 func styleOf(link page.Link) linkStyle {
 	switch {
 	case link.Action:
@@ -148,7 +167,7 @@ func (f *follower) recognise() []string {
 	if !f.reply.isHTML {
 		return f.Software
 	}
-	software := f.rules.markedInPage(f.reply.source)
+	software := slices.Clone(f.reply.software)
 	if f.Role == asRendered {
 		software = slices.Clone(f.Software) // as its shell has it
 	}

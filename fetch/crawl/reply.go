@@ -8,6 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"strings"
+	"sync"
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/media"
@@ -28,26 +30,29 @@ type reply struct {
 	digest    string
 	challenge string // the service whose challenge it is
 	signature signature
+	// isPermalink is true if the reply says which page it is, or which part of one, as a forum's
+	// link to one post does. It is rightly like that page's other URLs.
+	isPermalink bool
 
 	links     []page.Link
 	fragments int
 	sitemaps  []string
 	isHTML    bool
-	isShell   bool // it shows nothing until its scripts have run
-	isFile    bool // a picture or a download
-	source    []byte
-	text      []byte // what a reader sees of an HTML page
-	linkBytes int    // the length of a sitemap's links together
+	isShell   bool     // it shows nothing until its scripts have run
+	isFile    bool     // a picture or a download
+	software  []string // the kinds that its source gives away
+	text      []byte   // what a reader sees of an HTML page
+	linkBytes int      // the length of a sitemap's links together
 	modules   *resourceloader.Modules
 	unread    error // why its links could not all be found
 }
 
-func (*Crawl) readExchange(c *live.Exchange, t task) (reply, error) {
-	r := newReply(c.Head, c.Payload.Digest(), t)
-	body, err := c.Payload.Decoded(c.Head)
+func (c *Crawl) readExchange(x *live.Exchange, t task) (reply, error) {
+	r := newReply(x.Head, x.Payload.Digest(), t)
+	body, err := x.Payload.Decoded(x.Head)
 	if err == nil {
 		defer body.Close()
-		err = r.read(body, c.Head.Fields.Get("Content-Type"), t)
+		err = r.read(c, body, x.Head.Fields.Get("Content-Type"), t)
 	}
 	return r.ended(err, t)
 }
@@ -61,7 +66,7 @@ func (c *Crawl) readStored(rec *resume.Record, t task) (reply, error) {
 	var bodyErr error
 	err := c.site.Read(*rec, func(resp *reader.Response) error {
 		r = newReply(resp.Head, rec.Digest, t)
-		bodyErr = r.read(resp, resp.ContentType(), t)
+		bodyErr = r.read(c, resp, resp.ContentType(), t)
 		return nil
 	})
 	if err != nil {
@@ -74,6 +79,8 @@ func newReply(head *record.HTTPHead, digest string, t task) reply {
 	r := reply{status: head.Status, digest: digest, setCookie: head.Fields.Get("Set-Cookie") != "", challenge: challengeInHead(head)}
 	if location := head.Fields.Get("Location"); record.IsRedirect(r.status) && location != "" {
 		r.location, _ = weburl.Resolve(t.url.String(), location) // one that is not http leads nowhere
+		_, anchor, _ := strings.Cut(location, "#")
+		r.isPermalink = anchor != "" && !strings.ContainsAny(anchor[:1], "/!")
 	} else if value := head.Fields.Get("Refresh"); value != "" {
 		r.links = page.RefreshLinks(t.url.String(), value)
 	}
@@ -90,11 +97,13 @@ func (r reply) ended(err error, t task) (reply, error) {
 	return r, nil
 }
 
-func (r *reply) read(decoded io.Reader, contentType string, t task) error {
+func (r *reply) read(c *Crawl, decoded io.Reader, contentType string, t task) error {
 	if r.location != "" {
 		return nil
 	}
-	body := bufio.NewReaderSize(decoded, media.SniffSize)
+	gated := &gatedBody{Reader: decoded, gate: &c.largeBody}
+	defer gated.release()
+	body := bufio.NewReaderSize(gated, media.SniffSize)
 	start, _ := body.Peek(media.SniffSize) // the next read has the error too
 	switch format := media.FormatOf(t.url.String(), contentType, start); {
 	case r.status == http.StatusOK && t.Role == asRobots && (format != media.HTML || !bytes.Contains(start, []byte("<"))):
@@ -109,11 +118,11 @@ func (r *reply) read(decoded io.Reader, contentType string, t task) error {
 		r.isFile = format == media.Binary || isAttachment(t.url)
 		return nil
 	}
-	return r.readPage(body, contentType, t)
+	return r.readPage(body, contentType, t, c.rules)
 }
 
 // readPage reads HTML, a style sheet or a script.
-func (r *reply) readPage(body io.Reader, contentType string, t task) error {
+func (r *reply) readPage(body io.Reader, contentType string, t task, rules Rules) error {
 	p, err := page.Summarize(body, t.url.String(), contentType)
 	if err != nil {
 		return err
@@ -125,7 +134,7 @@ func (r *reply) readPage(body io.Reader, contentType string, t task) error {
 		}
 	}
 	if r.isHTML = p.Format == media.HTML; r.isHTML {
-		r.source, r.text, r.isShell = p.Source, p.Text, isShell(p)
+		r.software, r.text, r.isShell = rules.markedInPage(p.Source), p.Text, isShell(p)
 		r.challenge = cmp.Or(r.challenge, challengeInPage(p.Source, p.Text))
 		r.modules = resourceloader.ModulesOf(p.Source[:min(len(p.Source), resourceloader.HeadSize)])
 	}
@@ -141,4 +150,29 @@ func (r *reply) readStartupScript(body io.Reader, t task) error {
 		}
 	}
 	return err
+}
+
+// gatedBody lets one large body be parsed at a time, since that takes many times its size in memory.
+type gatedBody struct {
+	io.Reader
+	gate *sync.Mutex
+	read int
+	held bool
+}
+
+func (b *gatedBody) Read(p []byte) (int, error) {
+	const large = 2 << 20
+	if b.read > large && !b.held {
+		b.gate.Lock()
+		b.held = true
+	}
+	n, err := b.Reader.Read(p)
+	b.read += n
+	return n, err
+}
+
+func (b *gatedBody) release() {
+	if b.held {
+		b.gate.Unlock()
+	}
 }

@@ -104,11 +104,18 @@ func (s *ruleSet) appliesTo(software []string) bool {
 // markedInPage returns the kinds of software that a page's source gives away.
 func (r Rules) markedInPage(source []byte) (software []string) {
 	for i := range r {
-		if slices.ContainsFunc(r[i].pageMarkers, func(marker []byte) bool { return bytes.Contains(source, marker) }) {
+		if slices.ContainsFunc(r[i].pageMarkers, func(marker []byte) bool { return holds(source, marker) }) {
 			software = append(software, r[i].name)
 		}
 	}
 	return software
+}
+
+// holds is [bytes.Contains], but first looks for a marker from its first capital on. Those
+// are rare in markup, which makes the search several times as quick.
+func holds(source, marker []byte) bool {
+	capital := max(0, bytes.IndexFunc(marker, unicode.IsUpper))
+	return (capital == 0 || bytes.Contains(source, marker[capital:])) && bytes.Contains(source, marker)
 }
 
 // markedByLink returns the kinds of software that a link to the page's own host gives away.

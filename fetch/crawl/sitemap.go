@@ -19,10 +19,14 @@ import (
 // maxXMLToken bounds one tag or one text, and with that the memory that a sitemap takes.
 const maxXMLToken = 2 << 20
 
+var errLongXMLToken = errors.New("it has a tag or a text of over the limit of 2 MiB")
+
 var sitemapRoot = regexp.MustCompile(`(?s)^\W*(?:<[?!].*?>\s*)*<(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)[\s>]`)
 
 // isSitemap reports whether a body that starts so is a sitemap, an index of them or a feed.
-func isSitemap(start []byte) bool { return sitemapRoot.Match(start) }
+func isSitemap(start []byte) bool {
+	return !bytes.Contains(start, []byte("<html")) && sitemapRoot.Match(start)
+}
 
 // readSitemap reads a sitemap, an index of them, or an RSS or Atom feed. A sitemap may
 // be gzipped, or have one URL a line. What stands before a fault is kept.
@@ -83,7 +87,7 @@ func (r *reply) readXML(text io.Reader, base string) error {
 		}
 		switch {
 		case oneToken.N == 0:
-			return errors.New("it has a tag or a text of over 2 MiB")
+			return errLongXMLToken
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:

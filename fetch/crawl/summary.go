@@ -85,7 +85,11 @@ func (c *Crawl) patternOf(u weburl.URL) string {
 		pattern, separator = pattern+separator+pair, "&"
 	}
 	if !c.seed.Owns(u) {
-		return u.Authority() + pattern
+		pattern = u.Authority() + pattern
+	}
+	const longest = 120
+	if len(pattern) > longest {
+		return pattern[:longest] + "*"
 	}
 	return pattern
 }

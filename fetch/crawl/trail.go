@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sitewarc/archive/weburl"
+	"sitewarc/fetch"
 	"sitewarc/fetch/wiki/resourceloader"
 	"sitewarc/resume"
 )
@@ -63,6 +64,7 @@ func (t trail) isNamedByUser() bool { return (t.Seed || t.Listed) && t.Via == ni
 type task struct {
 	trail
 	item      resume.Item
+	job       *fetch.Job // nil if the URL is only asked for as a check
 	url       weburl.URL
 	anonymous bool // as its verdict says
 }

@@ -24,6 +24,7 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*captur
 	if err != nil {
 		return result{}, err
 	}
+	t.job = job
 	if t.Role == asAlias {
 		if err := job.AwaitClaim(ctx, t.Of); err != nil {
 			return result{}, err
@@ -38,21 +39,21 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*captur
 	if t.Role == asRendered {
 		return c.render(ctx, t)
 	}
-	r, err := c.fetch(ctx, job, t)
+	r, err := c.fetch(ctx, t)
 	if c.isTwin(t.url) && isUnreachable(err, job.Attempt.Last) {
 		if t, err = c.onSeedOrigin(t, err); err == nil {
-			r, err = c.fetch(ctx, job, t)
+			r, err = c.fetch(ctx, t)
 		}
 	}
-	return c.forgive(job, t, r, err)
+	return c.forgive(t, r, err)
 }
 
 // forgive keeps the failure of a URL that we asked for of our own accord from failing the run.
-func (c *Crawl) forgive(job *fetch.Job, t task, r result, err error) (result, error) {
+func (c *Crawl) forgive(t task, r result, err error) (result, error) {
 	_, transient := errors.AsType[*polite.Transient](err)
 	_, failed := errors.AsType[*polite.Failure](err)
 	switch {
-	case !failed && !(transient && job.Attempt.Last):
+	case !failed && !(transient && t.job.Attempt.Last):
 	case t.Guessed:
 		return result{State: resume.Missing, Reason: err.Error()}, nil
 	case t.Role == asRobots:
@@ -62,8 +63,8 @@ func (c *Crawl) forgive(job *fetch.Job, t task, r result, err error) (result, er
 }
 
 // fetch follows the links of a URL's stored capture, or requests it if that will not do.
-func (c *Crawl) fetch(ctx context.Context, job *fetch.Job, t task) (result, error) {
-	if err := job.AwaitClaim(ctx, t.url.String()); err != nil {
+func (c *Crawl) fetch(ctx context.Context, t task) (result, error) {
+	if err := t.job.AwaitClaim(ctx, t.url.String()); err != nil {
 		return result{}, err
 	}
 	latest, err := c.latest(t.url)
@@ -72,11 +73,11 @@ func (c *Crawl) fetch(ctx context.Context, job *fetch.Job, t task) (result, erro
 	}
 	var last *resume.Reply
 	if latest != nil {
-		if last, err = c.site.State().ReplyTo(job.ID); err != nil {
+		if last, err = c.site.State().ReplyTo(t.item.ID); err != nil {
 			return result{}, err
 		}
 	}
-	v := visit{Crawl: c, task: t, job: job, latest: latest}
+	v := visit{Crawl: c, task: t, latest: latest}
 	if last != nil && last.Stage == resume.AskAgain {
 		// Redirects through a gate that sets a cookie may have come back, and stored the page.
 		cameBack := record.IsRedirect(last.Status) && latest.ReplayStatus() == http.StatusOK && c.plan.isFresh(latest, t.Role)
@@ -124,7 +125,6 @@ func (c *Crawl) latest(u weburl.URL) (*resume.Record, error) {
 type visit struct {
 	*Crawl
 	task
-	job     *fetch.Job
 	latest  *resume.Record // nil if nothing is stored
 	doubted *resume.Reply  // the last reply, if the URL is asked for again because of it
 }
@@ -145,7 +145,7 @@ func (v visit) run(ctx context.Context) (result, error) {
 	if v.Guessed && now.location == "" && now.sitemaps == nil && (now.links == nil || now.isHTML) {
 		return result{Reason: "there is no sitemap here"}, nil
 	}
-	repeated, err := v.screen(ctx, v.job, v.task, now)
+	repeated, err := v.screen(ctx, v.task, now)
 	if err != nil {
 		return result{}, err
 	}
@@ -244,7 +244,7 @@ func (c *Crawl) noteOf(t task, r reply) resume.Reply {
 	}
 	noted.Signature = r.signature.loose
 	// Many sites have no robots.txt or sitemap, and say so in odd ways. Shells are rightly alike.
-	if t.Role == asRobots || t.Role == asSitemap || r.isShell && c.needsBrowser(t, r) {
+	if t.Role == asRobots || t.Role == asSitemap || r.isPermalink || r.isShell && c.needsBrowser(t, r) {
 		return noted
 	}
 	noted.Exact = r.signature.exact

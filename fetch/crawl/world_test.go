@@ -141,6 +141,11 @@ func (w *world) read(path string) string {
 	return string(content)
 }
 
+func (w *world) write(path, content string) {
+	w.Helper()
+	w.check(os.WriteFile(path, []byte(content), 0o600))
+}
+
 func (w *world) report() site.Report {
 	w.Helper()
 	report, err := site.ReadReport(siteDir)
