@@ -36,7 +36,7 @@ func (s *revisions) Commit(_ []*Product, also func(*resume.Tx) error) error {
 
 // Scope implements [fetch.Source].
 func (s *revisions) Scope() fetch.Scope {
-	return fetch.Scope{Name: "revisions of " + s.wiki.API().Authority(), Key: "wiki revisions"}
+	return fetch.Scope{Name: "batches of revisions from " + s.wiki.API().Authority(), Key: "wiki revisions"}
 }
 
 // Prepare implements [fetch.Source]. The queue is new in every run.
