@@ -18,6 +18,7 @@ import (
 	"sitewarc/fetch/wiki"
 	"sitewarc/fetch/wiki/history"
 	"sitewarc/fetch/wiki/mediawiki"
+	"sitewarc/fetch/wire"
 )
 
 type wikiCmd struct {
@@ -62,6 +63,9 @@ func (c *wikiCmd) Run(ctx context.Context, a *app) error {
 	}
 	r.client.Transport.TLS = c.Session.tlsConfig()
 	w, api, err := c.open(ctx, a, client)
+	if wire.NeedsInsecure(err) && !c.Session.Insecure {
+		err = fmt.Errorf("%w; --insecure accepts it", err)
+	}
 	if err != nil {
 		return errors.Join(withWikiAdvice(err), c.finishXML(ctx, a))
 	}
