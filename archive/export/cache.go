@@ -8,14 +8,17 @@ import (
 
 // A cache remembers the most recent lookups, up to a total size. It is safe for concurrent use.
 type cache[K comparable, V any] struct {
-	values *lru.Cache[K, V]
-	size   func(V) int
-	room   atomic.Int64
+	values  *lru.Cache[K, V]
+	size    func(V) int
+	maxCost int
+	room    atomic.Int64
 }
 
 // newCache returns a cache in which a value counts for 1 and its size, which may be nil.
+// No value counts for more than a sixteenth of the limit, or a few large ones that are in
+// constant use would keep pushing each other out.
 func newCache[K comparable, V any](limit int, size func(V) int) *cache[K, V] {
-	c := &cache[K, V]{size: size}
+	c := &cache[K, V]{size: size, maxCost: max(limit/16, 1)}
 	c.room.Store(int64(limit))
 	c.values, _ = lru.NewWithEvict(limit, func(_ K, v V) { c.room.Add(c.cost(v)) }) // it refuses only a limit below 1
 	return c
@@ -25,7 +28,7 @@ func (c *cache[K, V]) cost(v V) int64 {
 	if c.size == nil {
 		return 1
 	}
-	return 1 + int64(c.size(v))
+	return int64(min(1+c.size(v), c.maxCost))
 }
 
 // get returns the value of key, which look finds unless it is remembered.

@@ -5,66 +5,104 @@ import (
 	"iter"
 	"slices"
 	"sort"
+	"sync"
 
 	"sitewarc/archive/reader"
 	"sitewarc/cdxj"
 )
 
-// A version is a capture that a link may lead to. It has a name if it is planned.
-type version struct {
-	file
-	exact bool // it has the link's very URL
-}
-
-// A history is the versions that a link may lead to, oldest first.
+// A history is the versions that a link may lead to, however it spells its page. A
+// version has a name if it is planned.
 type history struct {
-	page []version // of the link's page
+	page versions
 	// others only share its key, such as a path in another case, which many old servers
 	// took for the same. They are for a link that would otherwise lead nowhere.
-	others []version
+	others versions
 }
 
-func newHistory(url string, files iter.Seq2[file, error]) (h history, _ error) {
-	page := reader.PageOf(url)
+// versions are kept in several orders, since a page may have a hundred thousand and
+// every other page may link to it.
+type versions struct {
+	all       timeline
+	redirects timeline // those that may be; the line of a revisit need not have a status
+	byPayload func() map[string]timeline
+}
+
+// A timeline is versions of one page, oldest first.
+type timeline []*file
+
+// historyKey is the same for all spellings of a page.
+type historyKey struct{ key, page string }
+
+func historyKeyOf(url string) historyKey { return historyKey{reader.KeyOf(url), reader.PageOf(url)} }
+
+func newHistory(page string, files iter.Seq2[file, error]) (history, error) {
+	var own, others timeline
 	for f, err := range files {
 		switch {
 		case err != nil:
 			return history{}, err
-		case f.URL == url || f.Page() == page:
-			h.page = append(h.page, version{f, f.Is(url)})
+		case f.Page() == page:
+			own = append(own, &f)
 		default:
-			h.others = append(h.others, version{file: f})
+			others = append(others, &f)
 		}
 	}
-	slices.SortStableFunc(h.page, func(a, b version) int { // the exact spelling first in its second
-		if a.Timestamp != b.Timestamp || a.exact == b.exact {
-			return cmp.Compare(a.Timestamp, b.Timestamp)
-		} else if a.exact {
-			return -1
-		}
-		return 1
-	})
-	return h, nil
+	return history{newVersions(own), newVersions(others)}, nil
 }
 
-func (h history) size() int { return len(h.page) + len(h.others) }
+func (h history) size() int { return len(h.page.all) + len(h.others.all) }
 
-// byDistance returns the versions of one part of a history, starting with the nearest to
-// a date, or with the latest if that is empty.
-func byDistance(versions []version, date string) iter.Seq[version] {
-	distance := func(v version) cdxj.Distance { return cdxj.DistanceOf(date, v.Timestamp, v.exact) }
-	return func(yield func(version) bool) {
-		split := sort.Search(len(versions), func(i int) bool { return date != "" && versions[i].Timestamp > date })
-		for earlier, later := versions[:split], versions[split:]; len(earlier)+len(later) > 0; {
-			lastSecond := sort.Search(len(earlier), func(i int) bool { return earlier[i].Timestamp == earlier[len(earlier)-1].Timestamp })
-			var next []version
-			if len(earlier) == 0 || len(later) > 0 && distance(later[0]).Less(distance(earlier[lastSecond])) {
-				next, later = later[:1], later[1:]
-			} else {
-				earlier, next = earlier[:lastSecond], earlier[lastSecond:]
+func newVersions(all timeline) versions {
+	slices.SortStableFunc(all, func(a, b *file) int { return cmp.Compare(a.Timestamp, b.Timestamp) })
+	v := versions{all: all}
+	for _, f := range all {
+		if f.Status/100 == 3 || f.Status == 0 {
+			v.redirects = append(v.redirects, f)
+		}
+	}
+	v.byPayload = sync.OnceValue(func() map[string]timeline {
+		groups := map[string]timeline{}
+		for _, f := range all {
+			id := f.PayloadID()
+			groups[id] = append(groups[id], f)
+		}
+		return groups
+	})
+	return v
+}
+
+// byDistance returns the versions in the order of [cdxj.Distance] from a URL at a date,
+// which is empty for the latest.
+func (t timeline) byDistance(url, date string) iter.Seq[*file] {
+	distance := func(f *file) cdxj.Distance { return cdxj.DistanceOf(date, f.Timestamp, f.Is(url)) }
+	after := func(t timeline, timestamp string) int {
+		return sort.Search(len(t), func(i int) bool { return t[i].Timestamp > timestamp })
+	}
+	return func(yield func(*file) bool) {
+		earlier, later := t, timeline(nil)
+		if date != "" {
+			split := after(t, date)
+			earlier, later = t[:split], t[split:]
+		}
+		for len(earlier)+len(later) > 0 {
+			// The candidates are the nearest second on either side.
+			var before, beyond timeline
+			if len(earlier) > 0 {
+				last := earlier[len(earlier)-1].Timestamp
+				before = earlier[sort.Search(len(earlier), func(i int) bool { return earlier[i].Timestamp == last }):]
 			}
-			for _, v := range next {
-				if !yield(v) {
+			if len(later) > 0 {
+				beyond = later[:after(later, later[0].Timestamp)]
+			}
+			next, other := before.exactFirst(url), beyond.exactFirst(url)
+			if len(next) == 0 || len(other) > 0 && distance(other[0]).Less(distance(next[0])) {
+				next, later = other, later[len(other):]
+			} else {
+				earlier = earlier[:len(earlier)-len(next)]
+			}
+			for _, f := range next {
+				if !yield(f) {
 					return
 				}
 			}
@@ -72,11 +110,27 @@ func byDistance(versions []version, date string) iter.Seq[version] {
 	}
 }
 
+// exactFirst orders the versions of one second, so that those of this very URL lead.
+func (t timeline) exactFirst(url string) timeline {
+	if len(t) < 2 {
+		return t
+	}
+	var exact, others timeline
+	for _, f := range t {
+		if f.Is(url) {
+			exact = append(exact, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+	return append(exact, others...)
+}
+
 // nearest returns the nearest of the versions that accept, unless nil, takes.
-func nearest(versions []version, date string, accept func(version) bool) (_ file, found bool) {
-	for v := range byDistance(versions, date) {
-		if accept == nil || accept(v) {
-			return v.file, true
+func (t timeline) nearest(url, date string, accept func(*file) bool) (_ file, found bool) {
+	for f := range t.byDistance(url, date) {
+		if accept == nil || accept(f) {
+			return *f, true
 		}
 	}
 	return file{}, false

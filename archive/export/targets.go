@@ -42,8 +42,8 @@ type targets struct {
 	requisites reader.Selection
 	names      *cdxj.File // the plan, by SURT key
 
-	planned      *cache[string, history]
-	archived     *cache[string, history]
+	planned      *cache[historyKey, history]
+	archived     *cache[historyKey, history]
 	details      *cache[detailKey, detail]
 	fingerprints *cache[string, string]
 }
@@ -66,8 +66,8 @@ func newTargets(j *job) *targets {
 	return &targets{
 		reader: j.reader, codec: &j.codec, scratch: j.scratch,
 		requisites:   reader.Selection{AllVersions: true, Exclude: j.Selection.Exclude, Collections: j.Selection.Collections},
-		planned:      newCache[string](cacheSize, history.size),
-		archived:     newCache[string](cacheSize, history.size),
+		planned:      newCache[historyKey](cacheSize, history.size),
+		archived:     newCache[historyKey](cacheSize, history.size),
 		details:      newCache[detailKey](cacheSize, func(d detail) int { return len(d.links) }),
 		fingerprints: newCache[string, string](cacheSize, nil),
 	}
@@ -97,8 +97,9 @@ func (t *targets) indexPlan(ctx context.Context, p plan) error {
 }
 
 func (t *targets) plannedVersions(url string) (history, error) {
-	return t.planned.get(url, func() (history, error) {
-		return newHistory(url, parseLines(t.names.Prefix(reader.KeyOf(url)+" "), func(line []byte) (file, error) {
+	k := historyKeyOf(url)
+	return t.planned.get(k, func() (history, error) {
+		return newHistory(k.page, parseLines(t.names.Prefix(k.key+" "), func(line []byte) (file, error) {
 			fields := bytes.SplitN(line, []byte("\t"), 3)
 			c, err := t.codec.capture(fields[2])
 			return file{c, string(fields[1])}, err
@@ -108,8 +109,9 @@ func (t *targets) plannedVersions(url string) (history, error) {
 
 // archivedVersions returns the captures of a URL that are not known to be errors.
 func (t *targets) archivedVersions(url string) (history, error) {
-	return t.archived.get(url, func() (history, error) {
-		return newHistory(url, func(yield func(file, error) bool) {
+	k := historyKeyOf(url)
+	return t.archived.get(k, func() (history, error) {
+		return newHistory(k.page, func(yield func(file, error) bool) {
 			for c, err := range t.reader.Select(t.requisites, t.reader.Versions(url)) {
 				if (err != nil || record.Successful(c.Status) || c.Status/100 == 3) && !yield(file{Capture: c}, err) {
 					return
@@ -175,7 +177,7 @@ func (t *targets) find(l page.Mention, date string) (target, bool, error) {
 // or else of another page that shares its key. via holds the pages that redirected to it.
 func (t *targets) plannedPage(url, date string, via []string) (file, bool, error) {
 	planned, err := t.plannedVersions(url)
-	if f, found := nearest(planned.page, date, nil); found || err != nil {
+	if f, found := planned.page.all.nearest(url, date, nil); found || err != nil {
 		return f, found, err
 	}
 	archived, err := t.archivedVersions(url)
@@ -183,24 +185,21 @@ func (t *targets) plannedPage(url, date string, via []string) (file, bool, error
 		return file{}, false, err
 	}
 	via = append(via, weburl.Page(url))
-	if f, found, err := t.redirectTarget(archived.page, date, via); found || err != nil {
+	if f, found, err := t.redirectTarget(archived.page.redirects, url, date, via); found || err != nil {
 		return f, found, err
 	}
-	if f, found := nearest(planned.others, date, nil); found {
+	if f, found := planned.others.all.nearest(url, date, nil); found {
 		return f, true, nil
 	}
-	return t.redirectTarget(archived.others, date, via)
+	return t.redirectTarget(archived.others.redirects, url, date, via)
 }
 
-// redirectTarget follows the nearest redirect among versions that leads to a new page.
-func (t *targets) redirectTarget(versions []version, date string, via []string) (file, bool, error) {
+// redirectTarget follows the nearest of a URL's redirects that leads to a new page.
+func (t *targets) redirectTarget(redirects timeline, url, date string, via []string) (file, bool, error) {
 	attempts := 0
-	for v := range byDistance(versions, date) {
+	for v := range redirects.byDistance(url, date) {
 		if attempts == maxAttempts || len(via) > maxRedirects {
 			break
-		}
-		if v.Status/100 != 3 && v.Status != 0 { // the line of a revisit need not have a status
-			continue
 		}
 		attempts++
 		if location := t.detailOf(v.Capture, 0).location; location != "" && !slices.Contains(via, weburl.Page(location)) {
@@ -227,17 +226,17 @@ func (t *targets) requisite(url, date string, seen map[string]bool) (reader.Capt
 		return reader.Capture{}, false, err
 	}
 	// A part of the right file is better than all of another.
-	if c, found, err := t.firstSuccess(url, archived.page, date, seen); found || err != nil {
+	if c, found, err := t.firstSuccess(url, archived.page.all, date, seen); found || err != nil {
 		return c, found, err
 	}
-	return t.firstSuccess(url, archived.others, date, seen)
+	return t.firstSuccess(url, archived.others.all, date, seen)
 }
 
 // firstSuccess tries a URL's versions from the nearest on. It takes a partial one only for want of a whole one.
-func (t *targets) firstSuccess(url string, versions []version, date string, seen map[string]bool) (reader.Capture, bool, error) {
+func (t *targets) firstSuccess(url string, versions timeline, date string, seen map[string]bool) (reader.Capture, bool, error) {
 	var partial reader.Capture
 	attempts := 0
-	for v := range byDistance(versions, date) {
+	for v := range versions.byDistance(url, date) {
 		d := t.detailOf(v.Capture, 0)
 		switch {
 		case record.Successful(d.status) && !d.partial:

@@ -3,7 +3,6 @@ package export
 import (
 	"crypto/sha256"
 	"fmt"
-	"slices"
 
 	"sitewarc/archive/media"
 	"sitewarc/archive/reader"
@@ -14,7 +13,6 @@ import (
 // saw it: a planned one if it would hold the same bytes, or else an extra.
 func (t *targets) fileFor(c reader.Capture, use media.Use, date string) (target, error) {
 	url, payload := weburl.TargetURI(c.URL), c.PayloadID()
-	same := func(v version) bool { return v.PayloadID() == payload }
 	fingerprint, err := t.fingerprint(c, use, date)
 	if err != nil {
 		return target{}, err
@@ -25,8 +23,8 @@ func (t *targets) fileFor(c reader.Capture, use media.Use, date string) (target,
 	}
 	// A planned file is written as its own type says, which its use may overrule.
 	mediaType := t.detailOf(c, use).mediaType
-	suits := func(v version) bool { return same(v) && (use == 0 || t.detailOf(v.Capture, 0).mediaType == mediaType) }
-	if f, found := nearest(planned.page, date, suits); found {
+	suits := func(f *file) bool { return use == 0 || t.detailOf(f.Capture, 0).mediaType == mediaType }
+	if f, found := planned.page.byPayload()[payload].nearest(url, date, suits); found {
 		if own, err := t.fingerprint(c, use, f.Timestamp); own == fingerprint || err != nil {
 			return target{file: f}, err
 		}
@@ -36,9 +34,11 @@ func (t *targets) fileFor(c reader.Capture, use media.Use, date string) (target,
 		return target{}, err
 	}
 	// The first capture of a payload stands for all, whichever page asks.
-	sameFile := func(v version) bool { return same(v) && t.detailOf(v.Capture, use).mediaType == mediaType }
-	if i := slices.IndexFunc(archived.page, sameFile); i >= 0 {
-		c = archived.page[i].Capture
+	for _, f := range archived.page.byPayload()[payload] {
+		if t.detailOf(f.Capture, use).mediaType == mediaType {
+			c = f.Capture
+			break
+		}
 	}
 	if fingerprint == "" {
 		date = c.Timestamp
