@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sitewarc/archive/capture"
+	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
 	"sitewarc/archive/weburl"
 	"sitewarc/resume"
@@ -92,6 +93,7 @@ func (r *Report) Sum(state *resume.DB) error {
 // BeginRun replaces the last run's report with an incomplete one, so that a run
 // that is killed does not pass for a finished one.
 func (s *Site) BeginRun() error {
+	s.fetching = true
 	s.report.Run = Run{StartedAt: time.Now().UTC().Truncate(time.Second)}
 	return s.writeReport()
 }
@@ -112,16 +114,31 @@ func (s *Site) writeReport() error {
 
 // writeManifests writes the report last: it vouches for all the rest.
 func (s *Site) writeManifests() error {
-	if err := writeLines(s, s.URLIndex(), s.urlIndex(), func(line urlLine) any { return line }); err != nil {
+	if err := s.writeCrawlLogs(); err != nil {
 		return err
 	}
-	if err := s.writeCrawlLogs(); err != nil {
+	if s.fetching && s.manifestsAreCurrent() {
+		return s.writeReport()
+	}
+	if err := writeLines(s, s.URLIndex(), s.urlIndex(), func(line urlLine) any { return line }); err != nil {
 		return err
 	}
 	if err := s.report.Sum(s.state); err != nil {
 		return err
 	}
 	return s.writeReport()
+}
+
+// manifestsAreCurrent reports whether the WARCs are as they were when the URL index and
+// the totals were last made. A run that found nothing new then need not read every record.
+func (s *Site) manifestsAreCurrent() bool {
+	warcs, err := s.state.WARCs()
+	var size int64
+	for _, w := range warcs {
+		size += w.Size
+	}
+	totals := s.report.Totals
+	return err == nil && size > 0 && totals.Bytes == size && totals.WARCs == int64(len(warcs)) && disk.Exists(s.URLIndex())
 }
 
 type urlLine struct {

@@ -53,6 +53,7 @@ type Site struct {
 	publishing sync.Mutex
 	tree       treeWriter
 	report     Report
+	fetching   bool          // [Site.BeginRun] has been called
 	committed  chan struct{} // nudges the background work
 	stop       func()        // ends it and waits
 
