@@ -9,12 +9,15 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"sitewarc/archive/layout"
 	"sitewarc/cmd"
+	"sitewarc/fixtures/handmade"
 	"sitewarc/fixtures/sample"
 	"sitewarc/fixtures/standin"
 )
@@ -26,6 +29,9 @@ type servedArchive struct {
 }
 
 func startServe(t *testing.T, path string) servedArchive {
+	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} { // where a copy's search index goes
+		t.Setenv(name, t.TempDir())
+	}
 	announced, stdout := io.Pipe()
 	exited := make(chan int)
 	go func() {
@@ -173,4 +179,112 @@ func TestServeFollowsARun(t *testing.T) {
 	}
 	s.shows("/web/http://b.example/slow", "this is http://b.example/slow")
 	s.shows("/", "of 2 URLs", `b.example</h2><span class="badge good">Complete`)
+}
+
+func mustRun(t *testing.T, args ...string) {
+	t.Helper()
+	if code := cmd.Run(t.Context(), args, cmd.Env{Stdout: io.Discard, Stderr: t.Output()}); code != 0 {
+		t.Fatalf("%q exited with %d", args, code)
+	}
+}
+
+func TestServeListsWhatACrawlCutsAndDoubts(t *testing.T) {
+	goOn := make(chan struct{})
+	live := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/robots.txt":
+			fmt.Fprint(w, "User-agent: *\nDisallow: /private/\n")
+		case "/":
+			fmt.Fprint(w, `<html><a href="/a">a</a> <a href="/b">b</a> <a href="/c">c</a> <a href="/news">news</a>`)
+			for i := range 130 {
+				fmt.Fprintf(w, `<a href="/private/%03d">private</a>`, i)
+			}
+		case "/news":
+			fmt.Fprint(w, `<html>The tide is in. <a href="/slow">More</a>`)
+		case "/slow":
+			select {
+			case <-goOn:
+			case <-r.Context().Done():
+			}
+			fmt.Fprint(w, "<html>At last.")
+		default:
+			fmt.Fprint(w, "<html>There is nothing here for you.")
+		}
+	}))
+	t.Cleanup(live.Close)
+	out := t.TempDir()
+	mustRun(t, "import", handmade.WARC(t, handmade.Record{URL: "http://z.example/"}), "--into", filepath.Join(out, "z.example"))
+	s := startServe(t, out)
+	exited := make(chan int, 1)
+	go func() {
+		exited <- runQuietly(t.Context(), "crawl", live.URL, "--allow-private", "--rate", "1000", "--output", out)
+	}()
+
+	expectLists := func() {
+		t.Helper()
+		s.shows("/problems", "Left out by a rule <b>130</b>", "/private/099", "from=100", "linked from")
+		s.shows("/problems?kind=cut&from=&from=100", "/private/100", "/private/129")
+		s.shows("/problems?kind=cut&q=private/12", "/private/120")
+		s.shows("/problems?kind=doubtful", "Doubtful captures <b>3</b>", live.URL+"/b</a>", "one of 3 URLs")
+	}
+	expectLists()
+	s.shows("/", "Run under way", "Left out by a rule", "Doubtful captures")
+	close(goOn)
+	<-exited
+	expectLists()
+}
+
+func TestServeReadsCopiesAndPackages(t *testing.T) {
+	source := standin.New(sample.Captures()...).Start()
+	defer source.Close()
+	dir := t.TempDir()
+	path := func(name string) string { return filepath.Join(dir, name) }
+	mustRun(t, "dump", "--source", source.URL, "--seed", sample.Seed, "--no-tree", "--output", path("out"))
+	site := filepath.Join(path("out"), "lanternbay.example")
+	mustRun(t, "recompress", site, "--to", "solid", "--output", path("solid"))
+	mustRun(t, "recompress", site, "--to", "solid", "--collections", "content", "--output", path("part"))
+	mustRun(t, "export", site, "--format", "wacz", "--all-versions", "--output", path("site.wacz"))
+
+	for _, name := range []string{"solid", "site.wacz"} {
+		s := startServe(t, path(name))
+		s.shows("/", "<dd>116<", "of 16 URLs")
+		s.shows("/browse?in=example,lanternbay)/", "tides.html", "guide/")
+		s.shows("/timeline?url=lanternbay.example/tides.html", "8 captures", "4 versions")
+		s.shows("/diff?url=lanternbay.example/tides.html", "<mark>2018</mark>")
+		s.shows("/search?q=gale+autumn", "<mark>autumn</mark>")
+		s.shows("/search?q=autumn+gale&for=pattern&all=on", "<mark>autumn gale</mark>")
+		s.shows("/web/2010/"+sample.Seed, "A new guide to the rock pools")
+		s.shows("/problems", "There are none")
+	}
+	s := startServe(t, path("part"))
+	s.shows("/", "Incomplete", "Absent from this copy")
+	s.shows("/problems", "the media collection", "the style collection")
+}
+
+func TestServeShowsNothingThatIsTakenDown(t *testing.T) {
+	const page = "http://a.example/secret"
+	warc := handmade.WARC(t, handmade.Record{URL: "http://a.example/", Body: "tide"}, handmade.Record{URL: page, Body: "tide"})
+	served, other := filepath.Join(t.TempDir(), "a.example"), filepath.Join(t.TempDir(), "a.example")
+	mustRun(t, "import", warc, "--into", served)
+	if err := os.CopyFS(other, os.DirFS(served)); err != nil {
+		t.Fatal(err)
+	}
+	s := startServe(t, served)
+	s.shows("/search?q=tide", "2 results")
+
+	// The list arrives while the WARC still holds the capture, as when a takedown is cut short.
+	mustRun(t, "remove", other, page, "--yes")
+	list, err := os.ReadFile(layout.Dir(other).Removed())
+	if err == nil {
+		err = os.WriteFile(layout.Dir(served).Removed(), list, 0o666)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.shows("/", "of 1 URL<")
+	s.shows("/browse?q=secret", "No URL here contains")
+	s.shows("/timeline?url="+page, "Not in this archive")
+	s.shows("/diff?url="+page, "Not in this archive")
+	s.shows("/search?q=tide", "1 result.")
+	s.shows("/search?q=tide&for=pattern", "1 result.")
 }

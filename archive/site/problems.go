@@ -1,18 +1,16 @@
 package site
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
-	"os"
 
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
-	"sitewarc/archive/weburl"
+	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
 
@@ -53,8 +51,8 @@ var problemLists = map[ProblemKind]struct {
 }{
 	FailedCaptures:    {layout.Dir.Failures, problemsOf(resume.Queries.Failures, endedProblem)},
 	MissingRequisites: {layout.Dir.Missing, problemsOf(resume.Queries.MissingRequisites, missingProblem)},
-	CutURLs:           {layout.Dir.Cut, nil},
-	DoubtfulCaptures:  {layout.Dir.Doubtful, nil},
+	CutURLs:           {layout.Dir.Cut, problemsOf(resume.Queries.Cuts, cutProblem)},
+	DoubtfulCaptures:  {layout.Dir.Doubtful, doubtfulProblems},
 	ShadowedCaptures:  {layout.Dir.Shadowed, problemsOf(resume.Queries.ShadowedRows, endedProblem)},
 	IgnoredRows:       {layout.Dir.Ignored, problemsOf(resume.Queries.IgnoredRows, endedProblem)},
 	ImportLosses:      {layout.Dir.Damage, nil},
@@ -65,18 +63,15 @@ var problemLists = map[ProblemKind]struct {
 // killed, the list comes from the state. A copy has only its logs, and may lack those.
 func ReadProblems(dir layout.Dir, kind ProblemKind, skip int) Problems {
 	list := problemLists[kind]
-	report, _ := ReadReport(dir) // without one, no run is known to have ended
-	if list.query == nil || !report.FinishedAt.IsZero() && !dir.IsBeingWritten() && disk.Exists(list.log(dir)) {
+	if isLogCurrent(dir, kind) {
 		return readProblemLog(list.log(dir), skip)
 	}
 	return func(yield func(Problem, error) bool) {
 		state, err := resume.OpenReadOnly(dir.State())
-		if errors.Is(err, fs.ErrNotExist) {
-			readProblemLog(list.log(dir), skip)(yield)
-			return
-		}
 		if err != nil {
-			yield(Problem{}, err)
+			if !errors.Is(err, fs.ErrNotExist) { // as when a run was killed before it wrote the schema
+				yield(Problem{}, err)
+			}
 			return
 		}
 		defer state.Close()
@@ -90,47 +85,70 @@ func ReadProblems(dir layout.Dir, kind ProblemKind, skip int) Problems {
 	}
 }
 
+func isLogCurrent(dir layout.Dir, kind ProblemKind) bool {
+	list := problemLists[kind]
+	report, _ := ReadReport(dir) // without one, no run is known to have ended
+	return list.query == nil || !disk.Exists(dir.State()) ||
+		!report.FinishedAt.IsZero() && !dir.IsBeingWritten() && disk.Exists(list.log(dir))
+}
+
 // CountProblems returns the length of each of a site's lists.
-func CountProblems(dir layout.Dir) (map[ProblemKind]int64, error) {
-	counts := map[ProblemKind]int64{}
-	for kind := range problemLists {
-		for _, err := range ReadProblems(dir, kind, 0) {
-			if err != nil {
-				return nil, err
-			}
-			counts[kind]++
+func CountProblems(dir layout.Dir) (counts map[ProblemKind]int64, err error) {
+	counts = map[ProblemKind]int64{}
+	for kind, list := range problemLists {
+		if isLogCurrent(dir, kind) {
+			counts[kind], err = length(logLines(list.log(dir))) // which spares parsing them
+		} else {
+			counts[kind], err = length(ReadProblems(dir, kind, 0))
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return counts, nil
 }
 
-func readProblemLog(path string, skip int) Problems {
-	return func(yield func(Problem, error) bool) {
-		log, err := os.Open(path)
+func length[T any](values iter.Seq2[T, error]) (n int64, err error) {
+	for _, err := range values {
+		if err != nil {
+			return 0, err
+		}
+		n++
+	}
+	return n, nil
+}
+
+// logLines streams a log's lines, each valid until the next. A missing log has none.
+func logLines(path string) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		log, err := cdxj.OpenShared(path)
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
-				yield(Problem{}, err)
+				yield(nil, err)
 			}
 			return
 		}
 		defer log.Close()
-		lines := bufio.NewScanner(log)
-		lines.Buffer(nil, 16*weburl.MaxSize) // two URLs and a reason, with JSON's escapes
-		for number := 1; lines.Scan(); number++ {
-			if number <= skip {
+		cdxj.Read(log)(yield)
+	}
+}
+
+func readProblemLog(path string, skip int) Problems {
+	return func(yield func(Problem, error) bool) {
+		number := 0
+		for line, err := range logLines(path) {
+			number++
+			if err == nil && number <= skip {
 				continue
 			}
 			var p Problem
-			if err := json.Unmarshal(lines.Bytes(), &p); err != nil {
-				p = Problem{File: path, Reason: fmt.Sprintf("line %d cannot be read: %v", number, err)}
+			if err == nil && json.Unmarshal(line, &p) != nil {
+				p = Problem{File: path, Reason: fmt.Sprintf("line %d cannot be read", number)}
 			}
 			p.Reason = cmp.Or(p.Reason, p.Rule)
-			if !yield(p, nil) {
+			if !yield(p, err) {
 				return
 			}
-		}
-		if err := lines.Err(); err != nil {
-			yield(Problem{}, fmt.Errorf("%s: %w", path, err))
 		}
 	}
 }
@@ -153,4 +171,18 @@ func endedProblem(e resume.Ended) Problem {
 
 func missingProblem(e resume.Ended) Problem {
 	return Problem{URL: e.URL, Referrer: e.Referrer, Reason: e.Reason}
+}
+
+func cutProblem(c resume.CutItem) Problem {
+	return Problem{URL: c.URL, Referrer: c.Referrer, Reason: c.Rule, Rule: c.Rule}
+}
+
+func doubtfulProblems(q resume.Queries) Problems {
+	if exists, err := q.HasTable("replies"); !exists && err == nil { // an earlier release wrote the state
+		return func(func(Problem, error) bool) {}
+	}
+	return problemsOf(resume.Queries.DoubtfulReplies, func(r resume.StoredReply) Problem {
+		line, _ := doubtfulLine(r).(DoubtfulLine)
+		return Problem{URL: line.URL, Timestamp: line.Timestamp, Referrer: line.Referrer, Reason: line.Reason}
+	})(q)
 }

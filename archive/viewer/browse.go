@@ -172,6 +172,9 @@ func (l *listing) place(c reader.Capture) (*row, crumb) {
 	if l.filter != "" && !weburl.Contains(c.URL, l.filter) {
 		return nil, crumb{}
 	}
+	if l.probedHasMore && l.probed.isOwnPage(c) { // a forum may have millions, such as /forum/?topic=1
+		return nil, crumb{}
+	}
 	name, sub := l.folder.locate(c.URL)
 	if l.filter == "" && sub.Folder != "" {
 		if strings.HasPrefix(c.Key, string(sub.Folder)) {

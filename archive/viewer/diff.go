@@ -3,7 +3,6 @@ package viewer
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"io"
 	"regexp"
 	"strings"
@@ -113,15 +112,14 @@ func findCapture(r *reader.Reader, url, when string) (reader.Capture, error) {
 	if err != nil {
 		return reader.Capture{}, badRequest(err.Error())
 	}
-	page := reader.PageOf(url)
-	// Nearest prefers any other capture to a redirect within the page, even one of this very second.
-	c, err := r.Nearest(url, timestamp, func(c reader.Capture) bool {
-		return c.Timestamp == timestamp && c.Page() == page && (spelling == "" || c.URL == spelling)
-	})
-	if errors.Is(err, reader.ErrNoCapture) {
-		return r.Nearest(url, timestamp, func(c reader.Capture) bool { return c.Page() == page })
+	if spelling != "" { // Nearest would prefer any other capture to a redirect within the page
+		for c, err := range r.Keys(reader.KeyOf(url)+" "+timestamp, "") {
+			if err != nil || c.URL == spelling {
+				return c, err
+			}
+		}
 	}
-	return c, err
+	return r.Nearest(url, timestamp, nil)
 }
 
 func (s *side) readText(resp *reader.Response, source bool) error {

@@ -66,7 +66,7 @@ func (f folder) captures(r *reader.Reader, start string) reader.Captures {
 					yield(c, err)
 					return
 				}
-				if isWeb(c) && (prefix == string(f) || endsInSlash(c.URL)) && !yield(c, nil) {
+				if isWeb(c) && (prefix == string(f) || f.isOwnPage(c)) && !yield(c, nil) {
 					return
 				}
 			}
@@ -74,9 +74,11 @@ func (f folder) captures(r *reader.Reader, start string) reader.Captures {
 	}
 }
 
-func endsInSlash(url string) bool {
-	u, _ := weburl.Split(url)
-	return strings.HasSuffix(u.Path, "/")
+// isOwnPage reports whether c's URL is f itself, with any query. f is not a host.
+func (f folder) isOwnPage(c reader.Capture) bool {
+	key, _, _ := strings.Cut(c.Key, "?")
+	u, _ := weburl.Split(c.URL)
+	return key == strings.TrimSuffix(string(f), "/") && strings.HasSuffix(u.Path, "/")
 }
 
 // isWeb leaves out the logs and DNS answers that crawlers store.

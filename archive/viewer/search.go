@@ -36,6 +36,7 @@ type searchPage struct {
 	Err      error
 	Indexing *fulltext.Progress // set, in place of hits, while the index is being built
 	Hits     []result
+	Unranked bool // so many pages match that only their titles decided the order
 
 	Results, Unreadable, Cut int
 	Pager                    pager
@@ -122,7 +123,7 @@ func (s *Server) searchWords(q request, p *searchPage) error {
 		next = strconv.Itoa(int(offset) + resultsPerPage)
 	}
 	p.Indexing, p.Results, p.Unreadable, p.Cut = answer.Indexing, len(p.Hits), answer.Unreadable, answer.Cut
-	p.Pager = q.pager("/search", next)
+	p.Unranked, p.Pager = answer.Unranked, q.pager("/search", next)
 	return err
 }
 
