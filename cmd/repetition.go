@@ -20,7 +20,7 @@ type repetition struct {
 	flags []givenFlag
 	err   error // why it cannot be run
 
-	complete bool // it has been run, and left nothing to do
+	outcome site.Run // set once it has been run
 }
 
 // newRepetition counts in takers each added flag that the command takes.

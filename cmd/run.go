@@ -121,7 +121,7 @@ func (r *runner) conclude(dir string, isNew bool, group *seedGroup, report site.
 	r.stored = r.stored || report.Totals.Captures > 0
 	r.someFailed = r.someFailed || report.Failed > 0
 	if r.repeating != nil {
-		r.repeating.complete = report.Complete
+		r.repeating.outcome = report.Run
 	}
 	found := report.Discovered + report.Downloaded + report.Revisits + report.Ignored + report.Skipped
 	nothingFound := report.Complete && found == 0 && len(group.filters) > 0

@@ -11,6 +11,7 @@ import (
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/site"
+	"sitewarc/fetch/crawl"
 )
 
 type updateCmd struct {
@@ -132,7 +133,7 @@ func (a *app) updateSite(ctx context.Context, dir string, plan []repetition) (er
 		return nil
 	}
 	captures, revisits, _ := site.CountCaptures(layout.Dir(dir)) // the run reports a state that cannot be read
-	complete := true
+	n := news{Site: dir, Complete: true}
 	for _, r := range plan {
 		err := r.err
 		if err == nil && ctx.Err() == nil {
@@ -144,10 +145,13 @@ func (a *app) updateSite(ctx context.Context, dir string, plan []repetition) (er
 		if err != nil {
 			errs = append(errs, err)
 		}
-		complete = complete && err == nil && r.complete
+		n.Complete = n.Complete && err == nil && r.outcome.Complete
+		if r.outcome.Changes != nil {
+			n.Changes = r.outcome.Changes // each crawl's counts are of the whole site
+		}
 	}
 	capturesAfter, revisitsAfter, _ := site.CountCaptures(layout.Dir(dir))
-	n := news{dir, max(capturesAfter-captures, 0), max(revisitsAfter-revisits, 0), complete}
+	n.Captures, n.Revisits = max(capturesAfter-captures, 0), max(revisitsAfter-revisits, 0)
 	a.summary("updated", n, n.String())
 	return errs
 }
@@ -158,6 +162,8 @@ type news struct {
 	Captures int64  `json:"new_captures"` // revisits included
 	Revisits int64  `json:"new_revisits"`
 	Complete bool   `json:"complete"`
+	// Changes counts the pages that a refreshed crawl found new, changed, shrunk or gone.
+	Changes map[string]int `json:"changes,omitempty"`
 }
 
 func (n news) String() string {
@@ -165,9 +171,13 @@ func (n news) String() string {
 	if n.Revisits > 0 {
 		text += fmt.Sprintf(" (%s with content that was stored already)", humanize.Comma(n.Revisits))
 	}
+	if c := n.Changes; c != nil {
+		text += fmt.Sprintf("; %s, %s changed, %s gone", count(c[crawl.ChangeNew], "new page"),
+			comma(c[crawl.ChangeChanged]+c[crawl.ChangeShrunk]), comma(c[crawl.ChangeGone]))
+	}
 	switch {
 	case !n.Complete:
-		return text + ", but the update is not complete"
+		return text + "; the update is not complete"
 	case n.Captures == 0:
 		return n.Site + ": nothing new"
 	}
@@ -179,7 +189,7 @@ func (a *app) repeat(ctx context.Context, r *repetition) error {
 		Site    string `json:"site"`
 		Command string `json:"command"`
 	}{r.dir, typed(r.Command)}, r.dir+": "+typed(r.Command))
-	if r.Inferred && r.Args[0] != "dump" {
+	if r.Inferred && r.Args[0] == "crawl" {
 		a.notice(r.dir + " was made by a release that kept no note of a login; if there was one, add --cookies or --header")
 	}
 	parsed, err := newParser(&cli{}, a.Env, func(int) {}).Parse(r.words())
