@@ -141,13 +141,6 @@ func Unescape(s string) string {
 	return string(out)
 }
 
-// PageOf returns what tells apart the pages that share a SURT key: the path and
-// query, as spelled. A site that moves to https or to "www" keeps its pages.
-func PageOf(url string) string {
-	u, _ := Split(TargetURI(WithScheme(url)))
-	return u.Path + u.Query
-}
-
 // WithScheme completes a URL as a user types it.
 func WithScheme(url string) string {
 	if scheme, _, found := strings.Cut(url, "://"); found && !strings.ContainsAny(scheme, "/?#") {
