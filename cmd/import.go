@@ -4,22 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
 	"sitewarc/archive/container"
+	"sitewarc/archive/export"
 	"sitewarc/archive/importer"
 	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/site"
 	"sitewarc/cdxj"
 )
 
 type importCmd struct {
-	Sources []string  `arg:"" name:"source" help:"WARC or ARC files of any tool, folders of them, or sites. With --as, plain files and folders."`
-	Into    string    `required:"" placeholder:"SITE" help:"Site directory to add to; it is made if need be."`
-	As      string    `placeholder:"URL" help:"Take the sources as plain files, whose folder is at this URL."`
-	Date    period    `placeholder:"DATE" help:"With --as, the date that the files get (default: now)."`
-	Site    siteFlags `embed:""`
+	Sources []string       `arg:"" name:"source" help:"WARC, ARC or WACZ files of any tool, folders of them, or sites. With --as, plain files and folders."`
+	Into    string         `required:"" placeholder:"SITE" help:"Site directory to add to; it is made if need be."`
+	As      string         `placeholder:"URL" help:"Take the sources as plain files, whose folder is at this URL."`
+	Date    period         `placeholder:"DATE" help:"With --as, the date that the files get (default: now)."`
+	Site    siteFlags      `embed:""`
+	Select  selectionFlags `embed:"" group:"Which captures (default: all):"`
 }
 
 func (*importCmd) Help() string {
@@ -51,14 +55,20 @@ func (c *importCmd) Run(ctx context.Context, a *app) error {
 }
 
 func (c *importCmd) run(ctx context.Context, opts site.Options, observer importer.Observer) (_ importer.Summary, err error) {
+	selection, err := c.selection(observer)
+	if err != nil {
+		return importer.Summary{}, err
+	}
 	plain := importer.Plain{Paths: c.Sources, URL: c.As}
 	switch {
+	case c.As != "" && selection != nil:
+		return importer.Summary{}, errors.New("--as takes every file that is named, so it goes with no flag that chooses captures")
 	case c.Into == "":
 		return importer.Summary{}, errors.New("name the site directory with --into SITE")
 	case c.As == "" && c.Date.first != "":
 		return importer.Summary{}, errors.New("--date goes with --as; the records of a WARC keep their own dates")
 	case c.As == "":
-		summary, err := importer.WARCs(ctx, c.Sources, c.Into, opts, observer)
+		summary, err := importer.WARCs(ctx, c.Sources, selection, c.Into, opts, observer)
 		if errors.Is(err, layout.ErrNoInputs) {
 			err = fmt.Errorf("%w; for plain files, give their address with --as URL", err)
 		} else if errors.Is(err, container.ErrNotArchive) {
@@ -71,6 +81,22 @@ func (c *importCmd) run(ctx context.Context, opts site.Options, observer importe
 		}
 	}
 	return importer.Files(ctx, plain, c.Into, opts, observer)
+}
+
+// selection returns nil if no flag chooses captures.
+func (c *importCmd) selection(observer importer.Observer) (*importer.Selection, error) {
+	captures, err := c.Select.selection(true)
+	if err != nil || reflect.DeepEqual(captures, reader.Selection{AllVersions: true}) {
+		return nil, err
+	}
+	writeWhole := func(ctx context.Context, r *reader.Reader, captures reader.Selection, path string) error {
+		_, err := export.Export(ctx, r, export.Options{
+			Format: export.WARC, Output: path, Selection: captures, Software: software,
+			Failed: func(c reader.Capture, err error) { observer.Failed(c.Path, err) }, // the import counts the damage
+		})
+		return err
+	}
+	return &importer.Selection{Selection: captures, WriteWhole: writeWhole}, nil
 }
 
 func importLines(s importer.Summary) []string {

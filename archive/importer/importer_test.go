@@ -34,7 +34,7 @@ func (n *notices) Failed(_ string, err error) { n.Notice(err.Error()) }
 
 func run(t *testing.T, dir string, sources ...string) (importer.Summary, notices) {
 	var told notices
-	return must(importer.WARCs(t.Context(), sources, dir, site.Options{}, &told)), told
+	return must(importer.WARCs(t.Context(), sources, nil, dir, site.Options{}, &told)), told
 }
 
 // stream returns a collection's records, uncompressed.
@@ -119,7 +119,7 @@ func TestARevisitGoesWhereItsOriginalIs(t *testing.T) {
 func TestAnOrphanGetsItsBodyOnceItsOriginalComes(t *testing.T) {
 	original, revisit := handmade.Record{URL: "http://a.test/", Body: "<p>"}, handmade.Record{URL: "http://a.test/", Year: 2001, Body: "<p>", Revisit: true}
 	dir, tree := t.TempDir(), true
-	must(importer.WARCs(t.Context(), []string{handmade.WARC(t, revisit)}, dir, site.Options{Tree: &tree}, &notices{}))
+	must(importer.WARCs(t.Context(), []string{handmade.WARC(t, revisit)}, nil, dir, site.Options{Tree: &tree}, &notices{}))
 	run(t, dir, handmade.WARC(t, original))
 	if bodies := must(filepath.Glob(dir + "/captures/*/*.body")); len(bodies) != 2 || string(must(os.ReadFile(bodies[1]))) != original.Body {
 		t.Errorf("the tree has %v", bodies)
@@ -132,7 +132,7 @@ func TestARevisitMayNameAnEarlierRevisit(t *testing.T) {
 	}
 	dir, tree := t.TempDir(), true
 	warc := handmade.File(t, response("a", "http://a.test/a", "text/html", "<p>"), revisit("b", "a", "2001"), revisit("c", "b", "2002"))
-	must(importer.WARCs(t.Context(), []string{warc}, dir, site.Options{Tree: &tree}, &notices{}))
+	must(importer.WARCs(t.Context(), []string{warc}, nil, dir, site.Options{Tree: &tree}, &notices{}))
 	if bodies := must(filepath.Glob(dir + "/captures/*/*.body")); len(bodies) != 3 {
 		t.Errorf("the tree has %v", bodies)
 	}

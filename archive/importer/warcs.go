@@ -24,8 +24,8 @@ import (
 var ErrWrapped = errors.New("not a WARC or ARC file; unpack it first")
 
 // WARCs imports the WARC and ARC files that sources lead to into the site at dir.
-// Of a damaged file it takes every intact record.
-func WARCs(ctx context.Context, sources []string, dir string, opts site.Options, observer Observer) (Summary, error) {
+// Of a damaged file it takes every intact record. A nil selection takes everything.
+func WARCs(ctx context.Context, sources []string, selection *Selection, dir string, opts site.Options, observer Observer) (Summary, error) {
 	inputs, err := layout.FindInputs(sources...)
 	if err != nil {
 		return Summary{}, err
@@ -49,6 +49,13 @@ func WARCs(ctx context.Context, sources []string, dir string, opts site.Options,
 	if err != nil {
 		return Summary{}, err
 	}
+	var only *chosen
+	if selection != nil {
+		if only, err = selection.choose(ctx, inputs); err != nil {
+			return Summary{}, err
+		}
+		defer only.reader.Close()
+	}
 	return into(ctx, dir, opts, observer, func(im *importer) error {
 		for _, unreadable := range inputs.Unreadable {
 			if err := im.loseFile(unreadable.Path, 0, unreadable.Err); err != nil {
@@ -63,7 +70,10 @@ func WARCs(ctx context.Context, sources []string, dir string, opts site.Options,
 				return err
 			}
 		}
-		return im.takeAll(ctx, paths, starts)
+		if err := im.takeAll(ctx, paths, starts, only); err != nil {
+			return err
+		}
+		return im.takeWithoutOriginals(ctx, only)
 	})
 }
 
@@ -99,7 +109,7 @@ func measure(paths, named []string) ([]int64, error) {
 
 // takeAll reads each source once. A group whose collection depends on other records
 // waits in a temporary file until the state has those, whichever source they are in.
-func (im *importer) takeAll(ctx context.Context, paths []string, starts []int64) error {
+func (im *importer) takeAll(ctx context.Context, paths []string, starts []int64, only *chosen) error {
 	revisits, err := newWaitingFile(im.site.Temp())
 	if err != nil {
 		return err
@@ -112,6 +122,8 @@ func (im *importer) takeAll(ctx context.Context, paths []string, starts []int64)
 	defer withoutCapture.file.Close()
 	sort := func(g group) error {
 		switch capture := g.capture(); {
+		case !only.takes(g):
+			return nil
 		case capture == nil && g[0].Type != "warcinfo":
 			return withoutCapture.put(g)
 		case capture != nil && capture.Type == "revisit":

@@ -22,13 +22,14 @@ type Selection struct {
 	Include     []*regexp.Regexp    // if any, the URL must match one; see [weburl.MatchAny]
 	Exclude     []*regexp.Regexp    // and none of these
 	Collections []layout.Collection // if any, the only ones
+	Only        func(Capture) bool  // unless nil, a further condition
 }
 
 // Admits reports whether c passes the selection's dates and URL patterns. Only
 // a web URL can, which leaves out the logs and DNS answers that crawlers store.
 func (s Selection) Admits(c Capture) bool {
 	u, _ := weburl.Split(c.URL)
-	return (u.IsHTTP() || u.Scheme == "ftp") &&
+	return (u.IsHTTP() || u.Scheme == "ftp") && (s.Only == nil || s.Only(c)) &&
 		c.Timestamp >= s.From && (s.To == "" || c.Timestamp <= s.To) && (s.At == "" || c.Timestamp <= s.At) &&
 		(len(s.Include) == 0 || weburl.MatchAny(s.Include, c.URL)) && !weburl.MatchAny(s.Exclude, c.URL)
 }

@@ -44,7 +44,7 @@ func (f findings) Found(finding verify.Finding) { f.Errorf("verify: %+v", findin
 func siteOf(t *testing.T, files ...string) string {
 	dir, tree := t.TempDir(), true
 	for _, file := range files {
-		must(importer.WARCs(t.Context(), []string{file}, dir, site.Options{Tree: &tree}, strict{t}))
+		must(importer.WARCs(t.Context(), []string{file}, nil, dir, site.Options{Tree: &tree}, strict{t}))
 	}
 	return dir
 }
