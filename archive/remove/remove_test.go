@@ -53,7 +53,7 @@ func siteOf(t *testing.T, files ...string) string {
 func run(t *testing.T, dir string, req remove.Request) (summary remove.Summary, left string) {
 	req.Confirmed = true
 	summary = must(remove.Run(t.Context(), dir, req, site.Options{}, strict{t}))
-	must(verify.Run(t.Context(), []string{dir}, findings{strict{t}}))
+	must(verify.Run(t.Context(), []string{dir}, verify.Options{}, findings{strict{t}}))
 	for _, path := range must(filepath.Glob(dir + "/collections/*/archive/*")) {
 		left += string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(path))))))))
 	}
