@@ -135,6 +135,7 @@ func (r *reply) readPage(body io.Reader, contentType string, t task, rules Rules
 	}
 	if r.isHTML = p.Format == media.HTML; r.isHTML {
 		r.software, r.text, r.isShell = rules.markedInPage(p.Source), p.Text, isShell(p)
+		r.links = append(r.links, generatorFiles(p, t.url.String())...)
 		r.challenge = cmp.Or(r.challenge, challengeInPage(p.Source, p.Text))
 		r.modules = resourceloader.ModulesOf(p.Source[:min(len(p.Source), resourceloader.HeadSize)])
 	}
