@@ -192,6 +192,12 @@ func (q Queries) Holders(digest, respelled string) iter.Seq2[Record, error] {
 	return all[Record](q, selectRecords+`WHERE serial > 0 AND digest IN (?, ?) AND type IN ('response', 'resource')`, digest, respelled)
 }
 
+// HoldersOf is [Queries.Holders] for one URL, newest first.
+func (q Queries) HoldersOf(u URL, digest, respelled string) iter.Seq2[Record, error] {
+	return all[Record](q, selectRecords+`WHERE serial > 0 AND digest IN (?, ?) AND type IN ('response', 'resource')
+		AND surt = ? AND +url_key = ? ORDER BY +timestamp DESC, r.id DESC`, digest, respelled, u.SURT, u.Key)
+}
+
 // HoldersAt streams a URL's captures in one second that hold their payload themselves.
 func (q Queries) HoldersAt(u URL, timestamp string) iter.Seq2[Record, error] {
 	return all[Record](q, selectRecords+`WHERE serial > 0 AND surt = ? AND url_key = ? AND timestamp = ? AND +type <> 'revisit'`, u.SURT, u.Key, timestamp)

@@ -41,6 +41,7 @@ type Reader struct {
 	imported  sync.Map                        // whether each WARC is, by path
 
 	byDigest, byID sideIndex
+	holders        holdersCache
 	sessions       sessionIndex
 	segments       segmentJoiner
 	requests       sync.Map // requestOffsets, by path

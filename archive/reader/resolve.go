@@ -14,6 +14,9 @@ type Index interface {
 	// AtURL returns the captures of a URL in one second, or in all if timestamp is
 	// empty. It may add those of URLs with the same key.
 	AtURL(revisit Capture, url, timestamp string) Captures
+	// Holders returns the captures of a URL that hold a payload themselves. It may add
+	// those of URLs with the same key.
+	Holders(revisit Capture, url, payloadKey string) Captures
 	// WithPayload returns at least one capture that holds the payload, if any does.
 	WithPayload(revisit Capture, payloadKey string) Captures
 	// WithID returns the capture with a WARC-Record-ID, if there is one.
@@ -49,7 +52,7 @@ func (r resolver) resolve(c Capture, ref Reference) (Capture, error) {
 		searches = append(searches, stated)
 	}
 	if ref.Payload != "" {
-		searches = append(searches, r.index.AtURL(c, ref.URL, ""), r.index.WithPayload(c, ref.Payload))
+		searches = append(searches, r.index.Holders(c, ref.URL, ref.Payload), r.index.WithPayload(c, ref.Payload))
 	} else if original, found, err := r.named(ref, stated); found || err != nil {
 		return original, err
 	}

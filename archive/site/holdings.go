@@ -69,6 +69,10 @@ func (x stateIndex) AtURL(_ reader.Capture, url, timestamp string) reader.Captur
 	return x.captures(x.site.state.HoldersAt(KeysOf(url), timestamp))
 }
 
+func (x stateIndex) Holders(revisit reader.Capture, url, payloadKey string) reader.Captures {
+	return x.captures(x.site.state.HoldersOf(KeysOf(url), revisit.Digest, payloadKey))
+}
+
 // WithPayload also tries the digest as the revisit spells it, since the state keeps each record's own spelling.
 func (x stateIndex) WithPayload(revisit reader.Capture, payloadKey string) reader.Captures {
 	return x.captures(x.site.state.Holders(revisit.Digest, payloadKey))
