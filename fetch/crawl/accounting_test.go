@@ -75,13 +75,16 @@ func TestARefreshListsItsChanges(t *testing.T) {
 func TestLinksToPostsAreNotDoubtful(t *testing.T) {
 	board := pages{"/thread": ""}
 	for post := range 5 {
-		board["/"] += links(fmt.Sprint("/posts/", post))
+		board["/"] += links(fmt.Sprint("/posts/", post), fmt.Sprint("/view?p=", post))
 		board[fmt.Sprint("/posts/", post)] = fmt.Sprint("-> /thread#post-", post)
 	}
-	inWorld(t, board, func(w *world) {
+	inWorld(t, except(board, "/view", func(w http.ResponseWriter, _ *http.Request) {
+		html(w, `<link rel=canonical href="/view?t=1">A topic`)
+	}), func(w *world) {
 		w.run(0, crawl)
-		if w.expectLogged("doubtful", "", 0); len(w.requests("/posts/")) != 5 {
-			w.Errorf("the posts took %d requests", len(w.requests("/posts/")))
+		w.expectLogged("doubtful", "", 0)
+		if n := len(w.requests("/posts/")) + len(w.requests("/view?p")); n != 10 {
+			w.Errorf("the posts took %d requests", n)
 		}
 	})
 }

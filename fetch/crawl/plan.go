@@ -24,6 +24,9 @@ type plan struct {
 	Origin string `json:"origin"` // the seed's, as its items spell it
 	Rules  string `json:"rules"`  // the settings that decide what is wanted
 	Depths bool   `json:"depths"` // items know how deep they are
+	// Software says that items know the software of the pages that link to them. An older
+	// queue is made anew from the stored pages, so that the rules apply to all of it.
+	Software bool `json:"software"`
 
 	// The last refresh. It holds until the next, so that a retry of its failures is a request.
 	Refresh    Refresh `json:"refresh"`
@@ -48,7 +51,7 @@ func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 	}
 	queued += int(held)
 	c.plan = plan{Origin: c.seed.Origin(), Rules: c.settings(), Depths: c.opts.Depth != nil, Refresh: old.Refresh, Since: old.Since}
-	c.plan.loggedIn = c.opts.Session.LoggedIn()
+	c.plan.Software, c.plan.loggedIn = true, c.opts.Session.LoggedIn()
 	again := c.plan.Rules != old.Rules
 	switch asked := c.opts.Refresh; {
 	case old.Refreshing && queued > 0 && (asked == nil || *asked == old.Refresh):
@@ -75,7 +78,7 @@ func (c *Crawl) Prepare(tx *resume.Tx, listing *resume.Listing) error {
 		}
 	}
 	switch {
-	case c.plan.Depths && !old.Depths, c.plan.Origin != old.Origin:
+	case c.plan.Depths && !old.Depths, !old.Software, c.plan.Origin != old.Origin:
 		err = tx.Restart(listing)
 	case again:
 		err = errors.Join(tx.ForgetCuts(listing.ID), tx.Requeue(listing.ID)) // the pages list the cuts anew

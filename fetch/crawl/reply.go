@@ -136,10 +136,22 @@ func (r *reply) readPage(body io.Reader, contentType string, t task, rules Rules
 	if r.isHTML = p.Format == media.HTML; r.isHTML {
 		r.software, r.text, r.isShell = rules.markedInPage(p.Source), p.Text, isShell(p)
 		r.links = append(r.links, generatorFiles(p, t.url.String())...)
+		r.isPermalink = isOtherQueryFor(t.url, p.Canonical)
 		r.challenge = cmp.Or(r.challenge, challengeInPage(p.Source, p.Text))
 		r.modules = resourceloader.ModulesOf(p.Source[:min(len(p.Source), resourceloader.HeadSize)])
 	}
 	return p.Cut
+}
+
+// isOtherQueryFor reports whether u is its canonical URL with another query, as
+// viewtopic.php?p=9 is for viewtopic.php?t=1. A notice would name the home page, or itself.
+func isOtherQueryFor(u weburl.URL, canonical string) bool {
+	if canonical == "" {
+		return false
+	}
+	resolved, _ := weburl.Resolve(u.String(), canonical)
+	other := split(resolved)
+	return other.Path == u.Path && other.Query != "" && other.Query != u.Query
 }
 
 // readStartupScript links to the scripts that a MediaWiki page's modules come in.
