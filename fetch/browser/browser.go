@@ -32,6 +32,7 @@ const (
 	maxTabs = 2
 	// startTimeout is how long the browser may take to start, or to open a tab.
 	startTimeout = time.Minute
+	closeTimeout = 5 * time.Second
 )
 
 // ErrUnavailable is the cause when no browser is found, or it does not start.
@@ -102,9 +103,15 @@ func New(opts Options) *Browser {
 func (b *Browser) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.process != nil {
-		b.process.stop()
+	if b.process == nil {
+		return
 	}
+	// A browser that is killed leaves a folder among the temporary files, so it is asked first.
+	asking, cancel := context.WithTimeout(b.process.ctx, closeTimeout)
+	defer cancel()
+	_ = chromedp.Cancel(asking) // it is killed in any case
+	b.process.stop()
+	b.process = nil
 }
 
 // Open loads a URL, waits for its requests to end, scrolls to its end, and reads its links.
@@ -188,7 +195,8 @@ func gist(output string) string {
 	lines := strings.Split(strings.TrimSpace(output), "\n")
 	for _, line := range lines {
 		if _, message, logged := strings.Cut(line, "] "); logged && strings.Contains(line, "sandbox") {
-			return message
+			sentence, _, _ := strings.Cut(message, ". ")
+			return sentence
 		}
 	}
 	return lines[len(lines)-1]
