@@ -115,6 +115,7 @@ func (x *exchange) sendPayload(resp *reader.Response, body io.Reader) error {
 	x.nameDownload(resp)
 	contentType := resp.ContentType()
 	x.confine(isPDF(contentType)) // browsers will not show one in a sandbox
+
 	h["Content-Type"] = nil // or net/http would guess one
 	if contentType != "" && httpguts.ValidHeaderFieldValue(contentType) {
 		h.Set("Content-Type", contentType)

@@ -21,8 +21,9 @@ var (
 
 // shimFolder is the one folder of a replay origin that is not the archived site's.
 const (
-	shimFolder = "/.sitewarc/"
-	shimPath   = shimFolder + "shim.js"
+	shimFolder     = "/.sitewarc/"
+	shimPath       = shimFolder + "shim.js"
+	workerShimPath = shimFolder + "worker.js"
 )
 
 // shim returns a script that runs the given parts for this origin.
@@ -33,16 +34,16 @@ func (x *exchange) shim(parts ...string) string {
 	return fmt.Sprintf("(settings => {\n%s})(%s);\n", strings.Join(parts, ""), settings)
 }
 
-// serveShimFolder serves a page's shim, and redirects the shim's imports of
+// serveShimFolder serves the shims, and redirects the shim's imports of
 // /.sitewarc/https/host/path, since an import map cannot compute an origin.
 func (x *exchange) serveShimFolder() {
 	x.confineScripted()
 	scheme, rest, _ := strings.Cut(strings.TrimPrefix(pathAndQuery(x.r.URL), shimFolder), "/")
 	switch {
 	case x.r.URL.Path == shimPath:
-		x.w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
-		x.w.Header().Set("Cache-Control", "private, max-age=86400") // the next server has other origins
-		_, _ = io.WriteString(x.w, x.shim(sharedShim, documentShim, windowShim))
+		x.sendShim(sharedShim, documentShim, windowShim)
+	case x.r.URL.Path == workerShimPath:
+		x.sendShim(sharedShim)
 	case scheme == "http" || scheme == "https":
 		url := scheme + "://" + rest
 		if _, archived, ok := x.keys.archivedURL(url); ok {
@@ -53,4 +54,10 @@ func (x *exchange) serveShimFolder() {
 	default:
 		http.NotFound(x.w, x.r)
 	}
+}
+
+func (x *exchange) sendShim(parts ...string) {
+	x.w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
+	x.w.Header().Set("Cache-Control", "private, max-age=86400") // the next server has other origins
+	_, _ = io.WriteString(x.w, x.shim(parts...))
 }

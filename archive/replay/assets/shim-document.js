@@ -105,6 +105,26 @@ new MutationObserver(records => {
   }
 }).observe(document, { subtree: true, childList: true, characterData: true, attributeFilter: [...attributeMaps.keys()] });
 
+// The server puts the shim before a worker's script. One that is made of a Blob, as
+// libraries do to load a worker from another host, must get it here.
+const blobs = new Map();
+const createObjectURL = URL.createObjectURL;
+URL.createObjectURL = blob => {
+  const url = createObjectURL(blob);
+  blobs.set(url, blob);
+  return url;
+};
+mapArguments(URL, "revokeObjectURL", nth(0, url => {
+  blobs.delete(url);
+  return url;
+}));
+mapArguments(window, "Worker", values => {
+  const blob = values[1]?.type !== "module" && blobs.get(values[0]);
+  if (!blob) return values;
+  const start = `importScripts("${own.origin}/.sitewarc/worker.js");`;
+  return values.with(0, createObjectURL(new Blob([start, blob], { type: "text/javascript" })));
+});
+
 // The page is in another site's frame, where browsers keep only partitioned cookies,
 // and the domain that a script names is not the one that it runs at.
 mapSetter(Document, "cookie", cookie =>
