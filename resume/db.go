@@ -22,8 +22,9 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// Version is the format version of the database.
-const Version = 1
+// Version is the format version of the site. A writer raises an older database to it,
+// which keeps out the programs that would misread the site's takedown list.
+const Version = 2
 
 // applicationID, "SWRC", tells our databases from other tools'.
 const applicationID = 0x53575243
