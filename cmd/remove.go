@@ -65,7 +65,7 @@ func (c *removeCmd) Run(ctx context.Context, a *app) error {
 	switch {
 	case captures == 0:
 	case c.Yes:
-		a.hint("Backups and exports still hold them. Copies follow when you run recompress, release, import or convert-utf8 again.")
+		a.hint("Backups still hold them. Copies and exports follow when you run the command that made them again.")
 	default:
 		a.hint("Nothing was changed. Add --yes to remove them for good.")
 	}
