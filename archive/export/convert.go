@@ -113,13 +113,14 @@ func (c *conversion) source(name string) string {
 
 // walk hands the files below dir to the workers. It reads a directory in
 // batches, since that of a capture tree may have a million entries.
-func (c *conversion) walk(ctx context.Context, workers *errgroup.Group, dir string, above *layout.TakedownList) error {
-	takedowns, err := c.enterSite(dir, above)
-	if err == nil && takedowns != above {
-		err = c.followTakedowns(ctx, dir, takedowns)
-	}
-	if err != nil {
-		return err
+func (c *conversion) walk(ctx context.Context, workers *errgroup.Group, dir string, takedowns *layout.TakedownList) (err error) {
+	if takedowns == nil { // no site has been entered yet
+		if takedowns, err = c.takedownsAt(dir); err == nil && !takedowns.Empty() {
+			err = c.followTakedowns(ctx, dir, takedowns)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	d, err := os.Open(c.source(dir))
 	if err != nil {

@@ -13,27 +13,19 @@ import (
 	"sitewarc/archive/tree"
 )
 
-// takedownsAround returns the list of the site that dir is or lies in, or nil if there is none.
-func takedownsAround(dir string) (*layout.TakedownList, error) {
-	dir, err := filepath.Abs(dir)
-	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if site := layout.Dir(dir); disk.Exists(site.Removed()) {
+// takedownsAt returns the list of the site that a folder of the input is, or nil if it is
+// none. The input itself may also lie inside a site.
+func (c *conversion) takedownsAt(dir string) (*layout.TakedownList, error) {
+	folder, err := filepath.Abs(c.source(dir))
+	for ; err == nil; folder = filepath.Dir(folder) {
+		if site := layout.Dir(folder); disk.Exists(site.Removed()) || disk.Exists(site.State()) {
 			return site.ReadTakedowns()
+		}
+		if dir != "." || folder == filepath.Dir(folder) {
+			break
 		}
 	}
 	return nil, err
-}
-
-// enterSite returns the takedowns that apply below a folder of the input: its own if it
-// is a site that has any, or else those of the folder above.
-func (c *conversion) enterSite(dir string, above *layout.TakedownList) (*layout.TakedownList, error) {
-	if dir == "." {
-		return takedownsAround(c.Input)
-	}
-	if site := layout.Dir(c.source(dir)); above == nil && disk.Exists(site.Removed()) {
-		return site.ReadTakedowns()
-	}
-	return above, nil
 }
 
 // metaOf returns the name of the .meta.json file that describes a file of a capture tree.
