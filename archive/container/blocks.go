@@ -77,7 +77,9 @@ func (b *blocks) nextGroup(start int64) int64 {
 }
 
 // text returns a block's bytes. Callers that ask at the same time share one decoding.
-func (b *blocks) text(i int) ([]byte, error) {
+func (b *blocks) text(i int) ([]byte, error) { return b.loader(i)() }
+
+func (b *blocks) loader(i int) func() ([]byte, error) {
 	load, known := b.recent.Get(i)
 	if !known {
 		load = sync.OnceValues(func() ([]byte, error) { return b.load(b.list[i]) })
@@ -85,7 +87,16 @@ func (b *blocks) text(i int) ([]byte, error) {
 			load = earlier
 		}
 	}
-	return load()
+	return load
+}
+
+// decodeAhead starts to decode the block after the one that holds a position, if the block
+// before it was read lately. A reader that goes in order then never waits for a block.
+func (b *blocks) decodeAhead(position int64) {
+	if i := b.find(position); i+1 < len(b.list) && b.recent.Contains(i-1) && !b.recent.Contains(i+1) {
+		load := b.loader(i + 1)
+		go func() { _, _ = load() }() // whoever reads the block gets the error
+	}
 }
 
 func (b *blocks) load(block block) ([]byte, error) {

@@ -178,6 +178,9 @@ func (f *File) At(position int64) (*record.Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.format == Solid {
+		f.records.decodeAhead(offset)
+	}
 	s := f.stream(context.Background(), math.MaxInt64)
 	r, err := s.recordAt(offset)
 	if errors.Is(err, io.EOF) {

@@ -51,8 +51,9 @@ const (
 	footerSearch = 4 << 10
 	maxContents  = 64 << 20
 
-	// keptBlocks is enough for readers on both sides of a boundary, and one revisit's original.
-	keptBlocks      = 3
+	// keptBlocks is enough for readers on both sides of a boundary, the block that is
+	// decoded ahead of them, and one revisit's original.
+	keptBlocks      = 4
 	keptIndexBlocks = 8
 )
 

@@ -33,44 +33,44 @@ func IsMisstated(err error) bool {
 	return ok && mismatch.blockHolds
 }
 
-// A claim is a stated digest and the hash that will test it.
-type claim struct {
+// A statedDigest is the value of a digest field, and the hash that will test it.
+type statedDigest struct {
 	hash.Hash
 	value string
 }
 
-// newClaim returns nil if there is no digest, or its algorithm is unknown.
-func newClaim(digest string) *claim {
+// newStatedDigest returns nil if there is no digest, or its algorithm is unknown.
+func newStatedDigest(digest string) *statedDigest {
 	algorithm, value, _ := strings.Cut(digest, ":")
 	switch strings.ReplaceAll(strings.ToLower(algorithm), "-", "") {
 	case "sha1":
-		return &claim{sha1.New(), value}
+		return &statedDigest{sha1.New(), value}
 	case "sha256":
-		return &claim{sha256.New(), value}
+		return &statedDigest{sha256.New(), value}
 	case "sha512":
-		return &claim{sha512.New(), value}
+		return &statedDigest{sha512.New(), value}
 	case "md5":
-		return &claim{md5.New(), value}
+		return &statedDigest{md5.New(), value}
 	}
 	return nil
 }
 
 // holds is called once, with the surplus of the block. A digest may leave that out
 // only if it is all newlines.
-func (c *claim) holds(surplus []byte) bool {
-	if c == nil {
+func (d *statedDigest) holds(surplus []byte) bool {
+	if d == nil {
 		return false
 	}
-	if len(bytes.Trim(surplus, "\r\n")) == 0 && c.matches() {
+	if len(bytes.Trim(surplus, "\r\n")) == 0 && d.matches() {
 		return true
 	}
-	c.Write(surplus)
-	return c.matches()
+	d.Write(surplus)
+	return d.matches()
 }
 
-func (c *claim) matches() bool {
-	sum := c.Sum(nil)
-	value := strings.TrimRight(c.value, "=")
+func (d *statedDigest) matches() bool {
+	sum := d.Sum(nil)
+	value := strings.TrimRight(d.value, "=")
 	return strings.EqualFold(value, base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(sum)) ||
 		strings.EqualFold(value, hex.EncodeToString(sum)) ||
 		value == base64.RawStdEncoding.EncodeToString(sum)
@@ -81,12 +81,12 @@ var ErrUnknownDigest = errors.New("unknown kind of digest")
 
 // HasDigest reads r, and reports whether its bytes have a digest such as "sha256:" and hex.
 func HasDigest(r io.Reader, digest string) (bool, error) {
-	c := newClaim(digest)
-	if c == nil {
+	d := newStatedDigest(digest)
+	if d == nil {
 		return false, ErrUnknownDigest
 	}
-	_, err := Pour(c, r)
-	return err == nil && c.matches(), err
+	_, err := Pour(d, r)
+	return err == nil && d.matches(), err
 }
 
 // hashBlock feeds h the block from byte start on, as it is read.
@@ -99,13 +99,13 @@ func (r *Record) hashBlock(h hash.Hash, start int64) {
 	r.block.hashes = append(r.block.hashes, h)
 }
 
-// claim starts to test the digest in field against the block from start on.
-func (r *Record) claim(field string, start int64) *claim {
-	c := newClaim(r.Header.Get(field))
-	if c != nil {
-		r.hashBlock(c, start)
+// startDigest starts to test the digest in field against the block from start on.
+func (r *Record) startDigest(field string, start int64) *statedDigest {
+	d := newStatedDigest(r.Header.Get(field))
+	if d != nil {
+		r.hashBlock(d, start)
 	}
-	return c
+	return d
 }
 
 // PayloadDigest reads the record and returns the SHA-1 of its payload as
@@ -148,25 +148,28 @@ func (r *Record) canHash() error {
 // Check reads the record and tests the block and payload digests that it
 // states, returning a [*DigestError] if one fails. A payload digest may cover
 // the chunk framing or not, and start after an interim head, as tools differ.
-func (r *Record) Check() error {
+func (r *Record) Check() error { return r.check(false) }
+
+// check tests the payload digest too, unless blockSuffices and there is a block digest.
+func (r *Record) check(blockSuffices bool) error {
 	if err := r.canHash(); err != nil {
 		return err
 	}
 	if r.Header.Get("WARC-Payload-Digest") == "" {
 		r.digestPayload()
 	}
-	var block, payload, unframed, early *claim
+	var block, payload, unframed, early *statedDigest
 	if r.Type() != "revisit" { // some state the digest of the block they left out
-		block = r.claim("WARC-Block-Digest", 0)
+		block = r.startDigest("WARC-Block-Digest", 0)
 	}
-	if r.holdsPayload() {
-		payload = r.claim("WARC-Payload-Digest", r.headLength)
+	if r.holdsPayload() && (block == nil || !blockSuffices) {
+		payload = r.startDigest("WARC-Payload-Digest", r.headLength)
 	}
 	if payload != nil && r.Chunked() {
-		unframed = newClaim(r.Header.Get("WARC-Payload-Digest"))
+		unframed = newStatedDigest(r.Header.Get("WARC-Payload-Digest"))
 	}
 	if payload != nil && r.interimEnd > 0 {
-		early = r.claim("WARC-Payload-Digest", r.interimEnd)
+		early = r.startDigest("WARC-Payload-Digest", r.interimEnd)
 	}
 	if unframed != nil {
 		_, _ = io.Copy(unframed, r.Entity()) // damage shows in Finish, bad framing in the digest
@@ -183,14 +186,10 @@ func (r *Record) Check() error {
 	return nil
 }
 
-// CheckIntact is [Record.Check] for a caller that must not lose another tool's
-// record: it passes over what [IsMisstated].
-func (r *Record) CheckIntact() error {
-	if err := r.Check(); !IsMisstated(err) {
-		return err
-	}
-	return nil
-}
+// CheckIntact is [Record.Check] for a caller that asks only whether the record's bytes are
+// as they were written. A block digest proves that, since it covers the payload too. So
+// this hashes each byte once, and never returns an error that [IsMisstated].
+func (r *Record) CheckIntact() error { return r.check(true) }
 
 // holdsPayload reports whether the payload that the record's digest describes
 // is all in the record, and its start is known.

@@ -25,6 +25,9 @@ func sha1Digest(sum []byte) string { return "sha1:" + base32.StdEncoding.EncodeT
 // NormalDigest spells a SHA-1 digest as Digester does, whether it came in hex or
 // base32, with or without its label. Anything else gives "".
 func NormalDigest(digest string) string {
+	if isNormalDigest(digest) {
+		return digest
+	}
 	digest = strings.TrimPrefix(strings.ToUpper(digest), "SHA1:")
 	decode := base32.StdEncoding.DecodeString
 	if len(digest) == 2*sha1.Size {
@@ -35,4 +38,11 @@ func NormalDigest(digest string) string {
 		return ""
 	}
 	return sha1Digest(sum)
+}
+
+// isNormalDigest spares decoding the spelling that nearly every digest has.
+func isNormalDigest(digest string) bool {
+	value, labelled := strings.CutPrefix(digest, "sha1:")
+	notBase32 := func(r rune) bool { return (r < 'A' || r > 'Z') && (r < '2' || r > '7') }
+	return labelled && len(digest) == len(EmptyDigest) && !strings.ContainsFunc(value, notBase32)
 }

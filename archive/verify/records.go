@@ -54,8 +54,13 @@ type soundRecord struct {
 
 // checkRecord checks a record's digests. Some tools compute the payload digest wrongly,
 // so in an imported record that is only a bad field, provided that the block digest holds.
-func checkRecord(r *record.Record, imported bool) (s soundRecord, err error) {
-	if err := r.Check(); imported && record.IsMisstated(err) {
+// In a pack, whose blocks have checksums too, the block digest is enough.
+func checkRecord(r *record.Record, imported, packed bool) (s soundRecord, err error) {
+	check := r.Check
+	if packed {
+		check = r.CheckIntact
+	}
+	if err := check(); imported && record.IsMisstated(err) {
 		s.badField = "WARC-Payload-Digest"
 	} else if err != nil {
 		return s, err
@@ -128,12 +133,13 @@ func (g *group) scan(f *file, keep func(soundRecord) error) error {
 	if f.end, err = warc.Size(); err != nil {
 		return err
 	}
-	f.noSidecar = warc.Format().IsPack()
-	badFields, imported := cappedReporter{group: g}, f.noSidecar || layout.IsImported(f.Path)
+	packed := warc.Format().IsPack()
+	f.noSidecar = packed
+	badFields, imported := cappedReporter{group: g}, packed || layout.IsImported(f.Path)
 	takenDown := 0
 	scanner := container.Scanner[soundRecord]{
 		Shared: true,
-		Visit:  func(r *record.Record) (soundRecord, error) { return checkRecord(r, imported) },
+		Visit:  func(r *record.Record) (soundRecord, error) { return checkRecord(r, imported, packed) },
 		Emit: func(s soundRecord, span container.Span) error {
 			g.summary.Records++
 			g.observer.Progress(g.summary.Bytes+f.bytesBefore(span.Offset), g.total)
