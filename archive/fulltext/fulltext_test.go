@@ -124,6 +124,9 @@ func TestTooManyMatchesToScore(t *testing.T) {
 	}
 	expect(t, warc, Request{Query: "tide -ferry -high", Limit: 2, maxScored: 10}, "z 2000", "a 2001")
 	expect(t, warc, Request{Query: "tide", Limit: 3, maxScored: 1}, "y 2000", "z 2000", "a 2002")
+	// A word too common to score must still be there.
+	expect(t, warc, Request{Query: "tide high", Limit: 3, maxScored: 1}, "a 2002")
+	expect(t, warc, Request{Query: "tide sale", Limit: 3, maxScored: 1})
 }
 
 func TestUpdates(t *testing.T) {

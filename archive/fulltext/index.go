@@ -121,7 +121,8 @@ func (ix *index) connect(ctx context.Context, afresh bool) error {
 func (ix *index) openDatabase(ctx context.Context) error {
 	// Our own lock keeps others out, so SQLite need not take its locks for each statement.
 	dsn, err := resume.DSN(ix.index, url.Values{"_pragma": {
-		"locking_mode(exclusive)", "journal_mode(truncate)", "synchronous(normal)", "temp_store(memory)", "cache_size(-20000)",
+		"locking_mode(exclusive)", "journal_mode(truncate)", "synchronous(normal)", "temp_store(memory)",
+		"cache_size(-500)", // a query reads most pages once, and memory costs more to get than a page to read
 	}})
 	if err != nil {
 		return err

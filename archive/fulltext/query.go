@@ -78,23 +78,25 @@ func (t term) occursIn(text string) bool {
 	return false
 }
 
-// expression returns the query in FTS5's syntax. Folded words hold no quotes.
+// expression returns the query in FTS5's syntax.
 func (q query) expression() string {
-	join := func(terms []term, operator string) string {
-		var phrases []string
-		for _, t := range terms {
-			phrase := `"` + strings.Join(t.words, " ") + `"`
-			if t.prefix {
-				phrase += "*"
-			}
-			if !slices.Contains(phrases, phrase) {
-				phrases = append(phrases, phrase)
-			}
-		}
-		return "(" + strings.Join(phrases, operator) + ")"
-	}
 	if len(q.unwanted) == 0 {
-		return join(q.wanted, " AND ")
+		return expressionOf(q.wanted, " AND ")
 	}
-	return join(q.wanted, " AND ") + " NOT " + join(q.unwanted, " OR ")
+	return expressionOf(q.wanted, " AND ") + " NOT " + expressionOf(q.unwanted, " OR ")
+}
+
+// expressionOf joins terms with one of FTS5's operators. Folded words hold no quotes.
+func expressionOf(terms []term, operator string) string {
+	var phrases []string
+	for _, t := range terms {
+		phrase := `"` + strings.Join(t.words, " ") + `"`
+		if t.prefix {
+			phrase += "*"
+		}
+		if !slices.Contains(phrases, phrase) {
+			phrases = append(phrases, phrase)
+		}
+	}
+	return "(" + strings.Join(phrases, operator) + ")"
 }

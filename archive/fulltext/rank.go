@@ -14,7 +14,7 @@ import (
 
 // MaxRanked is how many matching texts are scored for a request with a limit. It bounds
 // the time that a query takes, however large the archive.
-const MaxRanked = 10_000
+const MaxRanked = 5000
 
 // A table is one of an index's FTS5 tables.
 type table struct{ name, score string }
@@ -121,16 +121,24 @@ func (r *ranking) tooMany(ctx context.Context, t table) (bool, error) {
 	if r.Limit == 0 {
 		return false, nil
 	}
-	total, most := 0, cmp.Or(r.maxScored, MaxRanked)
+	total, most := 0, r.mostScored()
 	for _, ix := range r.indexes {
-		var n int
-		count := "SELECT count(*) FROM (SELECT 1 FROM " + t.name + "(?) LIMIT ?)"
-		if err := ix.db.QueryRowContext(ctx, count, r.query.expression(), most+1-total).Scan(&n); err != nil {
+		n, err := ix.count(ctx, t, r.query.expression(), most+1-total)
+		if err != nil {
 			return false, err
 		}
 		total += n
 	}
 	return total > most, nil
+}
+
+func (r *ranking) mostScored() int { return cmp.Or(r.maxScored, MaxRanked) }
+
+// count returns how many texts match an FTS5 expression, up to a limit.
+func (ix *index) count(ctx context.Context, t table, expression string, limit int) (n int, err error) {
+	query := "SELECT count(*) FROM (SELECT 1 FROM " + t.name + "(?) LIMIT ?)"
+	err = ix.db.QueryRowContext(ctx, query, expression, limit).Scan(&n)
+	return n, err
 }
 
 type scoredText struct {
@@ -142,10 +150,19 @@ type scoredText struct {
 func (r *ranking) score(ctx context.Context, t table) (texts []scoredText, err error) {
 	for i, ix := range r.indexes {
 		text := scoredText{textID: textID{index: i}}
-		err := ix.each(ctx, []any{&text.row, &text.score}, func() error {
+		telling, err := r.tellingTerms(ctx, ix, t)
+		if err != nil {
+			return nil, err
+		}
+		query, args := "SELECT rowid, "+t.score+" FROM "+t.name+"(?)", []any{r.query.expression()}
+		if len(telling) > 0 && len(telling) < len(r.query.wanted)+len(r.query.unwanted) {
+			query += " WHERE +rowid IN (SELECT rowid FROM " + t.name + "(?))" // with the plus, each runs once
+			args = []any{expressionOf(telling, " AND "), r.query.expression()}
+		}
+		err = ix.each(ctx, []any{&text.row, &text.score}, func() error {
 			texts = append(texts, text)
 			return nil
-		}, "SELECT rowid, "+t.score+" FROM "+t.name+"(?)", r.query.expression())
+		}, query, args...)
 		if err != nil {
 			return nil, err
 		}
@@ -154,6 +171,24 @@ func (r *ranking) score(ctx context.Context, t table) (texts []scoredText, err e
 		return cmp.Or(cmp.Compare(a.score, b.score), cmp.Compare(a.index, b.index), cmp.Compare(a.row, b.row))
 	})
 	return texts, nil
+}
+
+// tellingTerms returns the wanted terms but for the words that very many texts have. Those
+// hardly change the order, and BM25 would count all the texts that have them.
+func (r *ranking) tellingTerms(ctx context.Context, ix *index, t table) (telling []term, err error) {
+	most := 4 * r.mostScored()
+	for _, wanted := range r.query.wanted {
+		texts := 0
+		if r.Limit > 0 && len(r.query.wanted) > 1 && len(wanted.words) == 1 && !wanted.prefix {
+			if texts, err = ix.count(ctx, t, expressionOf([]term{wanted}, ""), most); err != nil {
+				return nil, err
+			}
+		}
+		if texts < most {
+			telling = append(telling, wanted)
+		}
+	}
+	return telling, nil
 }
 
 // capturesOf visits the captures of each text in turn.

@@ -63,6 +63,9 @@ func (u *updater) update(ctx context.Context, ix *index) error {
 	if err != nil {
 		return err
 	}
+	if _, err := ix.db.ExecContext(ctx, "PRAGMA cache_size = -20000"); err != nil { // 20 MB, for building
+		return err
+	}
 	u.progress.Total += added
 	b := builder{updater: u, contents: held, reader: r, batch: &batch{db: ix.db}}
 	err = b.start(takedowns)

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"bytes"
 	"errors"
 	"io"
 )
@@ -51,11 +50,9 @@ func (b *budget) hasBytes() bool {
 }
 
 func readPage(r io.Reader) ([]byte, error) {
-	var b bytes.Buffer
-	b.Grow(32 << 10)
-	n, err := b.ReadFrom(io.LimitReader(r, MaxSize+1))
-	if n > MaxSize {
+	page, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	if len(page) > MaxSize {
 		return nil, ErrTooLarge
 	}
-	return b.Bytes(), err
+	return page, err
 }

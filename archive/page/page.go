@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"sitewarc/archive/media"
 	"sitewarc/archive/weburl"
@@ -157,6 +158,10 @@ func (p *Page) Mentions() []Mention {
 // addRef adds a reference like r, which is spelled at a place in the page.
 func (p *Page) addRef(r ref, at span) {
 	if p.budget.takeLink() {
+		if n := len(p.refs); n == cap(p.refs) && n > MaxLinks/16 {
+			// Growing in small steps would leave five times this much garbage.
+			p.refs = slices.Grow(p.refs, MaxLinks-n)
+		}
 		r.at = at
 		p.refs = append(p.refs, r)
 	}
