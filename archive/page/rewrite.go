@@ -74,7 +74,9 @@ func (p *Page) appendLinkEdits(edits []edit, o RewriteOptions) []edit {
 	var sources []ref
 	replace := func(r ref, target Mention) {
 		if url := o.Link(target); url != "" {
-			edits = append(edits, edit{r.at, r.escape(url)})
+			if text := r.escape(url); text != string(r.at.of(p.body)) {
+				edits = append(edits, edit{r.at, text})
+			}
 		}
 	}
 	fallbacks := map[int]Mention{} // by picture, a candidate that is stored
@@ -200,7 +202,11 @@ func applyEdits(b []byte, edits []edit) []byte {
 		return b
 	}
 	slices.SortStableFunc(edits, func(x, y edit) int { return cmp.Compare(x.at.start, y.at.start) })
-	out := make([]byte, 0, len(b)+len(b)/8)
+	size := len(b)
+	for _, e := range edits {
+		size += len(e.text) - len(e.at.of(b))
+	}
+	out := make([]byte, 0, size)
 	done := 0
 	for _, e := range edits {
 		out = append(append(out, b[done:e.at.start]...), e.text...)

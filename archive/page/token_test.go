@@ -1,6 +1,7 @@
 package page
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,6 +70,27 @@ func TestUnescapingAgreesWithLibrary(t *testing.T) {
 		text := pieces("&", "&", ";", "amp", "lt", "nbsp", "quot", "copy", "#38", "x", " ").Draw(t, "text")
 		if got, want := string(appendUnescaped(nil, []byte(text))), html.UnescapeString(text); got != want {
 			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+// BenchmarkTokens compares the two tokenizers. The library's is not even asked for attributes.
+func BenchmarkTokens(b *testing.B) {
+	page := bytes.Repeat([]byte(`<tr class="row"><td><a href="./viewtopic.php?t=1">A topic</a></td><td>Posted by somebody.</td></tr>`), 500)
+	b.Run("ours", func(b *testing.B) {
+		b.SetBytes(int64(len(page)))
+		for b.Loop() {
+			for t := (&token{page: page}); t.next(); {
+			}
+		}
+	})
+	b.Run("library", func(b *testing.B) {
+		b.SetBytes(int64(len(page)))
+		for b.Loop() {
+			for z := html.NewTokenizer(bytes.NewReader(page)); z.Next() != html.ErrorToken; {
+				name, _ := z.TagName()
+				atom.Lookup(name)
+			}
 		}
 	})
 }
