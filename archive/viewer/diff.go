@@ -10,8 +10,6 @@ import (
 	"sitewarc/archive/media"
 	"sitewarc/archive/page"
 	"sitewarc/archive/reader"
-	"sitewarc/archive/record"
-	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
 
@@ -82,10 +80,7 @@ func readSide(r *reader.Reader, url, when string, source bool) (s side, err erro
 	}
 	defer resp.Close()
 	s.Status, s.IsImage = resp.Head.Status, strings.HasPrefix(strings.ToLower(resp.ContentType()), "image/")
-	if location := resp.Head.Fields.Get("Location"); record.IsRedirect(s.Status) && location != "" {
-		target, _ := weburl.Resolve(s.Capture.URL, location) // one that is no URL is shown as it is
-		s.Target = cmp.Or(target, location)
-	}
+	s.Target = redirectTarget(s.Capture.URL, resp.Head)
 	return s, s.readText(resp, source)
 }
 

@@ -56,7 +56,7 @@ func (fc *figureCache) summary(wait context.Context, dir string) (*summary, bool
 			return nil, err
 		}
 		defer r.Close()
-		return summarize(fc.ctx, r.All())
+		return summarize(fc.ctx, r, r.All())
 	})
 }
 
@@ -65,7 +65,7 @@ func (fc *figureCache) looseSummary(wait context.Context, files []string) (*summ
 	return fc.of("").summary.get(wait, reader.FilesVersion(files...), func() (*summary, error) {
 		r, release := fc.archive.Reader(fc.ctx)
 		defer release()
-		return summarize(fc.ctx, func(yield func(reader.Capture, error) bool) {
+		return summarize(fc.ctx, r, func(yield func(reader.Capture, error) bool) {
 			for c, err := range r.All() {
 				if (err != nil || c.Site == "") && !yield(c, err) {
 					return

@@ -7,6 +7,8 @@ import (
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/reader"
+	"sitewarc/archive/record"
+	"sitewarc/archive/weburl"
 )
 
 // A summary is what only a reading of a site's whole index can tell. It counts the
@@ -16,10 +18,10 @@ type summary struct {
 	URLs         int64
 	ByCollection map[layout.Collection]int64
 	Chart        *chart
-	Home         reader.Capture // the latest of the first page on the host with most captures
+	Home         reader.Capture // the home page of the host with most captures
 }
 
-func summarize(ctx context.Context, captures reader.Captures) (*summary, error) {
+func summarize(ctx context.Context, r *reader.Reader, captures reader.Captures) (*summary, error) {
 	var (
 		sum        = summary{ByCollection: map[layout.Collection]int64{}}
 		days       = histogram{}
@@ -60,7 +62,7 @@ func summarize(ctx context.Context, captures reader.Captures) (*summary, error) 
 			best = host
 		}
 	}
-	sum.Chart, sum.Home = days.chart(), best.home
+	sum.Chart, sum.Home = days.chart(), best.homePage(r)
 	return &sum, nil
 }
 
@@ -68,7 +70,8 @@ func summarize(ctx context.Context, captures reader.Captures) (*summary, error) 
 type hostSummary struct {
 	key      string
 	captures int
-	home     reader.Capture
+	home     reader.Capture // the latest with content of its first HTML page
+	entrance reader.Capture // the latest of its first folder page, if that comes before home and redirects
 }
 
 func (h *hostSummary) add(c reader.Capture) {
@@ -79,4 +82,42 @@ func (h *hostSummary) add(c reader.Capture) {
 	if c.HasContent() && (c.Key == h.home.Key || h.home.URL == "" && c.MIME == "text/html") {
 		h.home = c
 	}
+	isFirst := c.Key == h.entrance.Key || h.entrance.URL == ""
+	if h.home.URL == "" && isFirst && record.IsRedirect(c.Status) && strings.HasSuffix(c.URL, "/") {
+		h.entrance = c
+	}
+}
+
+const maxRedirects = 5
+
+// homePage returns the page that the host's root redirects to, as a wiki's does, if that
+// was saved, and otherwise its first page.
+func (h *hostSummary) homePage(r *reader.Reader) reader.Capture {
+	c := h.entrance
+	if c.URL == "" || c.Key == h.home.Key {
+		return h.home
+	}
+	for range maxRedirects {
+		_, head, err := r.Headers(c)
+		if err != nil || head == nil {
+			break
+		}
+		if c, err = r.Latest(redirectTarget(c.URL, head), ""); err != nil {
+			break
+		}
+		if c.HasContent() {
+			return c
+		}
+	}
+	return h.home
+}
+
+// redirectTarget returns where a reply from url redirects to, or "" if it is no redirect.
+func redirectTarget(url string, head *record.HTTPHead) string {
+	location := head.Fields.Get("Location")
+	if !record.IsRedirect(head.Status) || location == "" {
+		return ""
+	}
+	target, _ := weburl.Resolve(url, location) // one that is no URL is given as it is
+	return cmp.Or(target, location)
 }

@@ -394,11 +394,28 @@ func TestSummaryCountsChangesNotRevisits(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer r.Close()
-	got, err := summarize(t.Context(), r.All())
+	got, err := summarize(t.Context(), r, r.All())
 	if err != nil {
 		t.Fatal(err)
 	}
 	if want := (tally{New: 4, Same: 1, Other: 1}); got.Chart.Total != want || got.URLs != 3 {
 		t.Errorf("%d URLs with %+v, want 3 with %+v", got.URLs, got.Chart.Total, want)
+	}
+}
+
+func TestHomePageIsWhereTheRootLeads(t *testing.T) {
+	const site = "http://a.example/"
+	moved := func(from, to string) rec {
+		return rec{URL: site + from, Status: 301, Header: "Location: " + to + "\r\n"}
+	}
+	for want, records := range map[string][]rec{
+		"wiki/Main": {moved("", "/w/"), moved("w/", "/wiki/Main")},
+		"wiki/A":    {moved("", "/unsaved")},
+		"":          {moved("", "/wiki/Main"), {URL: site, Year: 2001}},
+	} {
+		r := handmade.Open(t, handmade.WARC(t, append(records, pagesAt(site+"wiki/A", site+"wiki/Main")...)...))
+		if got, err := summarize(t.Context(), r, r.All()); err != nil || got.Home.URL != site+want {
+			t.Errorf("the home page is of %+v (%v), want /%s", got, err, want)
+		}
 	}
 }
