@@ -29,7 +29,7 @@ addEventListener("keydown", event => {
 async function follow() {
   const received = new Map(); // each part's markup, by id, without what the user has done to it
   for (let parts; (parts = [...document.querySelectorAll("[data-refresh]")]).length; ) {
-    await new Promise(resume => setTimeout(resume, 1000 * Math.min(...parts.map(part => part.dataset.refresh))));
+    await sleep(Math.min(...parts.map(part => part.dataset.refresh)));
     if (document.hidden) continue;
     const markup = await fetch(location.href).then(reply => reply.text()).catch(() => null);
     document.getElementById("lost").hidden = markup !== null;
@@ -53,4 +53,18 @@ function replace(part, next) {
   next.querySelectorAll("a, summary")[focused]?.focus({ preventScroll: true });
 }
 
-follow();
+// The results of a pattern arrive one by one. A browser has no event for a page that
+// breaks off, so this asks after the server for as long as the page is loading.
+async function watchServer() {
+  for (await sleep(2); document.readyState === "loading"; await sleep(2)) {
+    const reply = await fetch("/assets/icon.svg", { cache: "no-store" }).catch(() => null);
+    document.getElementById("lost")?.toggleAttribute("hidden", reply !== null);
+  }
+}
+
+function sleep(seconds) {
+  return new Promise(resume => setTimeout(resume, 1000 * seconds));
+}
+
+watchServer();
+addEventListener("DOMContentLoaded", follow);
