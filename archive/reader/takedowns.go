@@ -1,6 +1,10 @@
 package reader
 
-import "sitewarc/archive/layout"
+import (
+	"path/filepath"
+
+	"sitewarc/archive/layout"
+)
 
 // withoutTakenDown drops the captures that the takedown list of their site has removed.
 // A site holds some while a takedown is under way, or after a WARC was restored from a
@@ -42,9 +46,13 @@ func (r *Reader) isTakenDown(c Capture) bool {
 		imported = layout.IsImported(c.Path)
 		r.imported.Store(c.Path, imported)
 	}
+	resource := c.Status == 0 && !c.IsRevisit()
+	if layout.IsPackName(filepath.Base(c.Path)) { // it mixes fetched and imported WARCs, and a replacement is a resource
+		imported = resource
+	}
 	return list.Removes(layout.Subject{
 		URL: c.URL, Timestamp: c.Timestamp, Digest: c.Digest, Collection: c.Collection,
-		Resource: c.Status == 0 && !c.IsRevisit(), Fetched: imported == false,
+		Resource: resource, Fetched: imported == false,
 	})
 }
 
