@@ -52,6 +52,13 @@ func (o *observer) Notice(text string) { o.console.notice(text) }
 func (o *observer) gauge(detailed bool) gauge {
 	p, pauses := o.latest, o.client.Pauses()
 	parts := pauses
+	const longRequest = 10 * time.Second
+	slowURL, age := o.client.Transport.Oldest()
+	if age < longRequest {
+		slowURL = ""
+	} else {
+		parts = append(parts, fmt.Sprintf("%.200s is taking long (%v)", slowURL, age.Round(time.Second)))
+	}
 	if p.Listing {
 		parts = append(parts, "still listing")
 	}
@@ -66,6 +73,7 @@ func (o *observer) gauge(detailed bool) gauge {
 		Value: struct {
 			fetch.Progress
 			Pauses []string `json:"pauses,omitempty"`
-		}{p, pauses},
+			Slow   string   `json:"slow,omitempty"` // the URL of a request that is taking long
+		}{p, pauses, slowURL},
 	}
 }
