@@ -73,7 +73,7 @@ func TestRecordedCommonCrawl(t *testing.T) {
 		w.expect("most listings in a second", busiest(w.archive.Requests(standin.CDX), time.Second), 1)
 	})
 	inCrawl(redirects, func(w *world) {
-		w.expectText(w.dump(0, "commoncrawl.org", "--status", "all", "--dry-run").stdout, " 9 captures") // two rows are one
+		w.expectText(w.dump(0, "commoncrawl.org", "--status", "all", "--dry-run").stdout, " 8 captures") // two of its ten rows repeat others
 	})
 	inCrawl(noCaptures, func(w *world) { w.expectText(w.dump(0, "commoncrawl.org").stderr, "no captures") })
 }
