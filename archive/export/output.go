@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/flate"
+
 	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
@@ -169,7 +171,18 @@ func writeZIP(name string, fill func(dir string) error) error {
 		if err := fill(dir); err != nil {
 			return err
 		}
-		z := zip.NewWriter(w)
+		z := newZIPWriter(w)
 		return errors.Join(z.AddFS(os.DirFS(dir)), z.Close())
 	})
+}
+
+// newZIPWriter returns a writer that deflates several times as fast as the standard one.
+func newZIPWriter(w io.Writer) *zip.Writer {
+	z := zip.NewWriter(w)
+	deflater, _ := flate.NewWriter(nil, flate.DefaultCompression) // the level is valid
+	z.RegisterCompressor(zip.Deflate, func(file io.Writer) (io.WriteCloser, error) {
+		deflater.Reset(file) // the file before has been closed
+		return deflater, nil
+	})
+	return z
 }

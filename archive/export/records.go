@@ -23,15 +23,18 @@ type outgoing struct {
 	stored *record.Record
 	header record.Fields
 	block  io.Reader // nil for the stored one
+	member []byte    // by [storedMember], or nil
 }
 
 // writeTo writes one gzip member, which has the stored bytes unless something was changed.
-func (o outgoing) writeTo(w io.Writer) error {
+func (o outgoing) writeTo(w io.Writer, scratch string) error {
 	switch {
 	case o.block != nil:
 		return container.Write(w, o.header, o.block)
 	case !slices.Equal(o.header, o.stored.Header):
 		return container.Write(w, o.header, o.stored.Block())
+	case o.member != nil:
+		return reuseMember(w, o.stored, o.member, scratch)
 	}
 	return container.Compress(w, o.stored)
 }
@@ -45,7 +48,7 @@ func replayable(rec *record.Record, c, original reader.Capture) (outgoing, error
 	if err != nil {
 		return outgoing{}, err
 	}
-	o := outgoing{stored: rec, header: standardHeader(rec.Header, c)}
+	o := outgoing{stored: rec, header: standardHeader(rec.Header, c), member: storedMember(c)}
 	if isSegment(o.header) {
 		o.header.Set("WARC-Truncated", cmp.Or(o.header.Get("WARC-Truncated"), "length"))
 	}

@@ -22,7 +22,7 @@ func (j *job) writeWACZ(ctx context.Context) error {
 		return err
 	}
 	return writeWhole(j.Output, func(w io.Writer) error {
-		p := &waczPackage{zip: zip.NewWriter(w), created: time.Now().UTC()}
+		p := &waczPackage{zip: newZIPWriter(w), created: time.Now().UTC()}
 		// Readers fetch ranges of the WARC and of the index, so those are not deflated.
 		p.add("archive/"+warc.filename, zip.Store, func(w io.Writer) error { return warc.write(ctx, w) })
 		index := &blockIndex{lines: warc.index}

@@ -171,7 +171,7 @@ func (w *warcWriter) fill(ctx context.Context, m *member, c reader.Capture) erro
 	if err != nil {
 		return unreadable{err}
 	}
-	if err := spool(ctx, m.record, reply); err != nil {
+	if err := w.spool(ctx, m.record, reply); err != nil {
 		return err
 	}
 	return w.fillRequest(ctx, m, c, reply.header)
@@ -190,10 +190,10 @@ func (w *warcWriter) fillRequest(ctx context.Context, m *member, c reader.Captur
 	request := outgoing{stored: rec.Record, header: standardHeader(rec.Header, c)}
 	request.header.Set("WARC-Date", rec.Header.Get("WARC-Date"))
 	if id := reply.Get("WARC-Concurrent-To"); id != "" && id == rec.Header.Get("WARC-Record-ID") {
-		return spool(ctx, m.before, request)
+		return w.spool(ctx, m.before, request)
 	}
 	request.header.Set("WARC-Concurrent-To", reply.Get("WARC-Record-ID"))
-	return spool(ctx, m.after, request)
+	return w.spool(ctx, m.after, request)
 }
 
 var errSegmented = errors.New("it is stored in segments, of which the export has only the first; keep the WARCs for the rest")
@@ -248,9 +248,9 @@ func (w *warcWriter) append(out io.Writer, member io.Reader) (length int64, err 
 }
 
 // spool compresses a record, and tells the errors of reading it from those of keeping it.
-func spool(ctx context.Context, to *record.Spool, o outgoing) error {
+func (w *warcWriter) spool(ctx context.Context, to *record.Spool, o outgoing) error {
 	out := &outputWriter{ctx: ctx, w: to}
-	if err := o.writeTo(out); err != nil {
+	if err := o.writeTo(out, w.scratch); err != nil {
 		return cmp.Or(out.err, error(unreadable{err}))
 	}
 	return nil
