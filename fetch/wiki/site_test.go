@@ -116,3 +116,26 @@ func TestAilingWikis(t *testing.T) {
 		w.run(0, dump+table, "paused for 5s", "maxlag")
 	})
 }
+
+func TestTheRootIsSavedOnlyIfItLeadsToTheWiki(t *testing.T) {
+	const siteInfo = `{"query":{"general":{"server":"http://wiki.example","scriptpath":"/mw","articlepath":"/wiki/$1",
+		"mainpage":"A"},"namespaces":{"0":{"id":0,"*":""}}}}`
+	for root, exit := range map[string]int{`<link rel="EditURI" href="/mw/api.php?action=rsd">`: 0, "Another site": 1} {
+		inWorld(t, miniwiki.New("A"), func(w *world) {
+			w.Intercept = func(_ miniwiki.Kind, out http.ResponseWriter, r *http.Request) bool {
+				r.URL.Path = strings.Replace(r.URL.Path, "/mw/", "/w/", 1)
+				switch {
+				case r.FormValue("meta") == "siteinfo":
+					html(siteInfo)(out, r)
+				case r.URL.Path == "/":
+					html(root)(out, r)
+				default:
+					return false
+				}
+				return true
+			}
+			w.run(0, "wiki --api-url http://wiki.example/mw/api.php "+site, "1 fetched")
+			w.run(exit, "cat out http://wiki.example/")
+		})
+	}
+}
