@@ -25,7 +25,7 @@ type serveCmd struct {
 }
 
 func (*serveCmd) Help() string {
-	return `Shows what was saved and what is missing, in a browser. Example:
+	return `Example:
 
 	sitewarc serve ./out
 

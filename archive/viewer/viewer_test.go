@@ -168,7 +168,8 @@ func TestBrowseDropsNoURLThatSharesAKey(t *testing.T) {
 	if got := v.walk("/browse?in=example,a)/"); !slices.Equal(got, append([]string{"a.php?t=1"}, want...)) {
 		t.Errorf("the pages list %q", got)
 	}
-	v.expect("/browse?in=example,a)/", `<td class="num">(\d+)`, append([]string{fmt.Sprint(n)}, slices.Repeat([]string{"2"}, rowsPerPage-1)...)...)
+	captures := append([]string{fmt.Sprint(n)}, slices.Repeat([]string{"2"}, rowsPerPage-1)...)
+	v.expect("/browse?in=example,a)/", `<td class="num">(\d+)`, captures...)
 	v.expect("/timeline?url="+url.QueryEscape("a.example/"+want[0]), `(more in this folder)`, "more in this folder")
 }
 
@@ -227,7 +228,8 @@ func TestDiffComparesRedirects(t *testing.T) {
 	v := visit(t, moved(2001, 301, "/a"), moved(2002, 302, "/b"), moved(2003, 302, "/c"), moved(2004, 302, "http://a.example/c"),
 		moved(2005, 301, "https://a.example/p"), rec{URL: "https://a.example/p", Year: 2005, Body: "here"})
 	diff := func(a, b int) string { return fmt.Sprintf("/diff?url=%s&a=%d0101&b=%d0101", page, a, b) }
-	v.expect(diff(2001, 2002), verdict, "The status differs: 301 against 302. They also redirect to different places.", "The body is the same.")
+	v.expect(diff(2001, 2002), verdict,
+		"The status differs: 301 against 302. They also redirect to different places.", "The body is the same.")
 	v.expect(diff(2001, 2002), `Redirects to <a[^>]*>([^<]*)`, "http://a.example/a", "http://a.example/b")
 	v.expect(diff(2002, 2003), verdict, "They redirect to different places.", "The body is the same.")
 	v.expect(diff(2003, 2004), verdict, "These two captures are identical.")
@@ -266,7 +268,9 @@ func TestWordSearchPagesThroughEverythingOnce(t *testing.T) {
 
 // everyPage is a search in which each capture matches, with its URL.
 func everyPage(Query) (Search, error) {
-	return func(_ context.Context, _ *reader.Reader, captures reader.Captures, found func(reader.Capture, Match) error, _ func(reader.Capture, error)) error {
+	return func(_ context.Context, _ *reader.Reader, captures reader.Captures,
+		found func(reader.Capture, Match) error, _ func(reader.Capture, error),
+	) error {
 		for c, err := range captures {
 			if err == nil {
 				err = found(c, Match{c.URL, [][2]int{{0, len(c.URL)}}})
@@ -304,7 +308,9 @@ func TestPatternSearchPagesThroughEverythingOnce(t *testing.T) {
 func TestPatternSearchSendsAResultBeforeItEnds(t *testing.T) {
 	v := visit(t, pagesAt("http://a.example/")...)
 	v.opts.Compile = func(Query) (Search, error) {
-		return func(ctx context.Context, r *reader.Reader, captures reader.Captures, found func(reader.Capture, Match) error, failed func(reader.Capture, error)) error {
+		return func(ctx context.Context, r *reader.Reader, captures reader.Captures,
+			found func(reader.Capture, Match) error, failed func(reader.Capture, error),
+		) error {
 			search, _ := everyPage(Query{})
 			_ = search(ctx, r, captures, found, failed)
 			<-ctx.Done() // until the client leaves
