@@ -194,12 +194,18 @@ func (w *pageWriter) content(resp *reader.Response, body io.Reader) (io.Reader, 
 	return bytes.NewReader(rewritten), err
 }
 
+// maxReplacements bounds the links that are remembered for one page, in case they come again.
+const maxReplacements = 4096
+
 // rewrite returns a page with its links pointing into the copy.
 func (w *pageWriter) rewrite(p *page.Page) (_ []byte, err error) {
 	replacements := map[page.Mention]string{}
 	rewritten := p.Rewrite(page.RewriteOptions{
 		Link: func(l page.Mention) string {
 			if _, known := replacements[l]; !known && err == nil {
+				if len(replacements) == maxReplacements {
+					clear(replacements)
+				}
 				replacements[l], err = w.replace(l)
 			}
 			return replacements[l]
