@@ -2,6 +2,7 @@ package export
 
 import (
 	"encoding/json"
+	"net/http"
 	"reflect"
 	"strings"
 	"testing"
@@ -34,7 +35,7 @@ func TestJSONL(t *testing.T) {
 	for line := range strings.Lines(out.String()) {
 		var r row
 		must(t, json.Unmarshal([]byte(line), &r))
-		if !strings.HasPrefix(r.Digest, "sha1:") || len(r.Timestamp) != 14 || r.Method != "GET" {
+		if !strings.HasPrefix(r.Digest, "sha1:") || len(r.Timestamp) != 14 || r.Method != http.MethodGet {
 			t.Errorf("got %s", line)
 		}
 		r.Digest, r.Timestamp, r.Method = "", "", ""
