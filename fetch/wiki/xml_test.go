@@ -140,9 +140,9 @@ func TestDeletedRevisionsStayUntilPruned(t *testing.T) {
 	})
 }
 
-// interrupted runs a command until it is interrupted after some seconds.
-func (w *world) interrupted(seconds time.Duration, line string) {
-	ctx, cancel := context.WithTimeout(w.Context(), time.Minute+seconds*time.Second)
+// interrupted runs a command until it is interrupted after some time.
+func (w *world) interrupted(after time.Duration, line string) {
+	ctx, cancel := context.WithTimeout(w.Context(), time.Minute+after)
 	defer cancel()
 	w.ctx = ctx
 	w.run(130, line)
@@ -152,14 +152,14 @@ func (w *world) interrupted(seconds time.Duration, line string) {
 func TestAnInterruptedXMLDumpLosesNothing(t *testing.T) {
 	inWorld(t, miniwiki.New(), func(w *world) {
 		want := w.editOften("A", 300)
-		w.interrupted(5, dump+history)
+		w.interrupted(5*time.Second, dump+history)
 		w.expectFiles("*", "wiki.xml.sitewarc")
 
 		w.on("api.php", always, status(http.StatusNotFound))
 		w.run(1, dump+history, "are now in wiki.xml")
 		kept := strings.Count(w.inXML("wiki.xml")[0], "v")
 		w.Intercept = nil
-		w.interrupted(5, dump+history)
+		w.interrupted(5*time.Second, dump+history)
 		if output := w.run(0, dump+history); strings.Contains(output, fmt.Sprintf(" %d fetched", 300-kept)) {
 			w.Errorf("what the second run fetched was fetched again:\n%s", output)
 		}

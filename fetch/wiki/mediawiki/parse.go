@@ -85,7 +85,8 @@ func (w *Wiki) fileSection(ctx context.Context, p Page) (string, error) {
 	params := url.Values{"action": {"query"}, "titles": {p.Title}, "prop": {"imageinfo"}, "iiprop": {"url|mime"}}
 	_, err := w.call(ctx, params, &result)
 	for _, page := range result.Query.Pages {
-		for _, file := range page.ImageInfo {
+		if len(page.ImageInfo) > 0 {
+			file := page.ImageInfo[0]
 			href, content := html.EscapeString(file.URL), html.EscapeString(spaced(p.Title))
 			if strings.HasPrefix(file.MIME, "image/") {
 				content = fmt.Sprintf(`<img src="%s" alt="%s" style="max-width: 100%%"/>`, href, content)
