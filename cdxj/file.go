@@ -93,6 +93,9 @@ func (f *File) From(start string) Lines {
 			}
 		}
 		rest := near.offset + int64(len(near.text))
+		if rest >= f.size { // which spares a buffer
+			return
+		}
 		for line, err := range read(io.NewSectionReader(f.file, rest, f.size-rest), 4*searchBlock) {
 			if err != nil {
 				yield(nil, fmt.Errorf("index %s: %w", f.Path(), err))
