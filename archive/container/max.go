@@ -16,18 +16,28 @@ import (
 // stream, so that tar and the kanzi tool give the records, and damage stays in its block.
 
 const (
-	// maxBlockSize is large because a Burrows-Wheeler transform gains from all that it sees at once.
+	// maxBlockSize is large because a Burrows-Wheeler transform gains from all that it sees
+	// at once. Half of this costs 6% on a site with many versions.
 	maxBlockSize = 192 << 20
 	// maxMagic starts the name of the first entry, and so the file.
 	maxMagic = "records-000001.knz"
 
-	kanziTransforms = "TEXT+BWT+SRT+ZRLT"
+	// LZP takes out long repeats before the Burrows-Wheeler transform. That costs 4% in
+	// size on a site with many versions, and saves more than half of the time and the memory.
+	kanziTransforms = "TEXT+LZP+BWT+SRT+ZRLT"
 	kanziEntropy    = "CM"
 	kanziChecksum   = 64 // bits
 )
 
-// maxWorkers is how many blocks are worked on at once. Each takes about seven times its size in memory.
+// maxWorkers is how many blocks are worked on at once. Each takes four to seven times its size in memory.
 func maxWorkers() int { return min(runtime.GOMAXPROCS(0), 4) }
+
+// evenBlockSize shares out total bytes evenly among the fewest blocks, so that the cores
+// finish together. It adds a little, since a block ends where a record does.
+func evenBlockSize(total int64) int {
+	size := total / (total/maxBlockSize + 1)
+	return int(min(size+size/16, total, maxBlockSize))
+}
 
 // maxStyle writes a max pack.
 type maxStyle struct {

@@ -79,7 +79,7 @@ func NewPackWriter(w io.Writer, format Format, members []Member, tempDir string)
 		total += m.Size
 	}
 	if out := (&countingWriter{Writer: w}); format == Max {
-		p.blockSize, p.workers = int(min(total, maxBlockSize)), maxWorkers()
+		p.blockSize, p.workers = evenBlockSize(total), maxWorkers()
 		p.style, err = newMaxStyle(out)
 	} else {
 		p.blockSize, p.workers = int(min(total, solidBlockSize)), runtime.GOMAXPROCS(0)

@@ -98,7 +98,7 @@ func TestEveryFormKeepsTheStream(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := write(t, name, data)
-			for _, to := range []Form{Gzip, Zstd, Solid, Gzip} {
+			for _, to := range []Form{Gzip, Zstd, Solid, Max, Gzip} {
 				path = convert(t, path, to)
 			}
 			file := must(os.ReadFile(path))
@@ -160,7 +160,7 @@ func TestDamageIsNamedAndNotCopied(t *testing.T) {
 	for name, data := range map[string][]byte{
 		"flipped": flipped, "cut": sound[:len(sound)-3], "followed by junk": append(slices.Clone(sound), "junk"...), "empty": nil,
 	} {
-		for _, to := range []Form{Gzip, Zstd, Solid} {
+		for _, to := range []Form{Gzip, Zstd, Solid, Max} {
 			var failed failures
 			bad, dir := write(t, "bad.warc.gz", data), t.TempDir()
 			good := filepath.Join(filepath.Dir(bad), "good.warc.gz")

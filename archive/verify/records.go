@@ -133,6 +133,7 @@ func (g *group) scan(f *file, keep func(soundRecord) error) error {
 	if f.end, err = warc.Size(); err != nil {
 		return err
 	}
+	g.observer.Progress(g.summary.Bytes, g.total)
 	packed := warc.Format().IsPack()
 	f.noSidecar = packed
 	badFields, imported := cappedReporter{group: g}, packed || layout.IsImported(f.Path)
