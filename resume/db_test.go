@@ -14,7 +14,7 @@ func TestOpenKeepsItsSettingsAndItsPath(t *testing.T) {
 		t.Fatal(err)
 	}
 	// SQLite ignores a pragma that it does not know, so read them back.
-	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "busy_timeout": "30000", "user_version": "1"} {
+	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "busy_timeout": "30000", "user_version": "2"} {
 		if got, err := scalar[string](db.tx.Queries, "PRAGMA "+pragma); got != want {
 			t.Errorf("%s is %q, %v; want %q", pragma, got, err, want)
 		}
@@ -28,7 +28,7 @@ func TestOpenKeepsItsSettingsAndItsPath(t *testing.T) {
 }
 
 func TestOtherFormatsAreRefused(t *testing.T) {
-	for change, want := range map[string]error{"PRAGMA user_version = 2": ErrNewer, "PRAGMA application_id = 0": ErrForeign} {
+	for change, want := range map[string]error{"PRAGMA user_version = 3": ErrNewer, "PRAGMA application_id = 0": ErrForeign} {
 		path := filepath.Join(t.TempDir(), "state.sqlite")
 		db, err := Open(path)
 		if err == nil {
