@@ -2,7 +2,9 @@ package reader
 
 import (
 	"bytes"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
@@ -44,6 +46,37 @@ type sessionIndex struct {
 	once sync.Once
 	file *tempIndex // nil if no line moves
 	err  error
+
+	spent atomic.Int64 // by [Reader.hasNoSessions]
+}
+
+// A few lookups of single pages, as by a command that prints one, are spared the
+// sessionIndex. Many are not, since building it is then cheaper. The unit is an index line.
+const (
+	sessionBudget = 20_000
+	lookupCost    = 10
+)
+
+// hasNoSessions reports whether it could cheaply tell that no line moves to or from the one
+// key that prefix names. Such a line starts with the key's path, and goes on with a query or a session ID.
+func (r *Reader) hasNoSessions(prefix string) bool {
+	key, _, isOneKey := strings.Cut(prefix, " ")
+	spend := func(lines int) bool { return r.sessions.spent.Add(int64(lines)) <= sessionBudget }
+	if !isOneKey || !spend(lookupCost*len(r.indexes)) {
+		return false
+	}
+	path, _, _ := strings.Cut(key, "?")
+	path, _, _ = strings.Cut(path, ";")
+	for i := range r.indexes {
+		for _, next := range []string{"?", ";", "/;"} {
+			for text, err := range r.lines(i, path+next, "") {
+				if err != nil || !spend(1) || pageKey(text) != "" {
+					return false
+				}
+			}
+		}
+	}
+	return true
 }
 
 func (r *Reader) sortSessionLines() (*tempIndex, error) {
@@ -72,15 +105,19 @@ func (r *Reader) sortSessionLines() (*tempIndex, error) {
 // pageLines merges the [Reader.lines] of all indexes, each under the key of its page.
 func (r *Reader) pageLines(prefix, start string) cdxj.Lines {
 	return func(yield func([]byte, error) bool) {
+		var streams []cdxj.Lines
+		for i := range r.indexes {
+			streams = append(streams, r.lines(i, prefix, start))
+		}
+		if r.hasNoSessions(prefix) {
+			cdxj.Merge(streams...)(yield)
+			return
+		}
 		s := &r.sessions
 		s.once.Do(func() { s.file, s.err = r.sortSessionLines() })
 		if s.err != nil {
 			yield(nil, s.err)
 			return
-		}
-		var streams []cdxj.Lines
-		for i := range r.indexes {
-			streams = append(streams, r.lines(i, prefix, start))
 		}
 		if s.file != nil {
 			for i, stream := range streams {

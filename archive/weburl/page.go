@@ -48,7 +48,7 @@ var (
 	sessionParameter = regexp.MustCompile(`(?i)^(?:sid=[0-9a-z]{32}|(?:phpsessid|jsessionid|oscsid|zenid)=[\w,.%-]{16,}|session_?id=[0-9a-z]{20,}|aspsessionid[a-z]{8}=[a-z]{24})$`)
 	// scriptSession is vBulletin's and Invision's. On a picture, it is more likely a signature.
 	scriptSession = regexp.MustCompile(`^s=[0-9a-f]{32}$`)
-	pathSession   = regexp.MustCompile(`(?i);jsessionid=[^/;]*`)
+	pathSession   = regexp.MustCompile(`(?i);jsessionid=[^/;]*(;[^/]*)?$`)
 )
 
 const shortestSession = len("zenid=") + 16
@@ -57,7 +57,7 @@ const shortestSession = len("zenid=") + 16
 // end at "&", or at ";" as Simple Machines writes them.
 func WithoutSession(u URL) URL {
 	if strings.Contains(u.Path, ";") {
-		u.Path = pathSession.ReplaceAllString(u.Path, "")
+		u.Path = pathSession.ReplaceAllString(u.Path, "$1")
 	}
 	if len(u.Query) <= shortestSession {
 		return u
