@@ -43,7 +43,8 @@ func RequestOf(method, contentType string, body []byte) Request {
 	query := bodyQuery(contentType, body)
 	characters := 0
 	for i := range query {
-		if characters++; characters > maxRequestBody {
+		characters++
+		if characters > maxRequestBody {
 			return Request{method, query[:i]}
 		}
 	}
@@ -152,7 +153,8 @@ func (j *jsonLeaves) add(name string) {
 	if name == "" || j.query.Len() > maxRequestBody {
 		return
 	}
-	if j.uses[name]++; j.uses[name] > 1 {
+	j.uses[name]++
+	if j.uses[name] > 1 {
 		name += "." + strconv.Itoa(j.uses[name]) + "_"
 	}
 	j.query.WriteString("&" + url.QueryEscape(name) + "=" + url.QueryEscape(leafText(token)))

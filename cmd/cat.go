@@ -71,7 +71,8 @@ func (c *catCmd) print(ctx context.Context, w io.Writer, resp *reader.Response) 
 		if err != nil {
 			return err
 		}
-		if body = text; onTerminal && text.Format == media.Binary {
+		body = text
+		if onTerminal && text.Format == media.Binary {
 			body = strings.NewReader("(The body is binary. Redirect the output to save it.)\n")
 		}
 	}

@@ -61,7 +61,8 @@ func (c *lsCmd) Run(ctx context.Context, a *app) error {
 			return d
 		},
 		Emit: func(stored reader.Capture, d described) error {
-			if listed = true; d.err != nil {
+			listed = true
+			if d.err != nil {
 				r.fail(stored, d.err)
 			}
 			status := "-"

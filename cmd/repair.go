@@ -30,7 +30,8 @@ func (c *repairCmd) Run(ctx context.Context, a *app) error {
 	for _, site := range sites {
 		result, repairErr := a.repair(ctx, site)
 		repairErr = errors.Join(repairErr, a.forgetTakedowns(ctx, site))
-		if err = errors.Join(err, repairErr); repairErr == nil {
+		err = errors.Join(err, repairErr)
+		if repairErr == nil {
 			a.printRepair(result)
 			lost = lost || result.Lost()
 		}

@@ -106,7 +106,8 @@ func (q *queryPairs) Decode(ctx *kong.DecodeContext) error {
 type statuses struct{ codes []int }
 
 func (s *statuses) UnmarshalText(text []byte) error {
-	if s.codes = nil; string(text) == "all" {
+	s.codes = nil
+	if string(text) == "all" {
 		return nil
 	}
 	for field := range strings.SplitSeq(string(text), ",") {

@@ -145,14 +145,14 @@ func (db *DB) becomeWriter() error {
 	db.tx = Tx{newQueries(db.writer)}
 	// FULL, because sidecars and the tree are published once a commit returns.
 	// Long checkpoint intervals let the pages of random-order indexes coalesce.
-	setup := `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 16000;`
-	setup += fmt.Sprintf(`BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;`, applicationID, Version)
+	setup := []byte(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 16000;`)
+	setup = fmt.Appendf(setup, `BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;`, applicationID, Version)
 	files, _ := fs.Glob(schema, "schema/*.sql") // they are embedded
 	for _, name := range files {
 		statements, _ := schema.ReadFile(name)
-		setup += string(statements)
+		setup = append(setup, statements...)
 	}
-	if _, err = db.writer.ExecContext(ctx, setup+`COMMIT;`); err != nil {
+	if _, err = db.writer.ExecContext(ctx, string(setup)+`COMMIT;`); err != nil {
 		return err
 	}
 	some, err := scalar[bool](db.tx.Queries, `SELECT EXISTS (SELECT 1 FROM records)`)

@@ -184,7 +184,8 @@ func SideOf(r *record.Record) Side {
 // Pairs reports whether two neighbours are a request and its reply. If either names
 // concurrent records, one of them must name the other.
 func (s Side) Pairs(other Side) bool {
-	if !(s.isRequest && other.isReply || s.isReply && other.isRequest) || s.url != other.url {
+	opposite := s.isRequest && other.isReply || s.isReply && other.isRequest
+	if !opposite || s.url != other.url {
 		return false
 	}
 	return len(s.concurrent)+len(other.concurrent) == 0 || slices.Contains(s.concurrent, other.id) || slices.Contains(other.concurrent, s.id)

@@ -68,7 +68,8 @@ func Files(ctx context.Context, plain Plain, dir string, opts site.Options, obse
 		if err != nil {
 			return Summary{}, err
 		}
-		if total += file.size; file.skipped == "" {
+		total += file.size
+		if file.skipped == "" {
 			found++
 		}
 	}
@@ -112,7 +113,8 @@ func (im *importer) addFile(file plainFile, entry *capture.Entry) error {
 		im.observer.Notice(file.path + " was passed over: " + file.skipped)
 		return nil
 	}
-	if im.summary.Files++; entry == nil {
+	im.summary.Files++
+	if entry == nil {
 		im.summary.Known++
 		return nil
 	}

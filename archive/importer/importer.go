@@ -107,7 +107,8 @@ func (im *importer) add(p pending) error {
 
 func (im *importer) commit() error {
 	batch := im.batch
-	if im.batch, im.batchBytes = nil, 0; len(batch) == 0 {
+	im.batch, im.batchBytes = nil, 0
+	if len(batch) == 0 {
 		return nil
 	}
 	entries := make([]*capture.Entry, len(batch))
@@ -144,7 +145,8 @@ func (im *importer) count(p pending) {
 			s.TakenDown++
 		}
 		if p.orphan != "" {
-			if s.Orphans++; s.Orphans <= maxOrphansNamed {
+			s.Orphans++
+			if s.Orphans <= maxOrphansNamed {
 				im.observer.Notice(p.orphan)
 			}
 		}

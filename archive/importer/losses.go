@@ -49,7 +49,8 @@ func (l *lossLog) add(site layout.Dir, lost loss) error {
 		}
 	}
 	line, err := json.Marshal(lost)
-	if line = append(line, '\n'); err == nil && !l.known[string(line)] {
+	line = append(line, '\n')
+	if err == nil && !l.known[string(line)] {
 		_, err = l.file.Write(line)
 	}
 	return err

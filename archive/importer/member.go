@@ -27,10 +27,10 @@ type facts struct {
 	asks     cdxj.Request // if it is a request
 }
 
-// held is a record out of its file.
-type held = container.Copy[facts]
+// copiedRecord is a record out of its file.
+type copiedRecord = container.Copy[facts]
 
-func look(r *record.Record) (f facts, err error) {
+func readFacts(r *record.Record) (f facts, err error) {
 	request := capture.WatchRequest(r)
 	f = facts{header: r.Header, side: capture.SideOf(r), arc: r.Version == record.ARC, undated: r.Undated, length: r.Length}
 	if f.own, err = capture.RouteRecord(r); err != nil {
@@ -75,17 +75,18 @@ func (f facts) timestamp() string {
 // member is a record as one gzip member, ready to append.
 type member struct {
 	facts
-	source *held
+	source *copiedRecord
 	made   *record.Spool // nil if the source's own member will do
 	err    error
 }
 
-func newMember(rec *held, tempDir string) *member {
+func newMember(rec *copiedRecord, tempDir string) *member {
 	m := &member{facts: rec.Value, source: rec}
 	if rec.Damage != nil || !m.arc && rec.Member() != nil {
 		return m
 	}
-	if m.made = record.NewSpool(tempDir); m.arc {
+	m.made = record.NewSpool(tempDir)
+	if m.arc {
 		m.err = m.convertARC()
 	} else {
 		m.err = container.Compress(m.made, rec.Bytes)

@@ -171,10 +171,11 @@ func (im *importer) read(ctx context.Context, path string, use func(group) error
 		return err
 	}
 	defer func() { g.close() }()
-	err = parallel.Pipeline[*held, *member]{
-		Work: func(rec *held) *member { return newMember(rec, im.site.Temp()) },
-		Emit: func(rec *held, m *member) (err error) {
-			if progress(rec.Span.Offset); rec.Damage != nil {
+	err = parallel.Pipeline[*copiedRecord, *member]{
+		Work: func(rec *copiedRecord) *member { return newMember(rec, im.site.Temp()) },
+		Emit: func(rec *copiedRecord, m *member) (err error) {
+			progress(rec.Span.Offset)
+			if rec.Damage != nil {
 				return im.lose(path, rec.Span, rec.Damage)
 			}
 			if m.undated && !undated && filepath.Dir(path) != im.site.Temp() {
@@ -188,7 +189,7 @@ func (im *importer) read(ctx context.Context, path string, use func(group) error
 			return errors.Join(err, m.err)
 		},
 		Discard: (*member).close,
-	}.Run(ctx, container.Copies(ctx, f, im.site.Temp(), look))
+	}.Run(ctx, container.Copies(ctx, f, im.site.Temp(), readFacts))
 	if err != nil {
 		return err
 	}
@@ -212,7 +213,8 @@ func (im *importer) store(g group) error {
 		}
 	}
 	if capture := g.capture(); capture != nil && capture.SURT != "" {
-		if p.capture, p.revisit = true, capture.Type == "revisit"; orphan {
+		p.capture, p.revisit = true, capture.Type == "revisit"
+		if orphan {
 			p.orphan = fmt.Sprintf("the original of the revisit of %s at %s is not in these files or the site", capture.URL, capture.Timestamp)
 		}
 		p.takenDown = im.site.TakedownList().Covers(capture.subject(c))

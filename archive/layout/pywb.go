@@ -47,7 +47,7 @@ func writeConfig(fsys disk.FS, dir, text string) error {
 
 // WriteSidecar gives the sidecar at path these lines, so that a running pywb notices.
 func WriteSidecar(fsys disk.FS, path string, lines io.WriterTo) error {
-	return noticeably(filepath.Dir(path), func() error {
+	return withNewFolderTime(filepath.Dir(path), func() error {
 		return fsys.Replace(path, func(w io.Writer) error {
 			_, err := lines.WriteTo(w)
 			return err
@@ -57,12 +57,12 @@ func WriteSidecar(fsys disk.FS, path string, lines io.WriterTo) error {
 
 // RemoveSidecar removes the sidecar at path, so that a running pywb notices.
 func RemoveSidecar(fsys disk.FS, path string) error {
-	return noticeably(filepath.Dir(path), func() error { return fsys.Remove(path) })
+	return withNewFolderTime(filepath.Dir(path), func() error { return fsys.Remove(path) })
 }
 
-// noticeably runs change, and gives dir a later time than it has ever had. pywb lists
+// withNewFolderTime runs change, and gives dir a later time than it has ever had. pywb lists
 // a folder again only if its times have changed, and it compares whole seconds.
-func noticeably(dir string, change func() error) error {
+func withNewFolderTime(dir string, change func() error) error {
 	const step = 2 * time.Second // FAT's
 	before, statErr := os.Stat(dir)
 	if err := change(); err != nil || statErr != nil {

@@ -17,6 +17,7 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
+// Await waits for event, unless ctx ends first.
 func Await(ctx context.Context, event <-chan struct{}) error {
 	select {
 	case <-event:
@@ -26,6 +27,7 @@ func Await(ctx context.Context, event <-chan struct{}) error {
 	}
 }
 
+// Acquire takes a place in semaphore, unless ctx ends first.
 func Acquire(ctx context.Context, semaphore chan<- struct{}) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

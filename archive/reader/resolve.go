@@ -137,7 +137,8 @@ func (ref Reference) choose(revisit Capture, candidates Captures) (best Capture,
 		}
 		rank := 0
 		for _, good := range []bool{c.Is(ref.URL), c.Timestamp <= revisit.Timestamp, record.Successful(c.Status)} {
-			if rank *= 2; good {
+			rank *= 2
+			if good {
 				rank++
 			}
 		}

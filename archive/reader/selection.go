@@ -134,7 +134,8 @@ func (r *Reader) lastSuccess(candidates []Capture) []Capture {
 	most := failure
 	for _, c := range slices.Backward(candidates) {
 		if w := r.completenessOf(c); w > most {
-			if best, most = c, w; w == whole {
+			best, most = c, w
+			if w == whole {
 				break
 			}
 		}

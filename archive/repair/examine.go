@@ -30,7 +30,7 @@ type warc struct {
 }
 
 // examine reads every record, and changes nothing.
-func (m *mender) examine(ctx context.Context, state *resume.DB) ([]*warc, error) {
+func (m *siteRepair) examine(ctx context.Context, state *resume.DB) ([]*warc, error) {
 	written, err := m.written(state)
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (m *mender) examine(ctx context.Context, state *resume.DB) ([]*warc, error)
 
 // written returns how many bytes each WARC is known to have had, by its sealed
 // path. The sidecars speak for a state that is lost.
-func (m *mender) written(state *resume.DB) (map[string]int64, error) {
+func (m *siteRepair) written(state *resume.DB) (map[string]int64, error) {
 	sizes := map[string]int64{}
 	known, err := state.WARCs()
 	for _, w := range known {
@@ -105,7 +105,7 @@ func (f *warc) useOf(r *record.Record) (payloadUse, error) {
 	return use, r.Check()
 }
 
-func (m *mender) scan(ctx context.Context, f *warc, number int, written int64, payloads *cdxj.Sorter) error {
+func (m *siteRepair) scan(ctx context.Context, f *warc, number int, written int64, payloads *cdxj.Sorter) error {
 	file, err := container.Open(f.path)
 	if err != nil {
 		return err
@@ -150,7 +150,7 @@ func (m *mender) scan(ctx context.Context, f *warc, number int, written int64, p
 
 // dropOrphans marks our revisits whose original is lost. Replay would fail on them
 // for good, whereas the next run can make them again.
-func (m *mender) dropOrphans(payloads cdxj.Lines, files []*warc) error {
+func (m *siteRepair) dropOrphans(payloads cdxj.Lines, files []*warc) error {
 	var held []byte
 	for line, err := range payloads {
 		if err != nil {
@@ -172,6 +172,6 @@ func (m *mender) dropOrphans(payloads cdxj.Lines, files []*warc) error {
 	return nil
 }
 
-func (m *mender) lose(path string, span container.Span, reason string) {
+func (m *siteRepair) lose(path string, span container.Span, reason string) {
 	m.result.Losses = append(m.result.Losses, Loss{path, span.Offset, span.Length, reason})
 }

@@ -44,8 +44,8 @@ type Result struct {
 // Lost reports whether any record was lost.
 func (r Result) Lost() bool { return len(r.Losses) > 0 || r.Orphans > 0 }
 
-// mender is one repair.
-type mender struct {
+// siteRepair is one repair.
+type siteRepair struct {
 	layout.Dir
 	opts      site.Options
 	result    Result
@@ -61,8 +61,8 @@ func Site(ctx context.Context, dir string, opts site.Options, read func(bytes in
 		return Result{}, err
 	}
 	opts.Repairing = true
-	m := &mender{Dir: locked.Dir, opts: opts, read: read, stamp: cdxj.Timestamp(time.Now()), result: Result{Site: dir, Losses: []Loss{}}}
-	if err := m.mendWARCs(ctx); err != nil {
+	m := &siteRepair{Dir: locked.Dir, opts: opts, read: read, stamp: cdxj.Timestamp(time.Now()), result: Result{Site: dir, Losses: []Loss{}}}
+	if err := m.repairWARCs(ctx); err != nil {
 		return m.result, errors.Join(err, locked.Unlock())
 	}
 	site, err := site.OpenLocked(ctx, locked, opts)
@@ -77,9 +77,9 @@ func Site(ctx context.Context, dir string, opts site.Options, read func(bytes in
 	return m.result, err
 }
 
-// mendWARCs leaves only sound WARCs, and a state that knows none of them, so that
+// repairWARCs leaves only sound WARCs, and a state that knows none of them, so that
 // opening the site rebuilds everything.
-func (m *mender) mendWARCs(ctx context.Context) error {
+func (m *siteRepair) repairWARCs(ctx context.Context) error {
 	state, err := m.openState()
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (m *mender) mendWARCs(ctx context.Context) error {
 	}
 	for _, f := range files {
 		if f.spare {
-			err = m.doWithout(ctx, f.path, files)
+			err = m.setEditionAside(ctx, f.path, files)
 		} else if len(f.drop) > 0 {
 			err = m.salvage(f, state)
 		}
@@ -108,8 +108,8 @@ func (m *mender) mendWARCs(ctx context.Context) error {
 	return state.Update((*resume.Tx).ForgetWARCs)
 }
 
-// doWithout sets a spare edition aside. One from before its WARC was sealed is deleted, if that loses nothing.
-func (m *mender) doWithout(ctx context.Context, path string, files []*warc) error {
+// setEditionAside sets a spare edition aside. One from before its WARC was sealed is deleted, if that loses nothing.
+func (m *siteRepair) setEditionAside(ctx context.Context, path string, files []*warc) error {
 	var kept []string
 	for _, f := range files {
 		if !f.spare && len(f.drop) == 0 {
@@ -126,7 +126,7 @@ func (m *mender) doWithout(ctx context.Context, path string, files []*warc) erro
 }
 
 // openState keeps the queue and the failures if it can, since they save requests.
-func (m *mender) openState() (*resume.DB, error) {
+func (m *siteRepair) openState() (*resume.DB, error) {
 	state, err := resume.Open(m.State())
 	if err == nil {
 		if err = state.CheckIntegrity(); err == nil {
@@ -145,7 +145,7 @@ func (m *mender) openState() (*resume.DB, error) {
 	return resume.Open(m.State())
 }
 
-func (m *mender) finish(ctx context.Context, s *site.Site) (err error) {
+func (m *siteRepair) finish(ctx context.Context, s *site.Site) (err error) {
 	if err = m.requeue(s); err == nil {
 		m.result.Removed, err = s.PurgeTakedowns(ctx)
 	}
@@ -153,7 +153,7 @@ func (m *mender) finish(ctx context.Context, s *site.Site) (err error) {
 }
 
 // requeue ends the part of a repair that no other writer may interrupt.
-func (m *mender) requeue(site *site.Site) error {
+func (m *siteRepair) requeue(site *site.Site) error {
 	if site.KeepsTree() {
 		if err := m.setTreeAside(); err != nil {
 			return err
@@ -173,7 +173,7 @@ func (m *mender) requeue(site *site.Site) error {
 }
 
 // setAside moves a file into lost+found, under its own name if that is free.
-func (m *mender) setAside(path string) error {
+func (m *siteRepair) setAside(path string) error {
 	if _, err := os.Lstat(path); err != nil {
 		return err
 	}

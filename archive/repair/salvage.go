@@ -16,7 +16,7 @@ import (
 
 // salvage puts a copy of f's sound records, byte for byte, in its place. The copy's
 // name follows from the original's, so a repair that is run again makes no second one.
-func (m *mender) salvage(f *warc, state *resume.DB) error {
+func (m *siteRepair) salvage(f *warc, state *resume.DB) error {
 	drop := slices.SortedFunc(slices.Values(slices.Concat(f.drop, f.torn)), func(a, b container.Span) int { return cmp.Compare(a.Offset, b.Offset) })
 	kept := f.size
 	for _, span := range drop {
@@ -42,7 +42,7 @@ func (m *mender) salvage(f *warc, state *resume.DB) error {
 }
 
 // writeWarcinfo replaces a lost one, without which our records would pass for imported.
-func (m *mender) writeWarcinfo(w io.Writer, f *warc, name string, state *resume.DB) error {
+func (m *siteRepair) writeWarcinfo(w io.Writer, f *warc, name string, state *resume.DB) error {
 	known, err := state.WARCs()
 	if err != nil {
 		return err

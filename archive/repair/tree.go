@@ -20,7 +20,7 @@ import (
 const unsorted = "captures.unsorted"
 
 // setTreeAside makes room for a tree written from the WARCs alone.
-func (m *mender) setTreeAside() error {
+func (m *siteRepair) setTreeAside() error {
 	dir := m.Tree(m.opts.FS).Dir
 	if _, err := os.Lstat(dir); errors.Is(err, os.ErrNotExist) {
 		return nil
@@ -30,7 +30,7 @@ func (m *mender) setTreeAside() error {
 
 // sortOldTrees deletes from the old trees, an interrupted repair's included, all
 // that the new tree has. What is left stays in lost+found.
-func (m *mender) sortOldTrees(ctx context.Context) error {
+func (m *siteRepair) sortOldTrees(ctx context.Context) error {
 	err := eachEntry(m.LostAndFound(), func(old string) error {
 		if !strings.HasSuffix(old, unsorted) {
 			return nil
@@ -46,7 +46,7 @@ func (m *mender) sortOldTrees(ctx context.Context) error {
 }
 
 // sortFolder sorts the old files of one URL.
-func (m *mender) sortFolder(old string) error {
+func (m *siteRepair) sortFolder(old string) error {
 	fresh := filepath.Join(m.Tree(m.opts.FS).Dir, filepath.Base(old))
 	err := eachEntry(old, func(path string) error {
 		name, isBody := strings.CutSuffix(path, tree.BodySuffix)
@@ -70,7 +70,7 @@ func (m *mender) sortFolder(old string) error {
 }
 
 // isTakenDown reports whether a .meta.json describes a capture that was taken down.
-func (m *mender) isTakenDown(path string) bool {
+func (m *siteRepair) isTakenDown(path string) bool {
 	var meta tree.Meta
 	text, err := os.ReadFile(path)
 	if err != nil || json.Unmarshal(text, &meta) != nil {

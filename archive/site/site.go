@@ -54,7 +54,7 @@ type Site struct {
 	tree       treeWriter
 	report     Report
 	fetching   bool          // [Site.BeginRun] has been called
-	committed  chan struct{} // nudges the background work
+	committed  chan struct{} // wakes the background work
 	stop       func()        // ends it and waits
 
 	mu  sync.Mutex
@@ -161,7 +161,7 @@ func (s *Site) follow(ctx context.Context) {
 			changed = true
 			var more bool
 			if more, err = s.growTree(); more {
-				s.nudge()
+				s.signalCommit()
 			}
 		case <-due.C:
 			if changed {
@@ -173,7 +173,7 @@ func (s *Site) follow(ctx context.Context) {
 	}
 }
 
-func (s *Site) nudge() {
+func (s *Site) signalCommit() {
 	select {
 	case s.committed <- struct{}{}:
 	default:

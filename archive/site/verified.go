@@ -57,7 +57,8 @@ func ReadBack(ctx context.Context, path string, index func(cdxj.Line) error) (al
 			return got, err
 		},
 		Emit: func(got reading, span container.Span) error {
-			if all.Add(got.fingerprint); got.line.Key == "" {
+			all.Add(got.fingerprint)
+			if got.line.Key == "" {
 				return nil
 			}
 			got.line.Offset, got.line.Length = span.Offset, span.Length

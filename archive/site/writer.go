@@ -53,7 +53,7 @@ func (s *Site) Commit(entries []*capture.Entry, also func(*resume.Tx) error) err
 		err = s.publishSidecars()
 	}
 	s.fail(err)
-	s.nudge()
+	s.signalCommit()
 	return err
 }
 
