@@ -55,10 +55,11 @@ type Rules func(ctx context.Context, link page.Link) (Decision, error)
 // Decision is what to do about a request.
 type Decision struct {
 	Refuse    bool
-	Anonymous bool           // make it without the operator's credentials
-	Request   polite.Request // its Service and hooks; the rest is filled in
-	Latest    *resume.Record // the URL's newest capture, or nil
-	Fresh     bool           // Latest will do, so nothing is downloaded
+	Anonymous bool             // make it without the operator's credentials
+	Request   polite.Request   // its Service and hooks; the rest is filled in
+	Latest    *resume.Record   // the URL's newest capture, or nil
+	Fresh     bool             // Latest will do, so nothing is downloaded
+	OnReply   func(status int) // unless nil, it is told the status of a reply that is downloaded
 }
 
 // Page is what opening a page gave.

@@ -100,6 +100,9 @@ func (v *visit) answer(ctx context.Context, link page.Link, req *proxy.Request, 
 		return err
 	}
 	defer x.Close()
+	if decision.OnReply != nil {
+		decision.OnReply(x.Head.Status)
+	}
 	receipt, err := v.recorder.Store(x, decision.Latest)
 	if err != nil {
 		return err
