@@ -26,10 +26,10 @@ type cli struct {
 	Quiet   bool             `help:"Print no progress and no summary, only failures."`
 	Version kong.VersionFlag `help:"Print the version and exit."`
 
-	Dump     dumpCmd     `cmd:"" default:"withargs" group:"Save:" help:"Save a site's history from the Wayback Machine (the default command)."`
+	Dump     dumpCmd     `cmd:"" default:"withargs" group:"Save:" help:"Save a site's history from web archives (the default command)."`
 	Crawl    crawlCmd    `cmd:"" group:"Save:" help:"Record a live site or forum, or refresh that record."`
 	Record   recordCmd   `cmd:"" group:"Save:" help:"Record what your own browser or spider fetches, as its proxy."`
-	Wiki     wikiCmd     `cmd:"" group:"Save:" help:"Save a MediaWiki site's pages, and later only what has changed."`
+	Wiki     wikiCmd     `cmd:"" group:"Save:" help:"Save a MediaWiki site's pages, history and files."`
 	WikiFarm wikiFarmCmd `cmd:"" group:"Save:" help:"Keep a compressed database of articles for each wiki of a farm."`
 	Update   updateCmd   `cmd:"" group:"Save:" help:"Repeat the commands that filled a site, to add what is new."`
 

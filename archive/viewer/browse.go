@@ -159,7 +159,8 @@ func (l *listing) readPages(ctx context.Context, start string) (crumb, error) {
 				return sub, nil
 			}
 		}
-		if l.last = c; l.lastRow != nil {
+		l.last = c
+		if l.lastRow != nil {
 			l.lastRow.addVersion(c)
 		}
 	}
