@@ -29,12 +29,14 @@ func (t *Totals) Add(other Totals) {
 	}
 }
 
-// Totals returns the totals of each collection that has a WARC.
+// Totals returns the totals of each collection that has a WARC. Like readers, it takes
+// only web URLs for captures, and not a tool's own logs, such as wget's under metadata://.
 func (q Queries) Totals() (map[string]Totals, error) {
 	totals := map[string]Totals{}
 	for t, err := range all[Totals](q, `SELECT collection, count(r.id), count(*) FILTER (WHERE type = 'revisit'),
 		count(*) FILTER (WHERE listed_digest NOT IN ('', digest)), 1, size, coalesce(min(timestamp), ''), coalesce(max(timestamp), '')
-		FROM warcs w LEFT JOIN records r ON r.warc = w.id AND serial > 0 GROUP BY w.id`) {
+		FROM warcs w LEFT JOIN records r ON r.warc = w.id AND serial > 0
+			AND (url LIKE 'http:%' OR url LIKE 'https:%' OR url LIKE 'ftp:%') GROUP BY w.id`) {
 		if err != nil {
 			return nil, err
 		}
