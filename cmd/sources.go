@@ -99,7 +99,7 @@ func (f *sourceFlags) describe(addresses []*archives.Address) error {
 
 // withArchiveAdvice adds to each of a run's errors the flag that may help.
 func withArchiveAdvice(err error) error {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost is a list
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		var errs []error
 		for _, err := range joined.Unwrap() {
 			errs = append(errs, withArchiveAdvice(err))

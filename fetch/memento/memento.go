@@ -33,7 +33,7 @@ type TimeMaps struct{ Server dump.Server }
 // List implements [dump.Lister], for exact queries. It has no cursor.
 func (t TimeMaps) List(ctx context.Context, q dump.Query, _ string, yield func(rows []dump.Row, next string) error) error {
 	m := timeMap{url: q.URL, parts: []string{t.Server.URL + "/" + weburl.TargetURI(q.URL)}}
-	for i := 0; i < len(m.parts); i++ {
+	for i := 0; i < len(m.parts); i++ { //nolint:intrange // reading a part may add more
 		err := t.Server.Query(ctx, m.parts[i], func(body io.Reader) error { return m.read(body, m.parts[i]) })
 		if refusal, ok := errors.AsType[*dump.Refusal](err); ok && refusal.Status == http.StatusNotFound && i == 0 {
 			return nil // it has no captures

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -60,7 +61,7 @@ func (c *Cell) UnmarshalJSON(data []byte) error {
 // Row returns the capture that the line describes.
 func (l *Line) Row() dump.Row {
 	r := dump.NewRow(string(l.Key), string(l.Timestamp), string(l.URL), string(l.MIME), string(l.Status), string(l.Digest))
-	if _, method, keyed := strings.Cut(r.Key, "__wb_method="); keyed || l.Method != "" && l.Method != "GET" {
+	if _, method, keyed := strings.Cut(r.Key, "__wb_method="); keyed || l.Method != "" && l.Method != http.MethodGet {
 		method, _, _ = strings.Cut(method, "&")
 		r.Problem = fmt.Sprintf("it answers a %.20s request, and replay is asked by URL", strings.ToUpper(cmp.Or(string(l.Method), method)))
 	}
