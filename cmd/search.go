@@ -5,13 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"sitewarc/archive/reader"
+	"sitewarc/archive/disk"
 	"sitewarc/archive/fulltext"
+	"sitewarc/archive/reader"
 )
 
 type searchCmd struct {
@@ -23,7 +25,7 @@ type searchCmd struct {
 }
 
 func (*searchCmd) Help() string {
-	return `Lists the pages that match best, by their titles and visible text. Case and accents do not count.
+	return `Looks in titles and visible text. Case and accents do not count.
 The first search of an archive builds an index. Exits 0 if anything matches, 1 if nothing does, and 2 on
 an error. Examples:
 
@@ -54,14 +56,18 @@ func (c *searchCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	request := fulltext.Request{Query: c.Query, Selection: selection, Latest: c.Select.Latest || selection.At != "", Limit: int(c.Limit)}
+	latest := c.Select.Latest || selection.At != ""
+	request := fulltext.Request{Query: c.Query, Selection: selection, Latest: latest, Limit: int(c.Limit)}
 	observer := &indexObserver{console: a.console}
 	_, stop := a.watch(10*time.Second, observer.gauge)
 	results, err := fulltext.Find(ctx, c.Paths, request, observer)
 	stop()
-	if errors.Is(err, fulltext.ErrNoCache) {
+	switch {
+	case errors.Is(err, fulltext.ErrNoCache):
 		return fmt.Errorf("%w; set XDG_CACHE_HOME or HOME to a folder that you may write to", err)
-	} else if err != nil {
+	case errors.Is(err, fs.ErrNotExist) && len(c.Paths) > 1 && !disk.Exists(c.Paths[0]):
+		return fmt.Errorf("%w; put a query of several words in quotes", err)
+	case err != nil:
 		return err
 	}
 	if err := printHits(a.listing(), c.Colors.styler(a), results.Hits); err != nil {
@@ -109,7 +115,8 @@ func printHits(out listing, s styler, hits []fulltext.Hit) error {
 		if i > 0 {
 			fmt.Fprintln(out)
 		}
-		fmt.Fprintf(out, "%s\n  %s  %s\n", cmp.Or(marked(hit.Title), "(no title)"), s.style(dateStyle, day(hit.Timestamp)), s.style(urlStyle, hit.URL))
+		fmt.Fprintln(out, cmp.Or(marked(hit.Title), "(no title)"))
+		fmt.Fprintf(out, "  %s  %s\n", s.style(dateStyle, day(hit.Timestamp)), s.style(urlStyle, hit.URL))
 		if hit.Snippet.Text != "" {
 			fmt.Fprintf(out, "  %s\n", marked(hit.Snippet))
 		}

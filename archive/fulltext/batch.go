@@ -39,7 +39,7 @@ func (b *batch) begin() (err error) {
 
 // addText returns a text's row, or 0 if it has no words. A call of addCapture must follow.
 func (b *batch) addText(t *text) (row int64, err error) {
-	if t.titleWords == "" && t.bodyWords == "" {
+	if len(t.titleWords)+len(t.bodyWords) == 0 {
 		return 0, nil
 	}
 	if err := b.begin(); err != nil {

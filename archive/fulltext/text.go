@@ -16,15 +16,15 @@ import (
 	"sitewarc/archive/record"
 )
 
-// MaxText is how many bytes of a payload are indexed.
-const MaxText = 16 << 20
+// MaxText is how many bytes of a payload are indexed. A text takes over ten times its size in memory meanwhile.
+const MaxText = 8 << 20
 
 const maxTitle = 1000
 
 // A text is a payload, ready for the index.
 type text struct {
 	title                 string
-	titleWords, bodyWords string
+	titleWords, bodyWords []byte
 	body                  []byte // compressed
 	cut                   bool   // the payload is longer than what was read
 }
@@ -61,8 +61,8 @@ func readText(r *reader.Reader, c reader.Capture, limit int64, encoder *zstd.Enc
 	title = strings.ToValidUTF8(title[:min(len(title), maxTitle)], "")
 	return &text{
 		title:      title,
-		titleWords: string(appendWords(nil, title)),
-		bodyWords:  string(appendWords(make([]byte, 0, len(visible)+1), visible)),
+		titleWords: appendWords(nil, title),
+		bodyWords:  appendWords(make([]byte, 0, len(visible)+1), visible),
 		body:       encoder.EncodeAll([]byte(visible), nil),
 		cut:        limited.N == 0,
 	}, nil

@@ -145,9 +145,9 @@ func (p *Page) Links() []Link {
 
 // Mentions returns the links that [Page.Rewrite] can change, repeats included.
 func (p *Page) Mentions() []Mention {
-	mentions := make([]Mention, len(p.refs))
-	for i, r := range p.refs {
-		mentions[i] = r.Mention
+	mentions := make([]Mention, 0, len(p.refs))
+	for _, r := range p.refs {
+		mentions = append(mentions, r.Mention)
 	}
 	for _, d := range p.srcdocs {
 		mentions = append(mentions, d.page.Mentions()...)

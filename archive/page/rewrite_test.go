@@ -2,6 +2,7 @@ package page
 
 import (
 	"bytes"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -104,7 +105,7 @@ func TestRewriteOffersWhatIsStored(t *testing.T) {
 			got := p.Rewrite(RewriteOptions{
 				Stored: func(m Mention) bool { return !strings.Contains(m.URL, "/no") },
 				Link: func(m Mention) string {
-					if m.Method == "POST" {
+					if m.Method == http.MethodPost {
 						return ""
 					}
 					return "/w" + strings.TrimPrefix(m.URL, "http://example.com")

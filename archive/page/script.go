@@ -149,7 +149,10 @@ func literals(script []byte) iter.Seq[literal] {
 				return
 			}
 		}
-		for i := 0; i < reach && next(scriptToken{}); i++ {
+		for range reach {
+			if !next(scriptToken{}) {
+				return
+			}
 		}
 	}
 }

@@ -24,7 +24,10 @@ type token struct {
 // tokens yields the tokens of a page. Each is valid until the next.
 func tokens(page []byte) iter.Seq[*token] {
 	return func(yield func(*token) bool) {
-		for t := (&token{page: page}); t.next() && yield(t); {
+		for t := (&token{page: page}); t.next(); {
+			if !yield(t) {
+				return
+			}
 		}
 	}
 }

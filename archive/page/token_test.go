@@ -76,11 +76,12 @@ func TestUnescapingAgreesWithLibrary(t *testing.T) {
 
 // BenchmarkTokens compares the two tokenizers. The library's is not even asked for attributes.
 func BenchmarkTokens(b *testing.B) {
-	page := bytes.Repeat([]byte(`<tr class="row"><td><a href="./viewtopic.php?t=1">A topic</a></td><td>Posted by somebody.</td></tr>`), 500)
+	page := bytes.Repeat([]byte(`<tr class="row"><td><a href="./view.php?t=1">A topic</a></td><td>Posted by somebody.</td></tr>`), 500)
 	b.Run("ours", func(b *testing.B) {
 		b.SetBytes(int64(len(page)))
 		for b.Loop() {
 			for t := (&token{page: page}); t.next(); {
+				_ = t.element
 			}
 		}
 	})
