@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 )
 
-const version = "0.1.0"
+const version = "0.2.0"
 
 // software names this program in the User-Agent and in warcinfo records.
 const software = "sitewarc/" + version
