@@ -101,7 +101,7 @@ peers:
 bench *flags: build bench-peers
     @go run ./fixtures/bench "$@"
 
-# Measure time and memory at 100,000 and 1,000,000 captures, and with one 2 GB body
+# Measure time and memory at two sizes ten times apart, and with one 2 GB body
 [positional-arguments]
 scale *flags: build bench-peers
     @go run ./fixtures/bench -scale "$@"
