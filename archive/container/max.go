@@ -21,12 +21,9 @@ const (
 	maxBlockSize = 192 << 20
 	// maxMagic starts the name of the first entry, and so the file.
 	maxMagic = "records-000001.knz"
-
-	// LZP takes out long repeats before the Burrows-Wheeler transform. That costs 4% in
-	// size on a site with many versions, and saves more than half of the time and the memory.
-	kanziTransforms = "TEXT+LZP+BWT+SRT+ZRLT"
-	kanziEntropy    = "CM"
-	kanziChecksum   = 64 // bits
+	// smallMaxBlock is the size up to which a block gets the slowest method.
+	smallMaxBlock = 8 << 20
+	kanziChecksum = 64 // bits
 )
 
 // maxWorkers is how many blocks are worked on at once. Each takes four to seven times its size in memory.
@@ -52,16 +49,25 @@ func newMaxStyle(out *countingWriter) (*maxStyle, error) {
 	return &maxStyle{out, tar.NewWriter(out), map[series]int{}, fast}, err
 }
 
-// compress only stores what a fast compressor gains nothing on.
-func (m *maxStyle) compress(text []byte) ([]byte, error) {
-	transforms, entropy := kanziTransforms, kanziEntropy
-	stored := m.fast.EncodeAll(text, nil)
-	if isIncompressible(stored, text) {
-		transforms, entropy = "LZX", "HUFFMAN"
+// kanziMethod chooses how to compress text, given what a fast compressor made of it.
+func kanziMethod(text, fast []byte) (transforms, entropy string) {
+	switch {
+	case isIncompressible(fast, text):
+		return "LZX", "HUFFMAN"
+	case len(text) <= smallMaxBlock: // context mixing saves a tenth, in three times the time
+		return "LZP+TEXT", "TPAQ"
 	}
-	const smallestBlock = 1 << 10
-	out := bytes.NewBuffer(stored[:0])
-	w, err := kanzi.NewWriter(nopCloser{out}, transforms, entropy, uint(len(text)+smallestBlock)&^15, 1, kanziChecksum, int64(len(text)), false)
+	// LZP takes out long repeats before the Burrows-Wheeler transform. That costs 4% in
+	// size on a site with many versions, and saves more than half of the time.
+	return "TEXT+LZP+BWT+SRT+ZRLT", "CM"
+}
+
+func (m *maxStyle) compress(text []byte) ([]byte, error) {
+	fast := m.fast.EncodeAll(text, nil)
+	transforms, entropy := kanziMethod(text, fast)
+	out := bytes.NewBuffer(fast[:0])
+	blockSize := uint(len(text)+1<<10) &^ 15 // kanzi wants a multiple of 16, and at least 1 KB
+	w, err := kanzi.NewWriter(nopCloser{out}, transforms, entropy, blockSize, 1, kanziChecksum, int64(len(text)), false)
 	if err != nil {
 		return nil, err
 	}

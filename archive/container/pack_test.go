@@ -2,6 +2,7 @@ package container
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"slices"
 	"sync/atomic"
@@ -113,5 +114,19 @@ func TestAPackCannotNameAFileOutsideItsFolder(t *testing.T) {
 	check(t, w.Finish(&bytes.Buffer{}))
 	if members := openPackBytes(t, bytes.NewReader(out.Bytes()), out.Len()).Members(); members != nil {
 		t.Errorf("the members are %v", members)
+	}
+}
+
+func TestEveryMethodOfAMaxPackGivesItsBytesBack(t *testing.T) {
+	style, err := newMaxStyle(&countingWriter{})
+	check(t, err)
+	page := fmt.Appendf(nil, "<p>%x</p>\n", noise(1, 500))
+	for _, text := range [][]byte{noise(2, 10_000), page, bytes.Repeat(page, smallMaxBlock/len(page)+1)} {
+		stored, err := style.compress(text)
+		check(t, err)
+		got := make([]byte, len(text))
+		if err := decodeKanzi(got, stored); err != nil || !bytes.Equal(got, text) {
+			t.Errorf("%d bytes do not come back: %v", len(text), err)
+		}
 	}
 }
