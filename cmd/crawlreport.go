@@ -33,6 +33,7 @@ func crawlLines(dir layout.Dir, s site.CrawlSummary) (lines []string) {
 	note(len(s.Parked) > 0, "Incomplete: a series that looks endless is parked at %s. --max-empty-pages or --allow goes further.",
 		patternCounts(s.Parked))
 	note(s.Cut[crawl.CutUnreadLinks] > 0, "Incomplete: not all the links of %s could be read.", count(s.Cut[crawl.CutUnreadLinks], "page"))
+	note(s.Cut[crawl.CutUnrendered] > 0, "Incomplete: %s may have more to show in a browser.", count(s.Cut[crawl.CutUnrendered], "page"))
 	return lines
 }
 

@@ -179,7 +179,7 @@ func TestEndlessAndDrippedRepliesHoldNothingBack(t *testing.T) {
 	board := except(pages{"/": `<audio src=/radio></audio>` + links("/drip", "/big.zip", "/a"), "/a": ""}, "/radio", sending("audio/mpeg", 16_000, 0))
 	board = except(except(board, "/drip", sending("text/html", 1, 0)), "/big.zip", sending("application/zip", 2000, 600_000))
 	inWorld(t, board, func(w *world) {
-		w.run(0, crawl, "only its start is stored")
+		w.run(0, crawl, "only its start is stored", "/big.zip is taking long")
 		if n := strings.Count(w.written(), "WARC-Truncated: time\r\n"); n != 2 {
 			w.Errorf("%d records are truncated, want the radio and the drip", n)
 		}

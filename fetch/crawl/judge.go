@@ -35,7 +35,7 @@ const (
 	CutNesting       = "nesting"
 	CutSeries        = resume.EndlessSeries
 	CutUnreadLinks   = resume.UnreadLinks
-	CutUnrendered    = "unrendered" // a page that may have more to show than the browser saw
+	CutUnrendered    = resume.Unrendered
 
 	// These are followed without that part, and only counted.
 	CutFragments  = "fragments"

@@ -110,6 +110,7 @@ func (l *pageLoads) decide(ctx context.Context, link page.Link) (browser.Decisio
 	req.Notice = l.refuseChallenge
 	return browser.Decision{
 		Anonymous: t.anonymous || l.page.anonymous, Request: req, Latest: latest, Fresh: l.plan.isFresh(latest, t.Role),
+		OnReply: func(status int) { l.counts.addReply(l.patternOf(t.url), t.url, status) },
 	}, err
 }
 
