@@ -30,8 +30,6 @@ type Job struct {
 type workerState struct {
 	busy atomic.Int64  // jobs that hold a slot
 	idle chan struct{} // nudged when that falls to none
-
-	claims map[string]chan struct{} // unused
 }
 
 // Claim makes this job the only one working on key, such as a payload's digest,

@@ -61,7 +61,8 @@ func (c *Crawl) placeInSeries(t task, r reply) (seriesPage, error) {
 		return p, nil
 	}
 	earlier := slices.DeleteFunc(slices.Clone(before.Wordings), func(w uint32) bool { return w == wording })
-	p.next.Wordings = append(earlier[max(0, len(earlier)-rememberedWordings+1):], wording)
+	earlier = append(earlier, wording)
+	p.next.Wordings = earlier[max(0, len(earlier)-rememberedWordings):]
 	if before.Wordings == nil {
 		p.next.Empty = before.Empty // another view of a calendar, which cannot be compared
 	} else if slices.Contains(before.Wordings, wording) {

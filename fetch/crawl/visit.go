@@ -52,8 +52,8 @@ func (c *Crawl) Fetch(ctx context.Context, job *fetch.Job) (fetch.Result[*captur
 func (c *Crawl) forgive(t task, r result, err error) (result, error) {
 	_, transient := errors.AsType[*polite.Transient](err)
 	_, failed := errors.AsType[*polite.Failure](err)
-	switch {
-	case !failed && !(transient && t.job.Attempt.Last):
+	switch final := failed || transient && t.job.Attempt.Last; {
+	case !final:
 	case t.Guessed:
 		return result{State: resume.Missing, Reason: err.Error()}, nil
 	case t.Role == asRobots:
