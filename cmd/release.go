@@ -50,7 +50,7 @@ func (c *releaseCmd) Run(ctx context.Context, a *app) error {
 		Output: c.Output, Collections: c.Collections, Key: key, Software: software, FS: a.FS, Pack: pack,
 	})
 	stop()
-	if err != nil {
+	if err := errors.Join(err, a.forgetTakedowns(ctx, c.Output)); err != nil {
 		return err
 	}
 	a.summary("summary", summary, releaseLines(summary)...)
