@@ -1,8 +1,11 @@
 package page
 
 import (
+	"cmp"
 	"errors"
 	"io"
+
+	"sitewarc/archive/record"
 )
 
 // Limits on one page. They keep a small, compressed page from taking much memory.
@@ -49,10 +52,23 @@ func (b *budget) hasBytes() bool {
 	return b.bytes <= MaxLinkBytes
 }
 
+// commonSize is more than nearly any page has.
+const commonSize = 4 << 20
+
+// readPage measures a larger page in a temporary file. So one that is too large takes no
+// memory, and any other only its own size.
 func readPage(r io.Reader) ([]byte, error) {
-	page, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	if len(page) > MaxSize {
+	start, err := io.ReadAll(io.LimitReader(r, commonSize))
+	if err != nil || len(start) < commonSize {
+		return start, err
+	}
+	rest := record.NewSpool("")
+	defer rest.Close()
+	size, err := io.Copy(rest, io.LimitReader(r, MaxSize-commonSize+1))
+	if commonSize+size > MaxSize {
 		return nil, ErrTooLarge
 	}
-	return page, err
+	page := make([]byte, commonSize+size)
+	n, readErr := io.ReadFull(rest.Reader(), page[copy(page, start):])
+	return page[:commonSize+n], cmp.Or(err, readErr)
 }
