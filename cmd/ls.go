@@ -30,6 +30,7 @@ func (*lsCmd) Help() string {
 type listedCapture struct {
 	URL        string            `json:"url"`
 	Timestamp  string            `json:"timestamp"`
+	Method     string            `json:"method,omitempty"` // unless it is GET
 	Status     int               `json:"status,omitempty"`
 	MIME       string            `json:"mime"`
 	Digest     string            `json:"digest"`
@@ -69,9 +70,13 @@ func (c *lsCmd) Run(ctx context.Context, a *app) error {
 			if d.Status != 0 {
 				status = strconv.Itoa(d.Status)
 			}
-			return out.add("capture",
-				listedCapture{d.URL, d.Timestamp, d.Status, d.MIME, d.Digest, stored.IsRevisit(), d.Collection, d.Path, d.Offset},
-				fmt.Sprintf("%s  %3s  %-24s  %s", d.Timestamp, status, cmp.Or(d.MIME, "-"), d.URL))
+			line := fmt.Sprintf("%s  %3s  %-24s  %s", d.Timestamp, status, cmp.Or(d.MIME, "-"), d.URL)
+			if d.Request.Method != "" {
+				line += "  (" + d.Request.Method + ")"
+			}
+			return out.add("capture", listedCapture{
+				d.URL, d.Timestamp, d.Request.Method, d.Status, d.MIME, d.Digest, stored.IsRevisit(), d.Collection, d.Path, d.Offset,
+			}, line)
 		},
 	}.Run(ctx, r.Select(selection, r.Prefix(prefix)))
 	if err == nil && !listed {
