@@ -110,6 +110,7 @@ func newParser(root *cli, env Env, exit func(int)) *kong.Kong {
 		kong.Writers(env.Stdout, env.Stderr),
 		kong.Exit(exit),
 		kong.Vars{"version": versionLine()},
+		kong.Help(printHelp),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 110}),
 		// kong's own mapper turns bytes that are not UTF-8, as in a GBK URL, into U+FFFD.
 		kong.KindMapper(reflect.String, kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {

@@ -31,3 +31,15 @@ func (c *helpCmd) Run(parsed *kong.Context) error {
 	}
 	return command.PrintUsage(false)
 }
+
+// printHelp puts a command's own flags first, and those that every command has last.
+func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
+	if command := ctx.Selected(); command != nil {
+		shared := &kong.Group{Key: "shared", Title: "For every command:"}
+		for _, flag := range ctx.Model.Flags {
+			flag.Group = shared
+		}
+		command.Flags, ctx.Model.Flags = slices.Concat(command.Flags, ctx.Model.Flags), nil
+	}
+	return kong.DefaultHelpPrinter(options, ctx)
+}

@@ -48,7 +48,8 @@ type wikiCmd struct {
 func (*wikiCmd) Help() string {
 	return `Example:
 
-	sitewarc wiki --seed https://wiki.example.org/ --ns all --output ./out --xml ./wiki.xml.gz --files ./files
+	sitewarc wiki --seed https://wiki.example.org/ --ns all \
+	    --output ./out --xml ./wiki.xml.gz --files ./files
 
 Run the same command again to fetch only what has changed or failed. htmldumper's flags work too.`
 }

@@ -25,7 +25,8 @@ type wikiFarmCmd struct {
 func (*wikiFarmCmd) Help() string {
 	return `Example:
 
-	sitewarc wiki-farm --api-url https://meta.wikimedia.org/w/api.php --contact me@example.org --work-dir ./work --dump-dir ./dumps
+	sitewarc wiki-farm --api-url https://meta.wikimedia.org/w/api.php \
+	    --contact me@example.org --work-dir ./work --dump-dir ./dumps
 
 Each run starts from the archives of the last, and replaces one only with a complete dump.`
 }
