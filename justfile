@@ -30,7 +30,7 @@ dist *systems="{linux,darwin,windows}/{amd64,arm64}": build
         ../sitewarc completion bash >"$name/completions/sitewarc.bash"
         ../sitewarc completion zsh >"$name/completions/_sitewarc"
         ../sitewarc completion fish >"$name/completions/sitewarc.fish"
-        cp -R ../README.md ../CHANGELOG.md ../docs "$name"
+        cp -R ../README.md ../CHANGELOG.md ../CONTRIBUTING.md ../docs "$name"
         case $system in
         windows/*) zip -qrX "$name.zip" "$name" ;;
         *) tar --owner=0 --group=0 -czf "$name.tar.gz" "$name" ;;
