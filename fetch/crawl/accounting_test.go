@@ -213,3 +213,14 @@ func TestClosedConnectionsDoNotLowerTheRate(t *testing.T) {
 		w.expectGaps(w.requests(""), time.Second/2)
 	})
 }
+
+func TestASeedThatIsGoneIsAFailure(t *testing.T) {
+	inWorld(t, pages{}, func(w *world) {
+		w.run(2, crawl+"--quiet", "the seed answers HTTP 404")
+		w.expectCaptures("", "404 /", "404 /robots.txt")
+		w.serve(host, pages{"/": ""})
+		w.run(0, crawl+"--retry-failed")
+		w.serve(host, pages{})
+		w.run(2, "update --quiet out", "the seed answers HTTP 404")
+	})
+}

@@ -34,7 +34,9 @@ func (c *Crawl) follow(t task, reply reply) (result, error) {
 	if reply.unread != nil {
 		f.noteUnread()
 	}
-	if t.Seed && reply.status >= http.StatusBadRequest {
+	if t.Seed && isGone(reply.status) {
+		f.State, f.Reason = resume.Failed, fmt.Sprintf("the seed answers HTTP %d: it is mistyped, or the site is gone", reply.status)
+	} else if t.Seed && reply.status >= http.StatusBadRequest {
 		c.noticeOnce(&f.result, "seed", "the seed %s answers HTTP %d", f.self, reply.status)
 	}
 	if t.Role == asPage && t.url.Origin() != c.seed.Origin() && !t.Listed && c.isUnder(t.url) {
@@ -234,7 +236,7 @@ func (f *follower) queue(link weburl.URL, t trail) verdict {
 	f.Next = append(f.Next, f.Crawl.item(u, t, f.self))
 	if u != link {
 		f.counts.addShortened(CutSessionIDs, 1)
-		f.noticeOnce(&f.result, "session", "asking for %s without what looks like a session id; --keep-session-ids keeps it", u)
+		f.noticeOnce(&f.result, "session", "the site's links carry a session id, which is left off; --keep-session-ids keeps it")
 		if alias, needed := f.aliasItem(link, u, f.self); needed {
 			f.Next = append(f.Next, alias)
 		}

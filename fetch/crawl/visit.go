@@ -87,8 +87,9 @@ func (c *Crawl) fetch(ctx context.Context, t task) (result, error) {
 		}
 		last = nil
 	}
-	// A redirect that comes back with a cookie wants its URL asked again.
-	if !c.plan.isFresh(latest, t.Role) || record.IsRedirect(latest.Status) && slices.Contains(t.Via, t.url.String()) {
+	// A redirect that comes back with a cookie wants its URL asked again, and so does a seed that failed.
+	if !c.plan.isFresh(latest, t.Role) || record.IsRedirect(latest.Status) && slices.Contains(t.Via, t.url.String()) ||
+		t.Seed && isGone(latest.Status) {
 		return v.run(ctx)
 	}
 	stored, err := c.readStored(latest, t)
