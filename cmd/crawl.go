@@ -14,13 +14,14 @@ import (
 )
 
 type crawlCmd struct {
-	Output string `placeholder:"PATH" group:"What and where:" help:"Folder that gets a site directory for each seed."`
+	Output   string   `placeholder:"PATH" group:"Common:" help:"Folder for the site directories (default: this one)."`
+	MaxPages positive `placeholder:"N" group:"Common:" help:"Stop at N pages for each seed, across runs."`
+	Refresh  bool     `remember:"skip" group:"Common:" help:"Ask for all content again, and store what has changed."`
+	Allow    patterns `placeholder:"RE" group:"Common:" help:"Fetch the URLs in logs/cut.jsonl that match. Repeatable."`
 
-	Scope    scopeFlags `embed:"" group:"What and where:"`
-	Depth    *whole     `placeholder:"N" group:"What and where:" help:"Only pages within N links of the seed; 0 is the seed alone."`
-	MaxPages positive   `placeholder:"N" group:"What and where:" help:"Stop at N pages for each seed, across runs."`
+	Scope scopeFlags `embed:"" group:"What and where:"`
+	Depth *whole     `placeholder:"N" group:"What and where:" help:"Only pages within N links of the seed; 0 is the seed alone."`
 
-	Refresh    bool `remember:"skip" group:"Refreshing:" help:"Ask for all content again, and store what has changed."`
 	OlderThan  *age `remember:"skip" placeholder:"AGE" group:"Refreshing:" help:"Refresh only what is older than this, such as 30d or 12h."`
 	RefreshAll bool `remember:"skip" group:"Refreshing:" help:"Refresh stored media and style too."`
 
@@ -30,13 +31,12 @@ type crawlCmd struct {
 	Browser crawl.BrowserUse    `enum:"auto,always,never" default:"auto" placeholder:"WHEN" group:"Scripts:" help:"Open pages in Chromium: auto (those that are empty without scripts), always or never."`
 	Program browserProgramFlags `embed:"" group:"Scripts:"`
 
-	Allow          patterns `placeholder:"RE" group:"What is left out:" help:"Fetch the URLs in logs/cut.jsonl that match. Repeatable."`
-	Rules          string   `remember:"path" placeholder:"FILE" group:"What is left out:" help:"Also leave out the links that these rules match."`
-	IgnoreRobots   bool     `remember:"never" group:"What is left out:" help:"Disregard robots.txt and its Crawl-delay."`
-	NoSkipList     bool     `remember:"never" group:"What is left out:" help:"Follow reply forms, print views, sort orders and their like."`
-	KeepSessionIDs bool     `name:"keep-session-ids" group:"What is left out:" help:"Take a parameter such as sid= for part of a page's URL."`
-	MaxRepeats     whole    `default:"3" placeholder:"N" group:"What is left out:" help:"Cut a URL in which a segment occurs more than N times; 0 for never (default: ${default})."`
-	MaxEmptyPages  whole    `default:"36" placeholder:"N" group:"What is left out:" help:"Park a calendar after N pages with nothing new; 0 for never (default: ${default})."`
+	Rules          string `remember:"path" placeholder:"FILE" group:"What is left out:" help:"Also leave out the links that these rules match."`
+	IgnoreRobots   bool   `remember:"never" group:"What is left out:" help:"Disregard robots.txt and its Crawl-delay."`
+	NoSkipList     bool   `remember:"never" group:"What is left out:" help:"Follow reply forms, print views, sort orders and their like."`
+	KeepSessionIDs bool   `name:"keep-session-ids" group:"What is left out:" help:"Take a parameter such as sid= for part of a page's URL."`
+	MaxRepeats     whole  `default:"3" placeholder:"N" group:"What is left out:" help:"Cut a URL in which a segment occurs more than N times; 0 for never (default: ${default})."`
+	MaxEmptyPages  whole  `default:"36" placeholder:"N" group:"What is left out:" help:"Park a calendar after N pages with nothing new; 0 for never (default: ${default})."`
 
 	Site         siteFlags `embed:"" group:"Storing:"`
 	MaxBodySize  byteSize  `default:"4GB" placeholder:"SIZE" group:"Storing:" help:"Cut a response at this size, and mark it as truncated (default: ${default})."`
