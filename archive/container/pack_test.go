@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -40,6 +42,30 @@ func TestADamagedBlockCostsOnlyItsOwnRecords(t *testing.T) {
 			got.expect(t, "one damaged block", others, 1)
 		}
 	}
+}
+
+// Memory passes from block to block, so a reader must keep its own while others move on.
+func TestReadersOfAPackKeepTheirBlocks(t *testing.T) {
+	records := someRecords(100, 4000)
+	data, text := packOf(t, Solid, records), slices.Concat(records...)
+	f := openPackBytes(t, bytes.NewReader(data), len(data))
+	var readers sync.WaitGroup
+	for step := 500; step < 5000; step *= 2 {
+		readers.Go(func() {
+			r := &blockReader{blocks: f.records}
+			defer r.release()
+			got := make([]byte, step)
+			for at := 0; at+step <= len(text); at += step {
+				f.records.decodeAhead(int64(at))
+				if _, err := r.ReadAt(got, int64(at)); err != nil || !bytes.Equal(got, text[at:at+step]) {
+					t.Errorf("wrong bytes at %d: %v", at, err)
+					return
+				}
+				runtime.Gosched()
+			}
+		})
+	}
+	readers.Wait()
 }
 
 // countingReader counts the bytes that are read through it.

@@ -57,14 +57,16 @@ func (f *File) stream(ctx context.Context, size int64) *stream {
 	}
 	s.source, s.lent = source{ctx: ctx, data: f.data, size: size}, false
 	if f.records != nil {
-		s.source.data = f.records.reader()
+		s.source.data = &blockReader{blocks: f.records}
 	}
 	s.stored.Reset(&s.source)
 	return s
 }
 
 func (s *stream) release() {
-	s.source.data = nil // it may hold a block
+	if r, ok := s.source.data.(*blockReader); ok {
+		r.release()
+	}
 	s.file.streams.Put(s)
 }
 
