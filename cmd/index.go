@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +14,7 @@ import (
 )
 
 type indexCmd struct {
-	Files []string `arg:"" name:"file" help:"WARC or ARC files of any tool, or folders of them."`
+	Files []string `arg:"" name:"file" help:"WARC, ARC or WACZ files of any tool, or folders of them."`
 }
 
 func (*indexCmd) Help() string {
@@ -61,6 +62,8 @@ type indexer struct {
 	damaged bool
 }
 
+var errPackHasNoOffsets = errors.New("is a pack, whose records other tools cannot read in place")
+
 func (ix *indexer) addAll(ctx context.Context, paths []string) error {
 	starts, byName := []int64{0}, map[string]string{}
 	for i, path := range paths {
@@ -76,7 +79,11 @@ func (ix *indexer) addAll(ctx context.Context, paths []string) error {
 	defer ix.read.show(ix.console)()
 	for i, path := range paths {
 		err := ix.add(ctx, path, starts[i], starts[len(paths)])
-		if layout.IsUnreadable(err, path) && len(paths) > 1 {
+		noOffsets := errors.Is(err, container.ErrOneStream) || errors.Is(err, errPackHasNoOffsets)
+		if noOffsets {
+			err = fmt.Errorf("%w; make a copy that has offsets with `sitewarc recompress FILE --output DIR`", err)
+		}
+		if (noOffsets || layout.IsUnreadable(err, path)) && len(paths) > 1 {
 			ix.damaged = true
 			ix.printError(err)
 		} else if err != nil {
@@ -93,7 +100,7 @@ func (ix *indexer) add(ctx context.Context, path string, done, total int64) erro
 	}
 	defer f.Close()
 	if f.Format().IsPack() {
-		return fmt.Errorf("%s is a pack, whose records other tools cannot read in place; unpack it with `sitewarc recompress`", path)
+		return fmt.Errorf("%s %w", path, errPackHasNoOffsets)
 	}
 	var text []byte
 	return reader.IndexFile(ctx, f, 0, func(line cdxj.Line) error {

@@ -44,6 +44,12 @@ func adviseRecompress(err error) error {
 	switch {
 	case errors.Is(err, recompress.ErrNeedsOutput):
 		return fmt.Errorf("%w; name a folder for it with --output DIR", err)
+	case errors.Is(err, recompress.ErrNoCollections):
+		return fmt.Errorf("%w; split it with `sitewarc import` first", err)
+	case errors.Is(err, recompress.ErrWorkingSite):
+		return fmt.Errorf("%w; name another folder, or add to it with `sitewarc import`", err)
+	case errors.Is(err, recompress.ErrIncomplete):
+		return fmt.Errorf("%w; `sitewarc verify` on the site says what is lost", err)
 	case errors.Is(err, recompress.ErrDamagedSource):
 		return fmt.Errorf("%w. `sitewarc repair` mends a site, and `sitewarc import` takes the intact records of any file", err)
 	}

@@ -11,8 +11,7 @@ import (
 )
 
 // ErrOneStream is the cause when a file cannot be indexed or read at random.
-var ErrOneStream = errors.New("its records are compressed as one stream, so they cannot be read one at a time; " +
-	"make a copy that can with `sitewarc recompress FILE --output DIR`")
+var ErrOneStream = errors.New("its records are compressed as one stream, so they cannot be read one at a time")
 
 // readShared reads records that are compressed together, from start until one
 // ends a member. Their checksum comes last, so it reads them twice: first to

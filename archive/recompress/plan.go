@@ -53,7 +53,7 @@ func (r *run) plan(paths []string, inputs layout.Inputs) ([]*batch, error) {
 	loose := &batch{dir: r.Output}
 	for _, path := range slices.DeleteFunc(inputs.Files, isCopy) {
 		if len(r.Collections) > 0 {
-			return nil, fmt.Errorf("%s is not in a site, so it has no collections; split it with `sitewarc import` first", path)
+			return nil, fmt.Errorf("%s %w", path, ErrNoCollections)
 		}
 		for _, w := range layout.WARCsIn(path, "") {
 			if err := r.addSource(loose, w, filepath.Join(r.Output, relative(root, filepath.Dir(w.Path)))); err != nil {
@@ -182,7 +182,7 @@ func checkBatches(batches []*batch) error {
 			return fmt.Errorf("%s holds a release, which must never change; name another folder", b.dir)
 		}
 		if _, err := os.Stat(layout.Dir(b.dir).State()); err == nil {
-			return fmt.Errorf("%s is a working site; name another folder, or add to it with `sitewarc import`", b.dir)
+			return fmt.Errorf("%s %w", b.dir, ErrWorkingSite)
 		}
 		for _, src := range b.sources {
 			if other, clash := taken[strings.ToLower(src.target)]; clash {

@@ -47,8 +47,17 @@ type Options struct {
 	FS          disk.FS
 }
 
-// ErrNeedsOutput is the cause when what was asked for cannot be done in place.
-var ErrNeedsOutput = errors.New("only a copy can be made")
+// Causes for which a caller can give advice.
+var (
+	// ErrNeedsOutput says that what was asked for cannot be done in place.
+	ErrNeedsOutput = errors.New("only a copy can be made")
+	// ErrNoCollections says that collections were chosen from a loose file.
+	ErrNoCollections = errors.New("is not in a site, so it has no collections")
+	// ErrWorkingSite says that the output folder is a site with a state.
+	ErrWorkingSite = errors.New("is a working site")
+	// ErrIncomplete says that the site has lost records.
+	ErrIncomplete = errors.New("the copy is incomplete")
+)
 
 // Observer follows the work.
 type Observer interface {

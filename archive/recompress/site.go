@@ -49,7 +49,7 @@ func (c *copier) reportGaps() error {
 	gaps, err := layout.Dir(c.site).Gaps()
 	for _, gap := range gaps {
 		if c.wants(layout.Collection(filepath.Base(filepath.Dir(filepath.Dir(gap.Path))))) {
-			c.fail(gap.Path, fmt.Errorf("%w, so the copy is incomplete; see `sitewarc verify %s`", gap, c.site))
+			c.fail(gap.Path, fmt.Errorf("%w, so %w", gap, ErrIncomplete))
 		}
 	}
 	return err
