@@ -4,10 +4,13 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"os/signal"
 	"reflect"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -115,10 +118,21 @@ func newParser(root *cli, env Env, exit func(int)) *kong.Kong {
 		// kong's own mapper turns bytes that are not UTF-8, as in a GBK URL, into U+FFFD.
 		kong.KindMapper(reflect.String, kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
 			token, err := ctx.Scan.PopValue("string")
-			if err == nil {
-				target.SetString(token.String())
+			if err != nil {
+				return err
 			}
-			return err
+			target.SetString(token.String())
+			return checkTilde(ctx.Value.Flag, token.String())
 		})),
 	)
+}
+
+// checkTilde refuses a path such as that in --output=~/sites. A shell leaves that tilde
+// as it is, so the run would make a folder named "~", which is dangerous to delete.
+func checkTilde(flag *kong.Flag, value string) error {
+	takesPath := flag != nil && slices.Contains([]string{"PATH", "DIR", "SITE", "FILE", "KEY"}, flag.PlaceHolder)
+	if takesPath && (value == "~" || strings.HasPrefix(value, "~/")) {
+		return errors.New("the shell has not expanded the ~; write the path after a space and without quotes, or in full")
+	}
+	return nil
 }

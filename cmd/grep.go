@@ -36,12 +36,15 @@ type grepCmd struct {
 	FilesWithoutMatch bool    `short:"L" xor:"output" group:"What is printed:" help:"Only those of each text that does not."`
 	Count             bool    `short:"c" xor:"output" group:"What is printed:" help:"How many lines match, for each capture that has any."`
 	OnlyMatching      bool    `short:"o" group:"What is printed:" help:"Each match by itself."`
+	LineNumber        bool    `short:"n" group:"What is printed:" help:"Each line's number, before its text."`
 	Silent            bool    `short:"q" group:"What is printed:" help:"Nothing; stop at the first match."`
 	MaxCount          *uint32 `short:"m" placeholder:"N" group:"What is printed:" help:"At most this many lines of each capture."`
 	AfterContext      *uint16 `short:"A" placeholder:"N" group:"What is printed:" help:"Also this many lines after each."`
 	BeforeContext     *uint16 `short:"B" placeholder:"N" group:"What is printed:" help:"Also this many lines before each."`
 	Context           uint16  `short:"C" placeholder:"N" group:"What is printed:" help:"Also this many lines on either side."`
 	WholeLines        bool    `group:"What is printed:" help:"All of a long line, not only what surrounds its matches."`
+
+	Recursive bool `short:"r" hidden:""` // typed from habit; folders are always searched
 
 	Colors colorFlag      `embed:"" group:"What is printed:"`
 	Select selectionFlags `embed:"" group:"Which captures (default: all):"`
@@ -200,7 +203,11 @@ func (o *grepOutput) printLine(l search.Line) error {
 	if !o.WholeLines && !o.OnlyMatching {
 		l = l.Excerpt()
 	}
-	return o.print("", grepResult{}, "\t"+markRanges(o.styler, l.Text, l.Ranges))
+	text := "\t" + markRanges(o.styler, l.Text, l.Ranges)
+	if o.LineNumber {
+		text = "\t" + strconv.Itoa(l.Number) + text
+	}
+	return o.print("", grepResult{}, text)
 }
 
 func (o *grepOutput) endCapture() error {

@@ -22,7 +22,9 @@ import (
 )
 
 type wikiCmd struct {
-	Seed       string     `xor:"wiki" placeholder:"URL" group:"What:" help:"Any page of the wiki, from which its API is found."`
+	Page string `arg:"" optional:"" name:"seed" help:"Any page of the wiki, from which its API is found."`
+
+	Seed       string     `xor:"wiki" placeholder:"URL" group:"What:" help:"The seed, given as a flag."`
 	APIURL     string     `name:"api-url" aliases:"apiURL" xor:"wiki" placeholder:"URL" group:"What:" help:"The wiki's api.php."`
 	NS         namespaces `name:"ns" placeholder:"N" group:"What:" help:"Namespace to take, or all. Repeatable (default: 0, the articles)."`
 	StartTitle string     `aliases:"startTitle" short:"t" xor:"prune,xml,files" placeholder:"TITLE" group:"What:" help:"Leave out the titles that sort before this one."`
@@ -55,7 +57,7 @@ Run the same command again to fetch only what has changed or failed. htmldumper'
 }
 
 func (c *wikiCmd) Run(ctx context.Context, a *app) error {
-	if err := cmp.Or(c.checkOutputs(), c.checkXML(), c.checkFiles()); err != nil {
+	if err := cmp.Or(c.takePageAsSeed(a), c.checkOutputs(), c.checkXML(), c.checkFiles()); err != nil {
 		return err
 	}
 	r, client, err := c.Fetch.runner(a)
@@ -133,6 +135,18 @@ func (c *wikiCmd) dumpPages(ctx context.Context, r *runner, w *mediawiki.Wiki, a
 	} else {
 		r.intoSite(ctx, c.Output, mediawiki.SiteID(api), c.Site.options(r.app), dump)
 	}
+}
+
+// takePageAsSeed makes the argument a --seed, also in the command line that the site remembers.
+func (c *wikiCmd) takePageAsSeed(a *app) error {
+	if c.Page == "" {
+		return nil
+	}
+	if c.Seed+c.APIURL != "" {
+		return errors.New("name the wiki only once: as an argument, with --seed or with --api-url")
+	}
+	c.Seed, a.parsed.Args = c.Page, slices.Concat([]string{"--seed", c.Page}, a.parsed.Args)
+	return nil
 }
 
 func (c *wikiCmd) checkOutputs() error {
