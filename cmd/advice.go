@@ -35,7 +35,7 @@ func adviceFor(err error) string {
 		return "make a working site of it with `sitewarc recompress --to gzip --output DIR`"
 	case errors.Is(err, remove.ErrNothingNamed):
 		return "name the URLs to remove, or choose captures with --prefix, --from, --to, --digest or --collections"
-	case errors.Is(err, remove.ErrEmptyURL):
+	case errors.Is(err, remove.ErrEmptyURL), errors.Is(err, remove.ErrNoHost):
 		return "give each as `sitewarc ls` prints it"
 	case errors.Is(err, importer.ErrBadURL):
 		return "--as takes a whole http or https URL, such as http://example.com/images/"

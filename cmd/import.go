@@ -30,7 +30,7 @@ func (*importCmd) Help() string {
 	return `Examples:
 
 	sitewarc import crawl.warc.gz --into out/example.com
-	sitewarc import ./images --as http://example.com/images/ --into out/example.com
+	sitewarc import images --as example.com/images/ --into out/example.com
 
 Importing twice adds nothing. Of a damaged file every intact record is taken, and the exit code is 2.`
 }

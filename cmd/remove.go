@@ -28,7 +28,7 @@ func (*removeCmd) Help() string {
 	return `Examples:
 
 	sitewarc remove out http://example.com/photo.jpg
-	sitewarc remove out/example.com --prefix example.com/members/ --to 2010 --yes
+	sitewarc remove out --prefix example.com/members/ --to 2010 --yes
 	sitewarc remove out/example.com --collections media --yes
 
 No later run fetches what was removed, but import may replace it.`
@@ -50,13 +50,16 @@ func (c *removeCmd) Run(ctx context.Context, a *app) error {
 	captures, failed := 0, 0
 	for i, dir := range sites {
 		s, err := c.removeFrom(ctx, a, dir)
-		if errors.Is(err, remove.ErrNothingNamed) || errors.Is(err, remove.ErrEmptyURL) || ctx.Err() != nil {
+		if errors.Is(err, remove.ErrNothingNamed) || errors.Is(err, remove.ErrEmptyURL) || errors.Is(err, remove.ErrNoHost) || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		}
 		if i == 0 {
 			unmatched = s.Unmatched
 		}
 		unmatched = slices.DeleteFunc(unmatched, func(named string) bool { return !slices.Contains(s.Unmatched, named) })
+		if c.Yes && s.Captures > 0 {
+			err = errors.Join(err, warnOfWikiOutputs(a, dir))
+		}
 		errs, captures, failed = append(errs, err), captures+s.Captures, failed+s.Failed
 	}
 	for _, named := range unmatched {
@@ -91,6 +94,17 @@ func (c *removeCmd) removeFrom(ctx context.Context, a *app, dir string) (remove.
 		a.summary("summary", s, removeLines(s)...)
 	}
 	return s, err
+}
+
+// warnOfWikiOutputs says so if a command of the site also wrote outside it, where no takedown reaches.
+func warnOfWikiOutputs(a *app, dir string) error {
+	commands, err := commandsOf(layout.Dir(dir))
+	for _, command := range commands {
+		if command.Dir != "" {
+			a.hint("No takedown reaches the XML dump and other outputs of this command, so look before you publish them: " + typed(command))
+		}
+	}
+	return err
 }
 
 func removeLines(s remove.Summary) []string {

@@ -17,6 +17,7 @@ import (
 	"sitewarc/archive/layout"
 	"sitewarc/archive/reader"
 	"sitewarc/archive/site"
+	"sitewarc/cdxj"
 	"sitewarc/resume"
 )
 
@@ -31,6 +32,7 @@ type Capture struct {
 
 // Observer follows a removal. It is called on the goroutine that started it.
 type Observer interface {
+	// Found gets the captures that go and then those that are kept, each by page and date.
 	Found(Capture)
 	// Progress counts the bytes of the WARCs that are written again.
 	Progress(done, total int64)
@@ -58,6 +60,7 @@ type removal struct {
 	observer Observer
 	rules    *rules
 	lines    *lines
+	listing  listing
 	summary  Summary
 }
 
@@ -81,6 +84,8 @@ func Run(ctx context.Context, dir string, req Request, opts site.Options, observ
 	}
 	r.lines = newLines(r.site, rules)
 	defer r.lines.Close()
+	r.listing = listing{Sorter: cdxj.NewSorter("")}
+	defer r.listing.Close()
 	if err = r.run(ctx); err == nil {
 		err = r.checkLostAndFound()
 	}
@@ -88,9 +93,10 @@ func Run(ctx context.Context, dir string, req Request, opts site.Options, observ
 }
 
 func (r *removal) run(ctx context.Context) error {
-	purge, err := r.site.PlanPurge(ctx, r.choose, func(rec resume.Record) {
-		r.observer.Found(Capture{rec.URL, rec.Timestamp, rec.Collection, true})
-	})
+	purge, err := r.site.PlanPurge(ctx, r.choose, func(rec resume.Record) { r.listing.add(rec, true) })
+	if err == nil {
+		err = r.listing.tell(r.observer)
+	}
 	if err != nil {
 		return err
 	}
@@ -115,7 +121,7 @@ func (r *removal) choose(rec resume.Record) (bool, error) {
 	if rule == nil && !r.site.TakedownList().Removes(subject) || err != nil {
 		return false, err
 	}
-	r.observer.Found(Capture{rec.URL, rec.Timestamp, rec.Collection, false})
+	r.listing.add(rec, false)
 	if rule == nil {
 		return true, nil
 	}

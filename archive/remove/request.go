@@ -30,6 +30,7 @@ type Request struct {
 var (
 	ErrNothingNamed = errors.New("nothing to remove is named")
 	ErrEmptyURL     = errors.New("one of the URLs is empty")
+	ErrNoHost       = errors.New("one of the URLs is only a path, with no host")
 )
 
 // rule is one way for a capture to be selected, but for its collection.
@@ -57,6 +58,9 @@ func (req Request) rules() (*rules, error) {
 		url = strings.TrimSpace(url)
 		if url == "" {
 			return nil, ErrEmptyURL
+		}
+		if strings.HasPrefix(url, "/") && !strings.HasPrefix(url, "//") {
+			return nil, ErrNoHost
 		}
 		if i < len(req.URLs) {
 			places = append(places, layout.Takedown{URL: spell(url), Exact: req.Exact})
