@@ -54,6 +54,8 @@ type importer struct {
 	observer Observer
 	summary  Summary
 	losses   lossLog
+	// takedowns is the lists of the sources. The site does not take over all their lines.
+	takedowns []*layout.TakedownList
 
 	batch      []pending
 	batchBytes int64

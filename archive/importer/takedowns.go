@@ -2,6 +2,7 @@ package importer
 
 import (
 	"context"
+	"slices"
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/weburl"
@@ -21,6 +22,7 @@ func (im *importer) followTakedowns(ctx context.Context, source layout.Dir) erro
 	if theirs.Empty() {
 		return err
 	}
+	im.takedowns = append(im.takedowns, theirs)
 	disputed := map[string]bool{}
 	for rec, err := range im.site.State().Captures() {
 		if err != nil {
@@ -50,4 +52,10 @@ func (im *importer) followTakedowns(ctx context.Context, source layout.Dir) erro
 	removed, err := im.site.PurgeTakedowns(ctx)
 	im.summary.Removed += removed
 	return err
+}
+
+// isTakenDown reports whether the site or a source has removed a capture.
+func (im *importer) isTakenDown(s layout.Subject) bool {
+	removes := func(list *layout.TakedownList) bool { return list.Removes(s) }
+	return removes(im.site.TakedownList()) || slices.ContainsFunc(im.takedowns, removes)
 }

@@ -229,7 +229,7 @@ func (im *importer) leaveOut(g group, c layout.Collection) (bool, error) {
 	switch {
 	case capture == nil:
 		return g[0].URL != "" && takedowns.Covers(layout.Subject{URL: g[0].URL, Timestamp: g[0].timestamp()}), nil
-	case takedowns.Removes(capture.subject(c)):
+	case im.isTakenDown(capture.subject(c)):
 		im.summary.Withheld++
 		return true, nil
 	case !record.IsRedirect(capture.Status):
