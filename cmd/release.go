@@ -25,7 +25,7 @@ type releaseCmd struct {
 func (*releaseCmd) Help() string {
 	return `Example:
 
-	sitewarc release out/example.com --to solid --sign ~/.ssh/id_ed25519 --output releases
+	sitewarc release out/example.com --to solid --sign KEY --output releases
 
 Each run adds one folder with what is new, or none if nothing is. The other commands read the output as one site.`
 }
@@ -54,6 +54,9 @@ func (c *releaseCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	a.summary("summary", summary, releaseLines(summary)...)
+	if a.quiet && !a.json && len(summary.Superseded) > 0 { // a scheduled job must not leave them published
+		a.result("", nil, supersededLines(summary)...)
+	}
 	return nil
 }
 
@@ -80,14 +83,17 @@ func releaseLines(s release.Summary) []string {
 	if s.Number == 0 {
 		return []string{"Nothing is new, so no release was made."}
 	}
-	line := fmt.Sprintf("%s: %s in %s (%s)", s.Path, count(s.URLs, "URL"), count(s.WARCs, "WARC"), size(s.Bytes))
+	line := fmt.Sprintf("%s: %s in %s (%s)", s.Path, count(s.URLs, "URL"), count(s.Files, "file"), size(s.Bytes))
 	if s.Takedowns > 0 {
 		line += ", and " + count(s.Takedowns, "new takedown")
 	}
 	if s.Signed {
 		line += "; signed"
 	}
-	lines := []string{line}
+	return append([]string{line}, supersededLines(s)...)
+}
+
+func supersededLines(s release.Summary) (lines []string) {
 	if len(s.Superseded) > 0 {
 		lines = append(lines, "These files hold captures that were taken down. Delete them; the release's README asks recipients to do so too.")
 	}

@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ func (r Release) Path(f ReleasedFile) string { return r.Dir.join(filepath.FromSl
 type Series struct {
 	Dir      Dir
 	Releases []Release // in order
-	// Missing is the releases, up to the last that is there, that are gone or cannot be read.
+	// Missing is the releases, up to the last that is there, that are gone, misnamed or unreadable.
 	Missing []*record.DamageError
 }
 
@@ -89,6 +90,9 @@ func (l Dir) lastRelease() (last int) {
 	if !described {
 		return 0
 	}
+	for disk.Exists(string(l.ReleaseDir(last + 1))) { // its download has only begun
+		last++
+	}
 	return last
 }
 
@@ -102,7 +106,76 @@ func (l Dir) Series() Series {
 	for n := range l.lastRelease() {
 		s.read(l.ReleaseDir(n + 1))
 	}
+	for _, path := range l.strays() {
+		if Dir(path).IsRelease() { // it may have takedowns
+			s.Missing = append(s.Missing, &record.DamageError{Path: path, Cause: errMisnamed})
+		}
+	}
 	return s
+}
+
+var errMisnamed = errors.New("a release is read with the others only if its folder is named by its number, such as 0001")
+
+// strays returns the folders and files of records that a series has beside its releases.
+func (l Dir) strays() (paths []string) {
+	last := l.lastRelease()
+	if last == 0 {
+		return nil
+	}
+	entries, _ := os.ReadDir(string(l)) // reading it as a site reports any error
+	for _, entry := range entries {
+		path := l.join(entry.Name())
+		n, _ := strconv.Atoi(entry.Name())
+		isRelease := n > 0 && n <= last && path == string(l.ReleaseDir(n))
+		if !isRelease && !isHidden(entry.Name()) && entry.Name() != "lost+found" && (entry.IsDir() || container.IsFileName(path)) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// joinReleases puts a series in the place of its releases, if sites has them all. Read side
+// by side they would show what the later ones took down, so it refuses only some of them.
+func joinReleases(sites []string) ([]string, error) {
+	inFolder := map[Dir][]Release{}
+	for _, site := range sites {
+		if folder := Dir(filepath.Dir(site)); Dir(site).IsRelease() {
+			inFolder[folder] = append(inFolder[folder], Dir(site).Series().Releases...)
+		}
+	}
+	for folder, releases := range inFolder {
+		switch series := folder.Series(); {
+		case len(releases) < 2:
+		case len(releases) == len(series.Releases) && len(series.Missing) == 0:
+			isPart := func(site string) bool {
+				return site == string(folder) || Dir(filepath.Dir(site)) == folder && Dir(site).IsRelease()
+			}
+			sites = append(slices.DeleteFunc(sites, isPart), string(folder))
+		case folder.IsSeries():
+			return nil, fmt.Errorf("%s and %s are releases of one site; name %s, which holds them all", releases[0].Dir, releases[1].Dir, folder)
+		default:
+			if follower, found := findFollower(releases); found {
+				return nil, fmt.Errorf("%s: %w", follower.Dir, errMisnamed)
+			}
+		}
+	}
+	return sites, nil
+}
+
+// findFollower returns one of the releases whose predecessor is among them.
+func findFollower(releases []Release) (Release, bool) {
+	sums := map[string]bool{}
+	for _, release := range releases {
+		if list, err := os.ReadFile(release.Dir.join(SumsName)); err == nil {
+			sums[fmt.Sprintf("%x", sha256.Sum256(list))] = true
+		}
+	}
+	for _, release := range releases {
+		if sums[release.Predecessor] {
+			return release, true
+		}
+	}
+	return Release{}, false
 }
 
 func (s *Series) read(dir Dir) {

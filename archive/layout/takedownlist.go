@@ -32,6 +32,7 @@ func SubjectOf(rec resume.Record) Subject {
 type TakedownList struct {
 	byPage  map[uint64][]takedownRule
 	general []takedownRule // those with no URL
+	lines   int
 }
 
 type takedownRule struct {
@@ -54,6 +55,7 @@ type namedCapture struct {
 
 // Add adds a line.
 func (l *TakedownList) Add(t Takedown) {
+	l.lines++
 	rule := takedownRule{url: spellingHash(t.URL), exact: t.Exact}
 	limits := takedownLimits{"", t.From, t.To, digestKey(t.Digest), t.Collection, t.Timestamp != "" && t.Collection == ""}
 	if t.Prefix != "" {
@@ -80,7 +82,15 @@ func (l *TakedownList) Add(t Takedown) {
 }
 
 // Empty reports whether the list has no line.
-func (l *TakedownList) Empty() bool { return l == nil || len(l.byPage)+len(l.general) == 0 }
+func (l *TakedownList) Empty() bool { return l.Len() == 0 }
+
+// Len returns how many lines the list has.
+func (l *TakedownList) Len() int {
+	if l == nil {
+		return 0
+	}
+	return l.lines
+}
 
 // Mentions reports whether any line names the page of url.
 func (l *TakedownList) Mentions(url string) bool {

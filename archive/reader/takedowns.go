@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"fmt"
 	"path/filepath"
 
 	"sitewarc/archive/layout"
@@ -22,18 +23,29 @@ func (r *Reader) withoutTakenDown(captures Captures) Captures {
 	}
 }
 
-// TakenDown returns the captures that the files still hold and that no other method gives.
-func (r *Reader) TakenDown() Captures {
-	return func(yield func(Capture, error) bool) {
-		if len(r.takedowns) == 0 {
-			return
+// CheckPurged returns an error if a site's WARC holds a capture that was taken down, so that
+// a copy of the file would spread it. A WARC that has been replaced does not count.
+func (r *Reader) CheckPurged() error {
+	if len(r.takedowns) == 0 {
+		return nil
+	}
+	replaced := map[string]bool{}
+	for c, err := range r.parseCaptures(r.pageLines("", "")) {
+		if err != nil {
+			return err
 		}
-		for c, err := range r.parseCaptures(r.pageLines("", "")) {
-			if (err != nil || r.isTakenDown(c)) && !yield(c, err) {
-				return
-			}
+		if replaced[c.Path] || !r.isTakenDown(c) {
+			continue
+		}
+		warcs, _, err := layout.CollectionFiles(c.Site, c.Collection)
+		if err != nil {
+			return err
+		}
+		if replaced[c.Path] = layout.Successor(c.Path, warcs) != ""; !replaced[c.Path] {
+			return layout.Dir(c.Site).NeedsRepair(fmt.Errorf("%s holds a capture of %s that was taken down", c.Path, c.URL))
 		}
 	}
+	return nil
 }
 
 func (r *Reader) isTakenDown(c Capture) bool {
@@ -52,7 +64,7 @@ func (r *Reader) isTakenDown(c Capture) bool {
 	}
 	return list.Removes(layout.Subject{
 		URL: c.URL, Timestamp: c.Timestamp, Digest: c.Digest, Collection: c.Collection,
-		Resource: resource, Fetched: imported == false,
+		Resource: resource, Fetched: !imported.(bool),
 	})
 }
 

@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"sitewarc/archive/layout"
-	"sitewarc/archive/reader"
 )
 
 // The files of a release that no command reads.
@@ -34,8 +33,7 @@ func (b *builder) build(ctx context.Context) (summary Summary, err error) {
 	if err := b.FS.MkdirAll(filepath.Dir(b.Dir.Removed())); err != nil {
 		return summary, err
 	}
-	// This comes first, as it may refuse the site and packing takes long.
-	if summary.URLs, err = b.writeURLs(ctx); err != nil {
+	if summary.URLs, err = b.writeURLs(); err != nil {
 		return summary, err
 	}
 	if len(b.warcs) > 0 {
@@ -53,7 +51,9 @@ func (b *builder) build(ctx context.Context) (summary Summary, err error) {
 		}
 	}
 	for _, f := range b.Files {
-		summary.Bytes += f.Size
+		if len(f.WARCs) > 0 {
+			summary.Files, summary.Bytes = summary.Files+1, summary.Bytes+f.Size
+		}
 	}
 	return summary, ctx.Err()
 }
@@ -66,32 +66,15 @@ func (b *builder) write(path string, content func(io.Writer) error) error {
 	return b.FS.Replace(path, content)
 }
 
-// writeURLs lists the URLs that have a capture in the release. It refuses to publish a
-// capture that was taken down, which a WARC from a backup may have brought back.
-func (b *builder) writeURLs(ctx context.Context) (n int, err error) {
-	r, err := reader.Open(ctx, string(b.site))
-	if err != nil {
-		return 0, err
-	}
-	defer r.Close()
-	if len(r.Damaged) > 0 {
-		return 0, r.Damaged[0]
-	}
+// writeURLs lists the URLs that have a capture in the release.
+func (b *builder) writeURLs() (n int, err error) {
 	planned := map[string]bool{}
 	for _, w := range b.warcs {
 		planned[w.File()] = true
 	}
-	for c, err := range r.TakenDown() {
-		if err != nil {
-			return 0, err
-		}
-		if planned[c.Path] {
-			return 0, b.site.NeedsRepair(fmt.Errorf("%s holds a capture of %s that was taken down", c.Path, c.URL))
-		}
-	}
 	err = b.FS.Replace(b.path(urlsName), func(w io.Writer) error {
 		key, listed := "", map[string]bool{} // the spellings of one key alternate
-		for c, err := range r.All() {
+		for c, err := range b.captures.All() {
 			if err != nil {
 				return err
 			}

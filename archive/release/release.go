@@ -15,6 +15,7 @@ import (
 
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
 	"sitewarc/archive/signature"
 )
 
@@ -36,7 +37,8 @@ type Summary struct {
 	Path       string   `json:"path,omitempty"`
 	WARCs      int      `json:"warcs"`
 	URLs       int      `json:"urls"`
-	Bytes      int64    `json:"bytes"`
+	Files      int      `json:"files"`      // that hold the WARCs, which a pack makes fewer
+	Bytes      int64    `json:"bytes"`      // of those files
 	Takedowns  int      `json:"takedowns"`  // new lines of the takedown list
 	Superseded []string `json:"superseded"` // paths of the files that this release replaces
 	Signed     bool     `json:"signed"`
@@ -61,8 +63,16 @@ func Publish(ctx context.Context, path string, opts Options) (Summary, error) {
 	if len(series.Missing) > 0 {
 		return Summary{}, fmt.Errorf("%w; the next release depends on it, so restore it first", series.Missing[0])
 	}
-	p, err := makePlan(site, series, opts.Collections)
-	if err != nil || p.isEmpty() {
+	captures, err := openWhole(ctx, string(site))
+	if err != nil {
+		return Summary{}, err
+	}
+	defer captures.Close()
+	if err := captures.CheckPurged(); err != nil {
+		return Summary{}, err
+	}
+	p := &plan{site: site, captures: captures, series: series, collections: opts.Collections}
+	if err := p.fill(ctx); err != nil || p.isEmpty() {
 		return Summary{Superseded: []string{}}, err
 	}
 	number := len(series.Releases) + 1
@@ -101,6 +111,15 @@ func findSite(path string) (layout.Dir, error) {
 		err = site.NeedsRepair(gaps[0])
 	}
 	return site, err
+}
+
+// openWhole opens a reader that misses no capture.
+func openWhole(ctx context.Context, path string) (*reader.Reader, error) {
+	r, err := reader.Open(ctx, path)
+	if err == nil && len(r.Damaged) > 0 {
+		return nil, errors.Join(r.Damaged[0], r.Close())
+	}
+	return r, err
 }
 
 // ErrNoSite is the cause when a path leads only to loose files.

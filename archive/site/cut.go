@@ -33,7 +33,7 @@ func (c *cutter) rewriteAll(ctx context.Context, ids map[int64]bool) error {
 			continue
 		}
 		edition, _ := layout.EditionOf(w.Name)
-		edition.Cuts++
+		edition.Cuts = max(edition.Cuts+1, c.lowestCut())
 		_, err = c.Replace(ctx, w, edition, func(out io.Writer) (record.Fingerprint, error) { return c.write(ctx, out, w) })
 		c.done += w.Size
 	}
@@ -42,6 +42,11 @@ func (c *cutter) rewriteAll(ctx context.Context, ids map[int64]bool) error {
 	}
 	return err
 }
+
+// lowestCut makes the number of a cut grow with the takedown list, and not only with the
+// WARC's own history, which a backup can turn back. Copies and releases tell by that number
+// whether theirs is out of date. One takedown may cut a WARC twice.
+func (c *cutter) lowestCut() int { return 2*c.takedowns.Len() - 1 }
 
 func (c *cutter) write(ctx context.Context, out io.Writer, w resume.WARC) (all record.Fingerprint, err error) {
 	old, err := os.Open(c.PathOf(w))
