@@ -64,7 +64,9 @@ func FindInputs(paths ...string) (Inputs, error) {
 			return Inputs{}, fmt.Errorf("%s %w; %s", path, ErrNoInputs, advice)
 		}
 	}
-	return finder.Inputs, nil
+	var err error
+	finder.Sites, err = joinReleases(finder.Sites)
+	return finder.Inputs, err
 }
 
 // WARCs returns the loose files and the WARCs of the sites.
@@ -103,6 +105,9 @@ func (f *inputFinder) add(path string, isDir bool) (found bool, err error) {
 		f.Sites, found = append(f.Sites, path), true
 		for _, other := range Dir(path).otherCollections() {
 			f.passOver(other, "it is not one of a site's three collections; name it on its own")
+		}
+		for _, stray := range Dir(path).strays() {
+			f.passOver(stray, "it is not one of the numbered releases; name it on its own")
 		}
 	default:
 		found, err = f.addFolder(path)

@@ -11,6 +11,7 @@ import (
 
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
 )
 
 // copySite copies the takedown list first, so that no part of a copy is without it,
@@ -19,6 +20,9 @@ func (c *copier) copySite(ctx context.Context) error {
 	from, to := layout.Dir(c.site), layout.Dir(c.dir)
 	failed := c.summary.Failed
 	if _, err := from.TakedownsSince(to); err != nil {
+		return err
+	}
+	if err := checkPurged(ctx, from); err != nil {
 		return err
 	}
 	if err := c.copyManifest(ctx, from.Removed(), to.Removed()); err != nil {
@@ -42,6 +46,18 @@ func (c *copier) copySite(ctx context.Context) error {
 		return err
 	}
 	return c.copyManifest(ctx, from.Report(), to.Report())
+}
+
+// checkPurged keeps out of a copy what a stopped takedown or a backup has left in a working site.
+func checkPurged(ctx context.Context, site layout.Dir) error {
+	if !disk.Exists(site.Removed()) || !disk.Exists(site.State()) {
+		return nil
+	}
+	r, err := reader.Open(ctx, string(site))
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.CheckPurged(), r.Close())
 }
 
 // reportGaps keeps a copy of a site that has lost records from passing for whole.
