@@ -21,6 +21,8 @@ type conn struct {
 	silence   time.Duration // 0 for no limit
 	deadline  time.Time     // for all reads together, unless zero
 	idleSince time.Time     // zero until it has served a request
+	idleTimer *time.Timer   // starts the read of [conn.watchIdle]
+	idleRead  <-chan error  // gives its result
 
 	relay       bool          // it leads to a proxy that takes whole URLs
 	relayHeader record.Fields // for that proxy alone
@@ -34,18 +36,29 @@ func newConn(c net.Conn, silence time.Duration) *conn {
 
 func (c *conn) reused() bool { return !c.idleSince.IsZero() }
 
-// wasClosed reports whether the server has closed a connection that lay idle. A request
-// on it would be lost, and would have used up a turn of the rate limit. One that was in
-// use a moment ago is not worth the wait.
+// watchIdle starts a read that ends when the server closes the connection. A request on
+// such a one would be lost, and would have used up a turn of the rate limit. The read
+// starts only after a moment, as a busy client takes the connection again before that.
+func (c *conn) watchIdle() {
+	const moment = 20 * time.Millisecond
+	c.idleSince, c.deadline = time.Now(), time.Time{}
+	_ = c.SetReadDeadline(time.Time{}) // a closed connection fails the read itself
+	ended := make(chan error, 1)
+	c.idleRead = ended
+	c.idleTimer = time.AfterFunc(moment, func() {
+		_, err := c.Conn.Read(make([]byte, 1))
+		ended <- err
+	})
+}
+
+// wasClosed ends that read, and reports whether the server has closed the connection or
+// sent what nobody asked for.
 func (c *conn) wasClosed() bool {
-	const moment, wait = 20 * time.Millisecond, 200 * time.Microsecond
-	if time.Since(c.idleSince) < moment {
+	if c.idleTimer.Stop() {
 		return false
 	}
-	c.deadline = time.Now().Add(wait)
-	_, err := c.r.Peek(1)
-	c.deadline = time.Time{}
-	return !errors.Is(err, os.ErrDeadlineExceeded)
+	_ = c.SetReadDeadline(time.Unix(1, 0))
+	return !errors.Is(<-c.idleRead, os.ErrDeadlineExceeded)
 }
 
 func (c *conn) Read(p []byte) (int, error) {
@@ -102,7 +115,7 @@ type pool struct {
 func (p *pool) put(c *conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c.idleSince, c.deadline = time.Now(), time.Time{}
+	c.watchIdle()
 	p.conns = append(p.conns, c)
 	p.trim(maxIdle)
 }
