@@ -74,14 +74,15 @@ func (q Queries) RepliesWith(listing, signature int64) ([]Reply, error) {
 }
 
 // KnownGoodPage returns an item that once gave a page with another signature, or nil.
-// That is the one stored last, or else one whose new reply is held.
+// That is the one stored last, or else one whose new reply is held. Of those it prefers one
+// that now has the signature, as a closed site's home page may have a notice of its own.
 func (q Queries) KnownGoodPage(listing, unlike int64) (*Reply, error) {
 	good, err := first[Reply](q, selectReplies+`WHERE listing = ? AND is_page AND stage IN ('unchecked', 'checked')
 		AND +signature NOT IN (0, ?) ORDER BY r.id DESC LIMIT 1`, listing, unlike)
 	if good != nil || err != nil {
 		return good, err
 	}
-	return first[Reply](q, selectReplies+`WHERE listing = ? AND stage = 'held' ORDER BY r.id LIMIT 1`, listing)
+	return first[Reply](q, selectReplies+`WHERE listing = ? AND stage = 'held' ORDER BY signature <> ?, r.id LIMIT 1`, listing, unlike)
 }
 
 // MarkChecked notes that the stored replies with a signature stay the same. If their

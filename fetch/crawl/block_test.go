@@ -6,12 +6,15 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
 
 // blocks are the ways in which a site turns a crawler away.
 func blocks() map[string]http.HandlerFunc {
+	var requests atomic.Int64
+	figure := func() int64 { return requests.Add(1) * 389 % 997 } // never the same twice running
 	return map[string]http.HandlerFunc{
 		"403": status(http.StatusForbidden),
 		"404": func(w http.ResponseWriter, r *http.Request) { http.NotFound(w, r) },
@@ -22,10 +25,10 @@ func blocks() map[string]http.HandlerFunc {
 			html(w, "Denied: %s at %s. Request 7%s", r.URL, time.Now().Format(time.RFC3339), rand.Text())
 		},
 		"a timer": func(w http.ResponseWriter, _ *http.Request) {
-			html(w, "Closed. Page made in 0.%d seconds", time.Now().UnixMilli()%997)
+			html(w, "Closed. Page made in 0.%d seconds", figure())
 		},
 		"a counter": func(w http.ResponseWriter, _ *http.Request) {
-			html(w, "Too many requests. Try again in %d seconds", time.Now().UnixMilli()%997)
+			html(w, "Too many requests. Try again in %d seconds", figure())
 		},
 		"closed for good": func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, "/closed?from="+r.URL.Path, http.StatusMovedPermanently)
@@ -130,6 +133,23 @@ func TestClosedSiteDoesNotReplaceItsCopy(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestClosedSiteWithANoticeOfItsOwnOnTheHomePage(t *testing.T) {
+	board := topics(12)
+	board["/"] += strings.Repeat("Welcome to our board, where we talk about the tides. ", 40)
+	inWorld(t, board, func(w *world) {
+		w.run(0, crawl)
+		w.serve(host, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/" {
+				html(out, "Thank you for twenty years")
+			} else {
+				html(out, "Closed")
+			}
+		}))
+		w.run(1, crawl+"--refresh", "is blocking us or has closed")
+		w.expectOnlyGoodPages(12)
+	})
 }
 
 func TestClosedSectionIsNoBlock(t *testing.T) {

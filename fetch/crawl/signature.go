@@ -85,7 +85,7 @@ func steadyWords(text []byte) (words, withFigures []byte) {
 		word, has := nextWord(text)
 		text = text[len(word):]
 		// Times, addresses, request ids and the URL that was asked for are long or have a slash.
-		if has&space != 0 || has&slash != 0 && has&letter != 0 || has&digit != 0 && len(word) >= shortestID {
+		if has&space != 0 || word[0] == '/' || has&slash != 0 && has&letter != 0 || has&digit != 0 && len(word) >= shortestID {
 			continue
 		}
 		withFigures = append(append(withFigures, word...), ' ')
