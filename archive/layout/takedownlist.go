@@ -110,7 +110,7 @@ func (l *TakedownList) Covers(s Subject) bool {
 // and stored nowhere. That is one which a line names, the same payload from a server at
 // another date or spelling that the line covers, or any with a digest that it gives.
 //
-// A line may name no captures, as none does in the first release. It removes those that
+// A line may name no captures, as none does in format version 1. It removes those that
 // sitewarc fetched from its very URL, since no run has done that after the takedown.
 func (l *TakedownList) Removes(s Subject) bool {
 	return l.any(s, func(rule takedownRule, s Subject, name namedCapture) bool {

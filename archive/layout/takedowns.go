@@ -24,7 +24,7 @@ type Takedown struct {
 	Digest string `json:"digest,omitempty"`
 	// Only a download shows whether a capture belongs in Collection.
 	Collection Collection `json:"collection,omitempty"`
-	// Timestamp is how the first release names a removed capture of URL.
+	// Timestamp is how format version 1 names a removed capture of URL.
 	Timestamp string `json:"timestamp,omitempty"`
 
 	Captures []RemovedCapture `json:"captures,omitempty"` // all of URL's page
