@@ -173,6 +173,8 @@ func (c *exportCmd) printSummary(a *app, options export.Options, report export.R
 	note(c.format() == export.WARC, "Its index is %s.", export.IndexOf(c.Output))
 	note(report.MainPage != "", "The home page is %s; --main-page chooses another.", report.MainPage)
 	note(report.Missing > 0, "Pages lack %s, listed in %s.", count(report.Missing, "requisite"), filepath.Join(c.Output, export.MissingFile))
+	note(report.NeedScripts > 0, "Scripts build %s, which may stay empty in this copy; `sitewarc serve` and a WACZ run them.",
+		count(report.NeedScripts, "page"))
 	note(report.Truncated > 0, "Only the start is there of %s%s.", count(report.Truncated, "capture"), marked)
 	note(report.Undecoded > 0, "Some bytes fit no charset in %s, marked in %s; --raw keeps them.",
 		count(report.Undecoded, "file"), export.ManifestFile)

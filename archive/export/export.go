@@ -62,6 +62,8 @@ type Report struct {
 	Bytes   int64 `json:"bytes"`
 	Failed  int   `json:"failed"`
 	Missing int   `json:"missing"` // URLs that a site's pages need and the archive lacks
+	// NeedScripts counts a site's pages that show almost nothing without their scripts.
+	NeedScripts int `json:"need_scripts,omitempty"`
 	// Undecoded counts the files in which some bytes became U+FFFD.
 	Undecoded int `json:"undecoded"`
 	// Truncated counts the captures of which only the start was written.

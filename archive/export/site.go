@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sitewarc/archive/disk"
@@ -28,6 +29,10 @@ import (
 // that a browser asks neither the network nor the disk. As a script it does nothing.
 const emptyURL = "data:,;"
 
+// scriptPolicy keeps a page's scripts from loading anything from outside the copy. The
+// addresses that they build are not rewritten, and someone else may own those hosts now.
+const scriptPolicy = `<meta http-equiv="Content-Security-Policy" content="default-src 'self' file: data: blob: 'unsafe-inline' 'unsafe-eval'">`
+
 const waybackPrefix = "https://web.archive.org/web/"
 
 // siteFormat is the format [Site].
@@ -41,6 +46,8 @@ type siteFormat struct {
 	pages      *cdxj.Sorter // of [listedPage]
 	missing    *cdxj.Sorter
 	listedHome listedPage
+
+	needScripts atomic.Int64
 }
 
 func newSiteFormat(j *job) *siteFormat { return &siteFormat{job: j, targets: newTargets(j)} }
@@ -110,6 +117,7 @@ func (s *siteFormat) write(ctx context.Context, out folder, p plan) error {
 
 // writeLists writes the files that describe the copy, once its pages are written.
 func (s *siteFormat) writeLists(out folder, p plan) error {
+	s.report.NeedScripts = int(s.needScripts.Load())
 	if s.hosting == nil {
 		return cmp.Or(s.writeMissing(out), writeIndex(out, IndexFile, s.listedHome, listedPages(s.pages.All())),
 			s.writeHostIndexes(out, p))
@@ -189,6 +197,9 @@ func (w *pageWriter) content(resp *reader.Response, body io.Reader) (io.Reader, 
 		if w.file.name == w.home.name { // which is so for only one writer
 			w.listedHome = listed
 		}
+		if p.HasScripts() && p.NeedsScripts() {
+			w.needScripts.Add(1)
+		}
 		err = w.note(w.pages, listed)
 	}
 	return bytes.NewReader(rewritten), err
@@ -200,7 +211,12 @@ const maxReplacements = 4096
 // rewrite returns a page with its links pointing into the copy.
 func (w *pageWriter) rewrite(p *page.Page) (_ []byte, err error) {
 	replacements := map[page.Mention]string{}
+	var head string
+	if p.HasScripts() {
+		head = scriptPolicy
+	}
 	rewritten := p.Rewrite(page.RewriteOptions{
+		Head: head,
 		Link: func(l page.Mention) string {
 			if _, known := replacements[l]; !known && err == nil {
 				if len(replacements) == maxReplacements {

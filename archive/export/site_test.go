@@ -39,7 +39,7 @@ func TestSiteRewritesLinks(t *testing.T) {
 		{URL: "http://cdn/i", Type: "image/svg+xml", Body: "<svg/>"},
 		{URL: "http://h/j", Type: "application/x-javascript"},
 	})
-	want := `<title>A &lt;b></title><base href="p@id=1.php.html"><link rel=stylesheet href="../s@ver=1.css">` +
+	want := scriptPolicy + `<title>A &lt;b></title><base href="p@id=1.php.html"><link rel=stylesheet href="../s@ver=1.css">` +
 		`<link rel=stylesheet href="../s@ver=2.css"><a href="../zh%20%23/index.html#x"><a href=../Case.html><a href=../Case.html>` +
 		`<a href=http://h/loop><a href=http://h/away><img src=../../cdn/i.svg><img src=data:,;><script src=../j.js></script>`
 	if got := readFile(t, dir, "h/d/p@id=1.php.html"); got != want {
@@ -242,5 +242,15 @@ func TestSiteRootLeadsToTheMainPage(t *testing.T) {
 	}
 	if got := readFile(t, dir, "own", IndexFile); got != "its own" {
 		t.Errorf("a page became %s", got)
+	}
+}
+
+func TestSiteCountsThePagesThatScriptsBuild(t *testing.T) {
+	_, _, report := exported(t, Options{Format: Site}, records{
+		{URL: "http://h/", Body: `<div id=app></div><script src=app.js></script>`},
+		{URL: "http://h/text", Body: `<script src=app.js></script>` + strings.Repeat("Some words. ", 20)},
+	})
+	if report.NeedScripts != 1 {
+		t.Errorf("the report is %+v", report)
 	}
 }

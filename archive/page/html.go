@@ -51,7 +51,7 @@ func (f *htmlFinder) element(t *token) {
 		if equalFold(t.value("type"), "importmap") {
 			f.rawText = func(at span) { f.imports = findInImportMap(f.stored.decode(at.of(f.body)), f.addScripted) }
 		} else if isScript(t) {
-			f.rawText = f.inlineScript
+			f.rawText, f.hasScripts = f.inlineScript, true
 		}
 	case atom.Form:
 		f.formMethod = methodOf(t.value("method"))
@@ -115,6 +115,7 @@ func (f *htmlFinder) attributes(t *token) {
 		kind, how := classify(t, name)
 		switch value := a.value.trim(t.page).of(t.page); {
 		case kind != 0 && how == asURL && hasPrefixFold(value, "javascript:"):
+			f.hasScripts = true
 			findInHandler([]byte(weburl.Unescape(f.attributeText(a))), f.addScripted)
 		case kind != 0:
 			f.attribute(t, a, how, f.refFor(t, name, kind))
@@ -125,6 +126,7 @@ func (f *htmlFinder) attributes(t *token) {
 				f.srcdocs = append(f.srcdocs, srcdoc{attribute: a})
 			}
 		case bytes.HasPrefix(name, []byte("on")):
+			f.hasScripts = true
 			findInHandler([]byte(f.attributeText(a)), f.addScripted)
 		default:
 			if how, ok := holdsPicture(t, name, value); ok {

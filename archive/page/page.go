@@ -31,6 +31,7 @@ type Page struct {
 	refs         []ref
 	scripted     []Link   // named in handlers and scripts
 	workers      []string // as [Summary] has them
+	hasScripts   bool
 	srcdocs      []srcdoc
 	restrictions []span // attributes that would make a browser refuse a rewritten target
 

@@ -3,6 +3,7 @@ package page
 import (
 	"bytes"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
@@ -60,6 +61,12 @@ func (p *Page) fragments() int {
 		}
 	}
 	return n
+}
+
+// HasScripts reports whether an HTML page, or one in a srcdoc attribute, has a script
+// element, an event handler or a javascript: link.
+func (p *Page) HasScripts() bool {
+	return p.hasScripts || slices.ContainsFunc(p.srcdocs, func(d srcdoc) bool { return d.page.HasScripts() })
 }
 
 // NeedsScripts reports whether an HTML page has scripts, and shows almost no text
