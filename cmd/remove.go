@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"sitewarc/archive/layout"
 	"sitewarc/archive/remove"
@@ -65,6 +66,9 @@ func (c *removeCmd) Run(ctx context.Context, a *app) error {
 	for _, named := range unmatched {
 		(&fileObserver{console: a.console}).Failed(named, fmt.Errorf("there is no capture of %s to remove; `sitewarc ls` shows what there is", named))
 	}
+	if i := slices.IndexFunc(c.URLs, func(url string) bool { return strings.HasSuffix(url, "/") }); i >= 0 && len(c.Prefix) == 0 {
+		a.hint(printable(c.URLs[i]) + " is only that one page. --prefix takes the pages below it too.")
+	}
 	switch {
 	case captures == 0:
 	case c.Yes:
@@ -87,6 +91,10 @@ func (c *removeCmd) removeFrom(ctx context.Context, a *app, dir string) (remove.
 	stop := printer.show(a.console)
 	s, err := remove.Run(ctx, dir, request, site.Options{Software: software, FS: a.FS}, printer)
 	stop()
+	if errors.Is(err, layout.ErrPacked) || errors.Is(err, layout.ErrRelease) {
+		// Not wrapped, as the usual advice to make a working site of it would leave this copy as it is.
+		return s, errors.New(err.Error() + "; remove the captures from the site that it was made from, and repeat the command that made it")
+	}
 	if c.Yes {
 		err = errors.Join(err, a.forgetTakedowns(ctx, dir))
 	}
