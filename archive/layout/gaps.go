@@ -2,6 +2,7 @@ package layout
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,7 +16,7 @@ import (
 	"sitewarc/cdxj"
 )
 
-var errMissingFile = errors.New("the file is missing")
+var errMissingFile = fmt.Errorf("the file %w", record.ErrMissing)
 
 // Gaps returns the parts of a site's own WARCs that are gone, though its sidecars
 // or its checksums list them. Reading the files that are there would not show them.

@@ -188,7 +188,7 @@ func (s *Series) read(dir Dir) {
 	case err == nil:
 		s.Releases = append(s.Releases, release)
 	case !disk.Exists(string(dir)):
-		s.Missing = append(s.Missing, &record.DamageError{Path: string(dir), Cause: errors.New("the release is missing")})
+		s.Missing = append(s.Missing, &record.DamageError{Path: string(dir), Cause: fmt.Errorf("the release %w", record.ErrMissing)})
 	default:
 		s.Missing = append(s.Missing, &record.DamageError{Path: string(dir), Cause: fmt.Errorf("its %s cannot be read: %w", ReleaseName, err)})
 	}

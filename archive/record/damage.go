@@ -14,10 +14,16 @@ type DamageError struct {
 }
 
 func (e *DamageError) Error() string {
+	if errors.Is(e.Cause, ErrMissing) {
+		return e.Path + ": " + e.Cause.Error()
+	}
 	return fmt.Sprintf("%s is damaged at offset %d: %v", e.Path, e.Offset, e.Cause)
 }
 
 func (e *DamageError) Unwrap() error { return e.Cause }
+
+// ErrMissing is the cause of damage when a whole file or folder is gone.
+var ErrMissing = errors.New("is missing")
 
 // ErrCutShort is the cause of damage when a file ends inside a record.
 var ErrCutShort = errors.New("the file ends inside a record")
