@@ -47,6 +47,11 @@ vuln *flags:
 test *flags:
     go test {{ flags }} ./...
 
+# Run them under the race detector, which leaves out SQLite and the compressors, as it slows those tenfold
+race *flags:
+    go test -race -timeout=40m -gcflags='modernc.org/...=-race=false' -gcflags='github.com/klauspost/...=-race=false' \
+        -gcflags='github.com/flanglet/...=-race=false' {{ flags }} ./...
+
 # Kill a dump this many times, and fail the disk at every one of its steps
 soak kills="1000":
     SITEWARC_KILLS={{ kills }} go test -count=1 -timeout=2h ./fixtures/survival -run 'Kills|EachStep|InterruptedRepair'
