@@ -47,9 +47,9 @@ vuln *flags:
 test *flags:
     go test {{ flags }} ./...
 
-# Run them under the race detector, which leaves out SQLite and the compressors, as it slows those tenfold
+# Run them under the race detector, but for SQLite's translated C and kanzi, which it slows tenfold
 race *flags:
-    go test -race -timeout=40m -gcflags='modernc.org/...=-race=false' -gcflags='github.com/klauspost/...=-race=false' \
+    go test -race -timeout=60m -gcflags='modernc.org/...=-d=checkptr=0' -gcflags='modernc.org/sqlite/lib=-race=false' \
         -gcflags='github.com/flanglet/...=-race=false' {{ flags }} ./...
 
 # Kill a dump this many times, and fail the disk at every one of its steps
