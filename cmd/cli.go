@@ -114,7 +114,7 @@ func newParser(root *cli, env Env, exit func(int)) *kong.Kong {
 		kong.Exit(exit),
 		kong.Vars{"version": versionLine()},
 		kong.Help(printHelp),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 110}),
+		kong.ConfigureHelp(helpOptions()),
 		// kong's own mapper turns bytes that are not UTF-8, as in a GBK URL, into U+FFFD.
 		kong.KindMapper(reflect.String, kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
 			token, err := ctx.Scan.PopValue("string")

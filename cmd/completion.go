@@ -13,7 +13,8 @@ type completionCmd struct {
 func (*completionCmd) Help() string {
 	return `Examples:
 
-	sitewarc completion bash > ~/.local/share/bash-completion/completions/sitewarc
+	sitewarc completion bash \
+	    > ~/.local/share/bash-completion/completions/sitewarc
 	sitewarc completion zsh > "${fpath[1]}/_sitewarc"
 	sitewarc completion fish > ~/.config/fish/completions/sitewarc.fish`
 }

@@ -14,10 +14,10 @@ import (
 )
 
 type crawlCmd struct {
-	Output   string   `placeholder:"PATH" group:"Common:" help:"Folder for the site directories (default: this one)."`
-	MaxPages positive `placeholder:"N" group:"Common:" help:"Stop at N pages for each seed, across runs."`
-	Refresh  bool     `remember:"skip" group:"Common:" help:"Ask for all content again, and store what has changed."`
-	Allow    patterns `placeholder:"RE" group:"Common:" help:"Fetch the URLs in logs/cut.jsonl that match. Repeatable."`
+	Output   string   `placeholder:"PATH" help:"Folder for the site directories (default: this one)."`
+	MaxPages positive `placeholder:"N" help:"Stop at N pages for each seed, across runs."`
+	Refresh  bool     `remember:"skip" help:"Ask for all content again, and store what has changed."`
+	Allow    patterns `placeholder:"RE" help:"Fetch the URLs in logs/cut.jsonl that match. Repeatable."`
 
 	Scope scopeFlags `embed:"" group:"What and where:"`
 	Depth *whole     `placeholder:"N" group:"What and where:" help:"Only pages within N links of the seed; 0 is the seed alone."`
@@ -46,10 +46,17 @@ type crawlCmd struct {
 	Fetch fetchFlags `embed:"" group:"Fetching:"`
 }
 
+func (*crawlCmd) commonFlags() []string {
+	return []string{
+		"output", "refresh", "max-pages", "depth", "subdomains", "include", "exclude", "allow",
+		"cookies", "browser", "rate", "contact", "retry-failed",
+	}
+}
+
 func (*crawlCmd) Help() string {
 	return `Example:
 
-	sitewarc crawl --seed https://forum.example/ --output ./out
+	sitewarc crawl https://forum.example/ --output ./out
 
 Run the same command again to resume, or later with --refresh to record what has changed.`
 }

@@ -15,13 +15,13 @@ import (
 )
 
 type dumpCmd struct {
-	Output     string `placeholder:"PATH" group:"Common:" help:"Folder for the site directories (default: this one)."`
+	Output     string `placeholder:"PATH" help:"Folder for the site directories (default: this one)."`
 	Requisites bool   `group:"Common:" help:"Also get the pages' images, styles and scripts."`
-	Latest     bool   `xor:"at" group:"Common:" help:"Only each page's latest capture."`
-	At         period `placeholder:"DATE" xor:"at" group:"Common:" help:"Only each page as it was at this date."`
-	From       period `placeholder:"DATE" group:"Common:" help:"Earliest capture, such as 2005 or 2005-03-01."`
-	To         period `placeholder:"DATE" group:"Common:" help:"Latest capture, inclusive."`
-	DryRun     bool   `remember:"skip" group:"Common:" help:"Only say how much there is to download."`
+	Latest     bool   `xor:"at" help:"Only each page's latest capture."`
+	At         period `placeholder:"DATE" xor:"at" help:"Only each page as it was at this date."`
+	From       period `placeholder:"DATE" help:"Earliest capture, such as 2005 or 2005-03-01."`
+	To         period `placeholder:"DATE" help:"Latest capture, inclusive."`
+	DryRun     bool   `remember:"skip" help:"Only say how much there is to download."`
 
 	Sources sourceFlags `embed:"" group:"Archives:"`
 
@@ -33,6 +33,13 @@ type dumpCmd struct {
 	NoDedup bool      `group:"Storing:" help:"Download even the payloads that are stored already."`
 
 	Fetch fetchFlags `embed:"" group:"Fetching:"`
+}
+
+func (*dumpCmd) commonFlags() []string {
+	return []string{
+		"output", "requisites", "latest", "at", "from", "to", "dry-run",
+		"source", "subdomains", "include", "exclude", "retry-failed",
+	}
 }
 
 func (*dumpCmd) Help() string {

@@ -29,11 +29,11 @@ type wikiCmd struct {
 	NS         namespaces `name:"ns" placeholder:"N" group:"What:" help:"Namespace to take, or all. Repeatable (default: 0, the articles)."`
 	StartTitle string     `aliases:"startTitle" short:"t" xor:"prune,xml,files" placeholder:"TITLE" group:"What:" help:"Leave out the titles that sort before this one."`
 
-	Output  string `placeholder:"PATH" group:"Where (any or all):" help:"Folder that gets a site directory of WARCs, in which the wiki can be read."`
-	XML     string `name:"xml" xor:"xml" remember:"output" placeholder:"FILE" group:"Where (any or all):" help:"Write every revision to a .xml, .xml.gz or .xml.zst file, for importDump."`
-	Files   string `xor:"files" remember:"output" placeholder:"DIR" group:"Where (any or all):" help:"Write every upload to a folder, for importImages."`
-	SaveDir string `aliases:"saveDir" short:"d" remember:"output" placeholder:"DIR" group:"Where (any or all):" help:"Write each page's HTML to DIR/<domain>/<title>/<revision>."`
-	DB      string `name:"db" aliases:"dataBase" remember:"output" placeholder:"FILE" group:"Where (any or all):" help:"Write each page's HTML to the table data of a SQLite file."`
+	Output  string `placeholder:"PATH" help:"Folder that gets a site directory of WARCs, in which the wiki can be read."`
+	XML     string `name:"xml" xor:"xml" remember:"output" placeholder:"FILE" help:"Write every revision to a .xml, .xml.gz or .xml.zst file, for importDump."`
+	Files   string `xor:"files" remember:"output" placeholder:"DIR" help:"Write every upload to a folder, for importImages."`
+	SaveDir string `aliases:"saveDir" short:"d" remember:"output" placeholder:"DIR" help:"Write each page's HTML to DIR/<domain>/<title>/<revision>."`
+	DB      string `name:"db" aliases:"dataBase" remember:"output" placeholder:"FILE" help:"Write each page's HTML to the table data of a SQLite file."`
 
 	Prune      bool      `xor:"prune" group:"Storing:" help:"Take out of all outputs but the WARCs what the wiki has deleted or hidden."`
 	Domain     string    `aliases:"prefix" placeholder:"NAME" group:"Storing:" help:"The <domain> under --save-dir (default: the API's host)."`
@@ -47,12 +47,20 @@ type wikiCmd struct {
 	Fetch wikiFetchFlags `embed:"" group:"Fetching:"`
 }
 
+func (*wikiCmd) commonFlags() []string {
+	return []string{
+		"output", "xml", "files", "save-dir", "db",
+		"ns", "api-url", "prune", "cookies", "rate", "contact",
+	}
+}
+
 func (*wikiCmd) Help() string {
 	return `Example:
 
-	sitewarc wiki --seed https://wiki.example.org/ --ns all \
+	sitewarc wiki https://wiki.example.org/ --ns all \
 	    --output ./out --xml ./wiki.xml.gz --files ./files
 
+Give any or all of --output, --xml, --files, --save-dir and --db.
 Run the same command again to fetch only what has changed or failed. htmldumper's flags work too.`
 }
 
