@@ -65,6 +65,13 @@ func (c *console) notice(text string) {
 	}{text}, "note: "+text)
 }
 
+// warn is [console.notice] for what the user must not miss, even under --quiet.
+func (c *console) warn(text string) {
+	c.problem("warning", struct {
+		Message string `json:"message"`
+	}{text}, "warning: "+text)
+}
+
 // problem prints a failure, even under --quiet.
 func (c *console) problem(kind string, value any, line string) {
 	c.print(c.stderr, kind, value, []string{line})

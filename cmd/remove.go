@@ -48,20 +48,22 @@ func (c *removeCmd) Run(ctx context.Context, a *app) error {
 	}
 	var errs []error
 	var unmatched []string // in every site so far
-	captures, failed := 0, 0
+	found, failed := 0, 0
 	for i, dir := range sites {
 		s, err := c.removeFrom(ctx, a, dir)
 		if errors.Is(err, remove.ErrNothingNamed) || errors.Is(err, remove.ErrEmptyURL) || errors.Is(err, remove.ErrNoHost) || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		}
+		if err == nil {
+			outside := wikiRemoval{app: a, summary: &s}
+			err = outside.run(ctx, layout.Dir(dir), c.request())
+			found += outside.found
+		}
 		if i == 0 {
 			unmatched = s.Unmatched
 		}
 		unmatched = slices.DeleteFunc(unmatched, func(named string) bool { return !slices.Contains(s.Unmatched, named) })
-		if c.Yes && s.Captures > 0 {
-			err = errors.Join(err, warnOfWikiOutputs(a, dir))
-		}
-		errs, captures, failed = append(errs, err), captures+s.Captures, failed+s.Failed
+		errs, found, failed = append(errs, err), found+s.Captures, failed+s.Failed
 	}
 	for _, named := range unmatched {
 		(&fileObserver{console: a.console}).Failed(named, fmt.Errorf("there is no capture of %s to remove; `sitewarc ls` shows what there is", named))
@@ -70,7 +72,7 @@ func (c *removeCmd) Run(ctx context.Context, a *app) error {
 		a.hint(printable(c.URLs[i]) + " is only that one page. --prefix takes the pages below it too.")
 	}
 	switch {
-	case captures == 0:
+	case found == 0:
 	case c.Yes:
 		a.hint("Backups still hold them. Copies and exports follow when you run the command that made them again.")
 	default:
@@ -82,14 +84,17 @@ func (c *removeCmd) Run(ctx context.Context, a *app) error {
 	return errSomeFailed
 }
 
-func (c *removeCmd) removeFrom(ctx context.Context, a *app, dir string) (remove.Summary, error) {
-	request := remove.Request{
+func (c *removeCmd) request() remove.Request {
+	return remove.Request{
 		URLs: c.URLs, Exact: c.Exact, Prefixes: c.Prefix, From: c.From.first, To: c.To.last,
 		Digests: c.Digest, Collections: c.Collections, Confirmed: c.Yes,
 	}
+}
+
+func (c *removeCmd) removeFrom(ctx context.Context, a *app, dir string) (remove.Summary, error) {
 	printer := &removalPrinter{fileObserver: fileObserver{console: a.console}, confirmed: c.Yes}
 	stop := printer.show(a.console)
-	s, err := remove.Run(ctx, dir, request, site.Options{Software: software, FS: a.FS}, printer)
+	s, err := remove.Run(ctx, dir, c.request(), site.Options{Software: software, FS: a.FS}, printer)
 	stop()
 	if errors.Is(err, layout.ErrPacked) || errors.Is(err, layout.ErrRelease) {
 		// Not wrapped, as the usual advice to make a working site of it would leave this copy as it is.
@@ -102,17 +107,6 @@ func (c *removeCmd) removeFrom(ctx context.Context, a *app, dir string) (remove.
 		a.summary("summary", s, removeLines(s)...)
 	}
 	return s, err
-}
-
-// warnOfWikiOutputs says so if a command of the site also wrote outside it, where no takedown reaches.
-func warnOfWikiOutputs(a *app, dir string) error {
-	commands, err := commandsOf(layout.Dir(dir))
-	for _, command := range commands {
-		if command.Dir != "" {
-			a.hint("No takedown reaches the XML dump and other outputs of this command, so look before you publish them: " + typed(command))
-		}
-	}
-	return err
 }
 
 func removeLines(s remove.Summary) []string {

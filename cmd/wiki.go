@@ -85,14 +85,46 @@ func (c *wikiCmd) Run(ctx context.Context, a *app) error {
 	if opts.Namespaces, err = wiki.Namespaces(w, c.NS.wanted()); err != nil {
 		return fmt.Errorf("--ns: %w", err)
 	}
-	// The history comes first, since a wiki can be restored from that.
+	domain := cmp.Or(c.Domain, mediawiki.Domain(api))
+	opts.Table, opts.Files = c.DB, c.Files
+	if c.SaveDir != "" {
+		opts.Folder = filepath.Join(c.SaveDir, domain)
+	}
+	if c.Output == "" {
+		_, err := c.dump(ctx, r, w, domain, opts)
+		r.fail(ctx, err)
+		return r.end(ctx, "")
+	}
+	r.intoSite(ctx, c.Output, mediawiki.SiteID(api), c.Site.options(a), func(into *site.Site) (site.Run, error) {
+		opts.Site = into
+		if err := wiki.Remember(w, c.XML, opts); err != nil {
+			return site.Run{Error: err.Error()}, err
+		}
+		return c.dump(ctx, r, w, domain, opts)
+	})
+	return r.end(ctx, c.Output)
+}
+
+// dump takes the history first, since a wiki can be restored from that.
+func (c *wikiCmd) dump(ctx context.Context, r *runner, w *mediawiki.Wiki, domain string, opts wiki.Options) (site.Run, error) {
 	if c.XML != "" {
 		c.dumpXML(ctx, r, w, opts)
 	}
-	if c.SaveDir+c.DB+c.Output+c.Files != "" && ctx.Err() == nil {
-		c.dumpPages(ctx, r, w, api, opts)
+	if err := context.Cause(ctx); err != nil {
+		return site.Run{Error: err.Error()}, err
 	}
-	return r.end(ctx, c.Output)
+	if !opts.TakesPages() && opts.Files == "" {
+		return site.Run{}, nil
+	}
+	report, err := wiki.Dump(ctx, w, opts, r.wikiLoop)
+	if !report.StartedAt.IsZero() {
+		r.someFailed = r.someFailed || report.Failed > 0
+		r.summary("wiki", struct {
+			Domain string `json:"domain"`
+			wiki.Report
+		}{domain, report}, wikiLines(domain, report, opts)...)
+	}
+	return report.Run, withWikiAdvice(err)
 }
 
 func (c *wikiCmd) dumpXML(ctx context.Context, r *runner, w *mediawiki.Wiki, opts wiki.Options) {
@@ -117,32 +149,6 @@ func (c *wikiCmd) finishXML(ctx context.Context, a *app) error {
 		a.notice("the revisions that an unfinished run had fetched are now in " + c.XML + ", which is incomplete")
 	}
 	return err
-}
-
-func (c *wikiCmd) dumpPages(ctx context.Context, r *runner, w *mediawiki.Wiki, api weburl.URL, opts wiki.Options) {
-	domain := cmp.Or(c.Domain, mediawiki.Domain(api))
-	opts.Table, opts.Files = c.DB, c.Files
-	if c.SaveDir != "" {
-		opts.Folder = filepath.Join(c.SaveDir, domain)
-	}
-	dump := func(site *site.Site) (site.Run, error) {
-		opts.Site = site
-		report, err := wiki.Dump(ctx, w, opts, r.wikiLoop)
-		if !report.StartedAt.IsZero() {
-			r.someFailed = r.someFailed || report.Failed > 0
-			r.summary("wiki", struct {
-				Domain string `json:"domain"`
-				wiki.Report
-			}{domain, report}, wikiLines(domain, report, opts)...)
-		}
-		return report.Run, withWikiAdvice(err)
-	}
-	if c.Output == "" {
-		_, err := dump(nil)
-		r.fail(ctx, err)
-	} else {
-		r.intoSite(ctx, c.Output, mediawiki.SiteID(api), c.Site.options(r.app), dump)
-	}
 }
 
 // takePageAsSeed makes the argument a --seed, also in the command line that the site remembers.

@@ -26,6 +26,9 @@ func wikiLines(domain string, r wiki.Report, opts wiki.Options) (lines []string)
 	if r.Older > 0 {
 		lines = append(lines, fmt.Sprintf("  For %s, the wiki has an older revision than was held.", count(r.Older, "page")))
 	}
+	if opts.Site == nil && r.Skipped > 0 {
+		lines = append(lines, "  Left out, as taken down or deleted since it was listed: "+humanize.Comma(int64(r.Skipped))+".")
+	}
 	if opts.Site == nil && r.Failed > 0 {
 		lines = append(lines, failureLogLine(r.FailureLog))
 	}
@@ -40,6 +43,9 @@ func xmlLines(r wiki.XMLReport, pruning bool) []string {
 		count(r.Listed, "revision"), humanize.Comma(int64(r.Fetched)), humanize.Comma(int64(r.Failed)), goneText(r.Gone, r.Pruned))}
 	if r.Written {
 		lines = append(lines, "  The file holds "+count(r.Held, "revision")+".")
+	}
+	if r.Skipped > 0 {
+		lines = append(lines, "  Left out, because of a takedown: "+count(r.Skipped, "revision")+".")
 	}
 	if r.Hidden > 0 && !pruning {
 		lines = append(lines, "  It keeps "+count(r.Hidden, "revision")+" that the wiki has hidden since; --prune hides them here too.")

@@ -89,6 +89,28 @@ func (req Request) rules() (*rules, error) {
 	return r, nil
 }
 
+// NamesVersions reports whether a request is for captures of some dates or collections.
+// What holds no captures, such as a wiki's XML dump, has nothing that answers to those.
+func (req Request) NamesVersions() bool { return req.From+req.To != "" || len(req.Collections) > 0 }
+
+// Matcher returns a function that tells which of the request's URLs, prefixes and digests
+// select something that is kept outside the WARCs, spelled as in [Summary.Unmatched].
+func (req Request) Matcher() (func(url, digest string) []string, error) {
+	r, err := req.rules()
+	return func(url, digest string) (named []string) {
+		s := layout.Subject{URL: url, Digest: digest}
+		if req.NamesVersions() || !r.union.Covers(s) {
+			return nil
+		}
+		for _, rule := range r.all {
+			if rule.list.Covers(s) {
+				named = append(named, rule.typed)
+			}
+		}
+		return named
+	}, err
+}
+
 // orZero stands for "any" where a request gives no values.
 func orZero[T any](values []T) []T {
 	if len(values) == 0 {

@@ -24,7 +24,7 @@ type outputs struct {
 	// Each of those three has a workspace. The first holds the queue, if no site does.
 	workspaces []*workspace
 	state      *resume.DB
-	takedowns  takedowns
+	takedowns  *takedowns
 	closers    []func() error
 
 	counts struct {
@@ -72,9 +72,11 @@ func (o *outputs) open() (err error) {
 		}
 		o.closers = append(o.closers, o.files.Close)
 	}
+	if o.takedowns, err = readTakedowns(o.opts.Site, o.workspaces...); err != nil {
+		return err
+	}
 	if o.opts.Site != nil {
 		o.state = o.opts.Site.State()
-		o.takedowns, err = readTakedowns(o.opts.Site)
 	} else if o.state, err = resume.Open(o.workspaces[0].queue()); err == nil {
 		o.closers = append(o.closers, o.state.Close)
 	}

@@ -70,6 +70,9 @@ func (s pages) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	if err := json.Unmarshal([]byte(job.Data), &p); err != nil {
 		return result{}, fmt.Errorf("queued page %q: %w", job.Key, err)
 	}
+	if s.takedowns.bar(job.URL, "") {
+		return result{State: resume.Skipped, Reason: takedownReason}, nil
+	}
 	if p.Revision <= 0 {
 		return result{}, polite.Failf("the wiki lists no revision of the page")
 	}

@@ -17,13 +17,14 @@ import (
 // revisions is the source of the revisions that a dump lacks. An item is the IDs for one
 // request. It is also their sink, and puts them in the dump's journal as they arrive.
 type revisions struct {
-	wiki  *mediawiki.Wiki
-	opts  Options
-	dump  *history.Dump
-	state *resume.DB
+	wiki      *mediawiki.Wiki
+	opts      Options
+	dump      *history.Dump
+	state     *resume.DB
+	takedowns *takedowns
 
-	listed, hidden  int // changed only by List
-	fetched, flawed atomic.Int64
+	listed, hidden, skipped int // changed only by List
+	fetched, flawed         atomic.Int64
 }
 
 // State implements [fetch.Sink].
@@ -55,11 +56,14 @@ func (s *revisions) List(ctx context.Context, _ string, emit func(fetch.Page) er
 	var wanted []int64
 	listing := mediawiki.RevisionListing{Namespaces: s.opts.Namespaces, WithHidden: held > 0}
 	listErr := s.wiki.ListRevisions(ctx, listing, func(listed []mediawiki.Revision) error {
+		total := len(listed)
+		listed = slices.DeleteFunc(listed, func(r mediawiki.Revision) bool { return s.takedowns.bar(s.wiki.ArticleURL(r.Page.Title), "") })
 		differences, err := s.dump.Compare(listed)
 		if err != nil {
 			return err
 		}
-		s.listed += len(listed)
+		s.listed += total
+		s.skipped += total - len(listed)
 		s.hidden += len(differences.Hidden)
 		wanted = append(wanted, differences.Wanted...)
 		if s.opts.Prune {

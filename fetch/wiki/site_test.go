@@ -66,7 +66,7 @@ func TestWhatWasTakenDownStaysOut(t *testing.T) {
 		w.run(0, dump+site+files, "1 downloaded")
 		w.expect("the site", w.inSite(), texts{"C": "C"})
 		w.run(1, "cat out http://wiki.example/images/a.png")
-		w.expectContent("files/a.png", "\x89PNG")
+		w.expectFiles("files/*")
 	})
 }
 

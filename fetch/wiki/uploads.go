@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"sitewarc/archive/record"
-	"sitewarc/archive/site"
 	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 	"sitewarc/fetch"
@@ -56,12 +55,8 @@ func (s uploads) List(ctx context.Context, _ string, emit func(fetch.Page) error
 				Key: uploadKey(u.Name), Version: u.Digest, Host: at.Authority(), URL: url, Referrer: description,
 				Incidental: s.files == nil, Data: string(data),
 			}
-			removed, err := site.IsRemoved(s.state.Queries, url, "")
-			if err != nil {
-				return err
-			}
-			if removed {
-				item.URL = "" // a takedown is for the site, and the loop would keep the file from the folder too
+			if s.takedowns.bar(url, "") {
+				item.URL = "" // or the loop would drop it, and it would count as gone from the wiki
 			}
 			batch.Items = append(batch.Items, item)
 		}
@@ -82,9 +77,11 @@ func (s uploads) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	if u.URL == "" {
 		return result{}, polite.Failf("the wiki gives no URL for the file")
 	}
+	if s.takedowns.bar(u.URL, u.Digest) {
+		return result{State: resume.Skipped, Reason: takedownReason}, nil
+	}
 	fetcher := s.fetcher(requisiteSource)
 	fetcher.MaxBodySize = max(2*u.Size, live.DefaultMaxBodySize)
-	s.forSite = s.forSite && job.URL != ""
 	toFolder, toSite, earlier, err := s.needs(fetcher, u)
 	if err != nil {
 		return result{}, err
@@ -196,7 +193,7 @@ func isUpload(x *live.Exchange, u mediawiki.Upload) bool {
 // save returns where it put the file. Bytes that are not the upload's are set aside.
 func (s uploads) save(u mediawiki.Upload, x *live.Exchange, genuine bool) (path string, err error) {
 	if !genuine {
-		return s.files.SaveAside(u.Name, x.Payload.Reader())
+		return s.files.SaveAside(u, x.Payload.Reader())
 	}
 	body, err := x.Payload.Decoded(x.Head)
 	if err != nil {

@@ -33,7 +33,7 @@ func TestFilesFollowTheWiki(t *testing.T) {
 		}
 		w.run(0, dump+files, "4 uploads listed, 4 fetched")
 		w.expectContent("files/B_&_東.pdf", "First B_&_東.pdf")
-		w.expectFiles("*", "files", "files.wiki-id")
+		w.expectFiles("*", "files", "files.urls.jsonl", "files.wiki-id")
 
 		w.Upload("A.png", "Other A.png")
 		w.Upload("C.png", "")
@@ -74,7 +74,7 @@ func TestAnUploadsNameStaysInTheFolder(t *testing.T) {
 		w.Upload("../Up.png", "Up")
 		w.run(0, dump+files, "cannot have its own name")
 		w.run(0, dump+files+"--prune", "1 unchanged, 0 failed\n")
-		w.expectFiles("*", "files", "files.wiki-id")
+		w.expectFiles("*", "files", "files.urls.jsonl", "files.wiki-id")
 		kept, err := filepath.Glob("files/*Up*@*.png")
 		w.check(err)
 		w.expectContent(kept[0], "Up")

@@ -19,7 +19,7 @@ import (
 
 // workspace is the directory <output>.sitewarc beside an output that is no site. It
 // holds the output's lock and a run's temporary files. It outlasts the run only to keep
-// a log of failures, or revisions that are not in their XML file yet.
+// a log of failures, a takedown list, or revisions that are not in their XML file yet.
 type workspace struct {
 	dir    string
 	unlock func() error
@@ -29,11 +29,20 @@ func workspaceOf(output string) *workspace {
 	return &workspace{dir: filepath.Clean(output) + ".sitewarc"}
 }
 
-// claimWorkspace locks an output, and clears what an earlier run left.
-func claimWorkspace(fsys disk.FS, output string) (ws *workspace, err error) {
+// lockWorkspace makes its caller the only writer of an output.
+func lockWorkspace(fsys disk.FS, output string) (ws *workspace, err error) {
 	ws = workspaceOf(output)
 	if ws.unlock, err = Lock(fsys, filepath.Join(ws.dir, "lock")); err != nil {
 		return nil, fmt.Errorf("%s: %w", output, err)
+	}
+	return ws, nil
+}
+
+// claimWorkspace locks an output, and clears what an earlier run left.
+func claimWorkspace(fsys disk.FS, output string) (*workspace, error) {
+	ws, err := lockWorkspace(fsys, output)
+	if err != nil {
+		return nil, err
 	}
 	if err := errors.Join(os.RemoveAll(ws.temp()), fsys.Remove(ws.failures()), fsys.MkdirAll(ws.temp())); err != nil {
 		return nil, errors.Join(err, ws.release())

@@ -23,6 +23,7 @@ type XMLReport struct {
 	Listed  int `json:"listed"`
 	Fetched int `json:"fetched"`
 	Failed  int `json:"failed"`  // requests, which as a rule are for one revision each
+	Skipped int `json:"skipped"` // of pages that were taken down
 	Flawed  int `json:"flawed"`  // fetched with no text, or one that has another hash
 	Hidden  int `json:"hidden"`  // held with a part that the wiki has hidden since
 	Deleted int `json:"deleted"` // held, and deleted since from a title that the wiki still has
@@ -38,7 +39,7 @@ type XMLReport struct {
 }
 
 // DumpXML brings the XML dump at path up to date with all revisions in the namespaces of
-// opts, whose outputs it ignores. If the wiki fails midway, the file still gets what was
+// opts. Of its outputs it uses only the site's takedown list. If the wiki fails midway, the file still gets what was
 // fetched. If ctx ends, that is left to the next run. The counts are true whatever the error.
 func DumpXML(ctx context.Context, w *mediawiki.Wiki, path string, opts Options, run Runner) (report XMLReport, err error) {
 	report.File = path
@@ -46,11 +47,15 @@ func DumpXML(ctx context.Context, w *mediawiki.Wiki, path string, opts Options, 
 		if err := checkSameWiki(ctx, w, dump); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
+		takedowns, err := readTakedowns(opts.Site, ws)
+		if err != nil {
+			return err
+		}
 		state, err := resume.Open(ws.queue())
 		if err != nil {
 			return err
 		}
-		source := &revisions{wiki: w, opts: opts, dump: dump, state: state}
+		source := &revisions{wiki: w, opts: opts, dump: dump, state: state, takedowns: takedowns}
 		err = source.update(ctx, run, &report)
 		if report.Failed > 0 {
 			report.FailureLog = ws.failures()
@@ -122,7 +127,7 @@ func checkSameWiki(ctx context.Context, w *mediawiki.Wiki, dump *history.Dump) e
 func (s *revisions) update(ctx context.Context, run Runner, report *XMLReport) error {
 	counts, err := run(ctx, s, s)
 	report.Listed, report.Fetched, report.Failed = s.listed, int(s.fetched.Load()), counts.Failed
-	report.Flawed, report.Hidden = int(s.flawed.Load()), s.hidden
+	report.Flawed, report.Hidden, report.Skipped = int(s.flawed.Load()), s.hidden, s.skipped
 	report.Complete, report.StartedAt = counts.Complete, counts.StartedAt
 	if err == nil {
 		err = s.dump.ResolveRedirects(ctx, s.wiki.RedirectTargets)

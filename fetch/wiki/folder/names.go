@@ -2,6 +2,7 @@ package folder
 
 import (
 	"bufio"
+	"bytes"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -58,10 +59,10 @@ type entry struct {
 	Name  string `json:"name"`
 }
 
-func (e entry) writeTo(w io.Writer) error {
+func writeLine(w io.Writer, value any) error {
 	enc := json.NewEncoder(w)
 	enc.SetEscapeHTML(false)
-	return enc.Encode(e)
+	return enc.Encode(value)
 }
 
 func (f *Folder) manifest() string { return f.dir + ".manifest.jsonl" }
@@ -109,12 +110,27 @@ func (f *Folder) register(e entry) error {
 	if isNew, err := f.names.add(e); !isNew || !substituted {
 		return err
 	}
-	return f.fs.Step(disk.OpWrite, f.manifest(), func() error {
-		file, err := os.OpenFile(f.manifest(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	return appendLine(f.fs, f.manifest(), e)
+}
+
+// appendLine adds a line of JSON to a file, durably. It does not continue one that a crash has torn.
+func appendLine(fsys disk.FS, path string, value any) error {
+	return fsys.Step(disk.OpWrite, path, func() error {
+		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
 		if err != nil {
 			return err
 		}
-		return errors.Join(e.writeTo(file), file.Sync(), file.Close())
+		var line bytes.Buffer
+		if info, err := file.Stat(); err == nil && info.Size() > 0 {
+			last := make([]byte, 1)
+			if _, err := file.ReadAt(last, info.Size()-1); err != nil || last[0] != '\n' {
+				line.WriteByte('\n')
+			}
+		}
+		if err = writeLine(&line, value); err == nil {
+			_, err = file.Write(line.Bytes())
+		}
+		return errors.Join(err, file.Sync(), file.Close())
 	})
 }
 
@@ -136,7 +152,7 @@ func (f *Folder) rewriteManifest() error {
 			if _, err := os.Lstat(f.path(e.Name)); errors.Is(err, fs.ErrNotExist) {
 				continue
 			}
-			if outcome = e.writeTo(w); outcome != nil {
+			if outcome = writeLine(w, e); outcome != nil {
 				return outcome
 			}
 		}

@@ -18,7 +18,7 @@ import (
 
 // Uploads is a folder of a wiki's uploaded files, each under its own name, as
 // MediaWiki's importImages takes them. A file's modification time is that of its
-// upload. Nothing is ever deleted: what must make way goes to a folder beside it.
+// upload. It deletes nothing: what must make way goes to a folder beside it.
 //
 // Its caller must be the only writer. It is safe for concurrent use on different uploads.
 type Uploads struct {
@@ -141,7 +141,7 @@ func (u *Uploads) Save(upload mediawiki.Upload, content io.Reader) (path string,
 	if path, err = u.Path(upload.Name); err != nil {
 		return "", err
 	}
-	temp, err := u.receive(upload.Name, content)
+	temp, err := u.receive(upload, content)
 	if err != nil {
 		return "", err
 	}
@@ -158,17 +158,23 @@ func (u *Uploads) Save(upload mediawiki.Upload, content io.Reader) (path string,
 }
 
 // SaveAside keeps bytes that came in place of an upload, and returns their path.
-func (u *Uploads) SaveAside(name string, content io.Reader) (path string, err error) {
-	temp, err := u.receive(name, content)
+func (u *Uploads) SaveAside(upload mediawiki.Upload, content io.Reader) (path string, err error) {
+	temp, err := u.receive(upload, content)
 	if err != nil {
 		return "", err
 	}
-	return u.setAside(temp, name)
+	return u.setAside(temp, upload.Name)
 }
 
-// receive writes a hidden file, whose name is short enough for any suffix.
-func (u *Uploads) receive(name string, content io.Reader) (temp string, err error) {
-	temp = filepath.Join(u.dir, "."+substitute(name))
+// hiddenName is that of an upload's file until it is whole. It is short enough for any suffix.
+func hiddenName(name string) string { return "." + substitute(name) }
+
+// receive notes where an upload came from, and then writes its hidden file.
+func (u *Uploads) receive(upload mediawiki.Upload, content io.Reader) (temp string, err error) {
+	if err := appendLine(u.fs, u.downloadList(), download{upload.Name, upload.URL}); err != nil {
+		return "", err
+	}
+	temp = filepath.Join(u.dir, hiddenName(upload.Name))
 	return temp, u.fs.Replace(temp, func(w io.Writer) error {
 		_, err := io.Copy(w, content)
 		return err

@@ -36,15 +36,16 @@ func (d *Dump) ResolveRedirects(ctx context.Context, lookup func(context.Context
 	}
 }
 
-// UnlistedTitles streams the titles of the pages in some namespaces that the wiki has
-// not listed since the dump was opened.
+// UnlistedTitles streams the titles of the pages in some namespaces, or in all for nil,
+// that the wiki has not listed since the dump was opened.
 func (d *Dump) UnlistedTitles(namespaces []int) iter.Seq2[string, error] {
 	const atOnce = 500
 	array, _ := json.Marshal(namespaces) // numbers always marshal
 	return func(yield func(string, error) bool) {
 		for after := int64(0); ; {
 			titles, err := d.texts(`SELECT id, title FROM pages WHERE id > ? AND NOT listed
-				AND namespace IN (SELECT value FROM json_each(?)) ORDER BY id LIMIT ?`, after, string(array), atOnce)
+				AND (? OR namespace IN (SELECT value FROM json_each(?))) ORDER BY id LIMIT ?`,
+				after, namespaces == nil, string(array), atOnce)
 			if err != nil {
 				yield("", err)
 			}

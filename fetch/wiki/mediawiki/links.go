@@ -37,7 +37,7 @@ func (w *Wiki) LinkedFiles(document []byte, pageURL string) (files []string) {
 // titleIn returns the title that a URL of the wiki names, or "".
 func (w *Wiki) titleIn(link string) string {
 	u, _ := weburl.Split(link)
-	if own, _ := weburl.Split(w.beforeTitle); u.Authority() != own.Authority() {
+	if own, _ := weburl.Split(w.BeforeTitle); u.Authority() != own.Authority() {
 		return ""
 	}
 	if title := queryOf(u).Get("title"); title != "" {
@@ -86,7 +86,7 @@ func (w *Wiki) UndescribedCategory(link string) (title string, ok bool) {
 // Entrances returns the URLs that lead readers to the main page: the wiki's folder, and
 // the root of its host unless that belongs to another site.
 func (w *Wiki) Entrances(ctx context.Context) []string {
-	root := origin(w.beforeTitle)
+	root := origin(w.BeforeTitle)
 	entrances := []string{root + w.scriptPath + "/", root + w.scriptPath + "/index.php", w.ArticleURL(w.Info.MainPage)}
 	if w.scriptPath == "/w" || w.scriptPath != "" && w.isShownAt(ctx, root+"/") {
 		entrances = append(entrances, root+"/")

@@ -73,7 +73,7 @@ func (w *Wiki) readSiteInfo(ctx context.Context) error {
 	if err != nil || !strings.Contains(articles, "$1") {
 		articles = w.sibling("index.php?title=$1")
 	}
-	w.beforeTitle, w.afterTitle, _ = strings.Cut(articles, "$1")
+	w.BeforeTitle, w.AfterTitle, _ = strings.Cut(articles, "$1")
 	return nil
 }
 

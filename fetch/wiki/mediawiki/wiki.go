@@ -39,14 +39,14 @@ type Wiki struct {
 	// en.wikipedia.org/w". The name alone is too often the installer's "my_wiki".
 	ID   string
 	Info SiteInfo
+	ArticlePath
 
 	api
-	scriptPath              string         // the folder of index.php, with no final slash
-	beforeTitle, afterTitle string         // in an article's URL
-	namespaces              map[int]string // the name of each, with its colon
-	prefixes                map[string]int // those names and their aliases, with no colon
-	choice                  endpointChoice
-	views                   views
+	scriptPath string         // the folder of index.php, with no final slash
+	namespaces map[int]string // the name of each, with its colon
+	prefixes   map[string]int // those names and their aliases, with no colon
+	choice     endpointChoice
+	views      views
 }
 
 // Open returns the wiki whose api.php is at the seed, or which the seed is a page of.
@@ -119,15 +119,21 @@ func SiteID(api weburl.URL) string {
 // Domain returns a URL's host as a name that any file system takes.
 func Domain(u weburl.URL) string { return strings.ReplaceAll(strings.Trim(u.Host, "[]"), ":", "-") }
 
-// ArticleURL returns where readers find a page.
-func (w *Wiki) ArticleURL(title string) string {
-	return w.beforeTitle + escapeInLink(title) + w.afterTitle
+// ArticlePath is what stands around the title in the URL of a wiki's page.
+type ArticlePath struct {
+	BeforeTitle string `json:"before_title"`
+	AfterTitle  string `json:"after_title"`
 }
 
-// TitleAt is the inverse of [Wiki.ArticleURL].
-func (w *Wiki) TitleAt(articleURL string) (title string, ok bool) {
-	if title, ok = strings.CutPrefix(articleURL, w.beforeTitle); ok {
-		title, ok = strings.CutSuffix(title, w.afterTitle)
+// ArticleURL returns where readers find a page.
+func (p ArticlePath) ArticleURL(title string) string {
+	return p.BeforeTitle + escapeInLink(title) + p.AfterTitle
+}
+
+// TitleAt is the inverse of [ArticlePath.ArticleURL].
+func (p ArticlePath) TitleAt(articleURL string) (title string, ok bool) {
+	if title, ok = strings.CutPrefix(articleURL, p.BeforeTitle); ok {
+		title, ok = strings.CutSuffix(title, p.AfterTitle)
 	}
 	return weburl.Unescape(title), ok
 }

@@ -109,6 +109,24 @@ func (tx Tx) Remove(title string) (bool, error) {
 	return n > 0, err
 }
 
+// Erase deletes the rows of some titles, and leaves none of their bytes in the file.
+func (t *Table) Erase(titles []string) error {
+	// This clears what earlier revisions have left in free pages. It comes first, since
+	// once the rows are gone nothing shows that it is due.
+	if _, err := t.db.Exec(`VACUUM`); err != nil {
+		return t.located(err)
+	}
+	return t.Update(func(tx Tx) error {
+		err := tx.exec(`PRAGMA secure_delete = ON`)
+		for _, title := range titles {
+			if err == nil {
+				_, err = tx.Remove(title)
+			}
+		}
+		return err
+	})
+}
+
 // Titles streams the titles that have a row.
 func (t *Table) Titles() iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {

@@ -1,0 +1,95 @@
+package wiki
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"sitewarc/archive/disk"
+	"sitewarc/archive/layout"
+	"sitewarc/fetch/wiki/mediawiki"
+)
+
+// Remembered is what a site keeps of the outputs that were written along with it. It is
+// enough to take a page out of them when the wiki is gone. All paths are absolute.
+type Remembered struct {
+	Site string `json:"site"` // where the site was then
+
+	XML     []string `json:"xml,omitempty"`
+	Files   []string `json:"files,omitempty"`
+	Folders []string `json:"folders,omitempty"`
+	Tables  []string `json:"tables,omitempty"`
+
+	WikiID     string                `json:"wiki_id"`
+	MainPage   string                `json:"main_page"` // its URL, by which an XML dump names its wiki
+	Articles   mediawiki.ArticlePath `json:"articles"`
+	FilePrefix string                `json:"file_prefix"` // of the titles of File pages
+}
+
+// RememberedPath is beside the state, since published copies of a site have neither.
+func RememberedPath(site layout.Dir) string {
+	return filepath.Join(filepath.Dir(site.State()), "wiki.json")
+}
+
+// ReadRemembered returns nil for a site that has no other outputs.
+func ReadRemembered(site layout.Dir) (*Remembered, error) {
+	text, err := os.ReadFile(RememberedPath(site))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var r Remembered
+	if err := json.Unmarshal(text, &r); err != nil {
+		return nil, fmt.Errorf("%s: %w; mend or delete that file", RememberedPath(site), err)
+	}
+	return &r, nil
+}
+
+// Paths returns those of all the outputs.
+func (r *Remembered) Paths() []string { return slices.Concat(r.XML, r.Files, r.Folders, r.Tables) }
+
+// belongsTo reports whether the outputs are a site's own. Those of the original are not its copy's.
+func (r *Remembered) belongsTo(site layout.Dir) bool {
+	return filepath.IsAbs(r.Site) && disk.IsSame(r.Site, string(site))
+}
+
+// Remember adds the outputs of opts, and the XML dump at xml if that is not "", to those
+// that the site of opts remembers. It comes before anything is written to them.
+func Remember(w *mediawiki.Wiki, xml string, opts Options) error {
+	site := opts.Site.Dir
+	r, err := ReadRemembered(site)
+	if err != nil {
+		return err
+	}
+	if r == nil || !r.belongsTo(site) {
+		r = &Remembered{}
+	}
+	if r.Site, err = filepath.Abs(string(site)); err != nil {
+		return err
+	}
+	r.WikiID, r.MainPage, r.Articles, r.FilePrefix = w.ID, w.Info.Base, w.ArticlePath, w.FileTitle("")
+	for paths, path := range map[*[]string]string{&r.XML: xml, &r.Files: opts.Files, &r.Folders: opts.Folder, &r.Tables: opts.Table} {
+		if path == "" {
+			continue
+		}
+		if path, err = filepath.Abs(path); err != nil {
+			return err
+		}
+		// One that is gone has, as a rule, been moved to this path.
+		*paths = append(slices.DeleteFunc(*paths, func(old string) bool { return old == path || !disk.Exists(old) }), path)
+	}
+	if len(r.Paths()) == 0 {
+		return nil
+	}
+	return opts.FS.Replace(RememberedPath(site), func(file io.Writer) error {
+		enc := json.NewEncoder(file)
+		enc.SetIndent("", "  ")
+		return enc.Encode(r)
+	})
+}
