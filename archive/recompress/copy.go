@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"sitewarc/archive/container"
+	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
+	"sitewarc/archive/reader"
 )
 
 func (r *run) copyAll(ctx context.Context, paths []string, inputs layout.Inputs) error {
@@ -28,9 +30,10 @@ func (r *run) copyAll(ctx context.Context, paths []string, inputs layout.Inputs)
 type copier struct {
 	*run
 	*batch
-	tempDir string
-	sums    *layout.Sums
-	copies  map[string][]layout.WARC // that were there at the start, by the folder of their Path
+	tempDir  string
+	sums     *layout.Sums
+	captures *reader.Reader           // of the site, if that has takedowns
+	copies   map[string][]layout.WARC // that were there at the start, by the folder of their Path
 }
 
 func (r *run) copyBatch(ctx context.Context, b *batch) error {
@@ -99,7 +102,7 @@ func (c *copier) copyFiles(ctx context.Context) error {
 
 // copyFile returns no sizes if an earlier run made the copy.
 func (c *copier) copyFile(ctx context.Context, src *source) (sizes Sizes, err error) {
-	current, outdated, err := c.findCopies(src)
+	current, outdated, err := c.findCopies(ctx, src)
 	switch {
 	case err != nil:
 	case current == nil:
@@ -124,7 +127,7 @@ func (c *copier) copyFile(ctx context.Context, src *source) (sizes Sizes, err er
 // findCopies looks for src among the copies, under its own name or, if it is one of our
 // WARCs, as another edition. Current is one with the same records, or nil. Outdated are
 // those from before a takedown.
-func (c *copier) findCopies(src *source) (current *layout.WARC, outdated []layout.WARC, err error) {
+func (c *copier) findCopies(ctx context.Context, src *source) (current *layout.WARC, outdated []layout.WARC, err error) {
 	if src.Collection != "" && strings.HasSuffix(src.Path, layout.OpenSuffix) {
 		return nil, nil, refuse("%s is not finished, so the copy lacks it; let its run end, or run that command again, and then this one",
 			src.Path)
@@ -145,16 +148,47 @@ func (c *copier) findCopies(src *source) (current *layout.WARC, outdated []layou
 		case copied.Salvages > edition.Salvages:
 			return nil, nil, refuse("%s was copied from a repaired site, and may lack records that %s has; move it away, and run this again",
 				w.File(), src.Path)
-		case copied.Cuts >= edition.Cuts:
-			current = &w
-		case copied.Salvages != edition.Salvages:
-			return nil, nil, refuse("%s holds captures that have since been removed, but also records that the site has lost; import it, "+
-				"repeat the removal, delete it, and run this again", w.File())
-		default:
+		}
+		switch isOutdated, err := c.isOutdated(ctx, src, w); {
+		case err != nil:
+			return nil, nil, err
+		case isOutdated:
 			outdated = append(outdated, w)
+		case current == nil:
+			current = &w
 		}
 	}
 	return current, outdated, nil
+}
+
+// isOutdated reports whether another edition of src holds captures that have been taken
+// down. It refuses one that cannot be replaced without loss.
+//
+// The names tell, unless the site has been salvaged or restored since. The copy may then
+// hold captures that no takedown in the site could see.
+func (c *copier) isOutdated(ctx context.Context, src *source, copied layout.WARC) (bool, error) {
+	edition, _ := layout.EditionOf(src.Path)
+	other, _ := layout.EditionOf(copied.Path)
+	outdated := other.Cuts < edition.Cuts
+	switch hasList := c.site != "" && disk.Exists(layout.Dir(c.site).Removed()); {
+	case !mayDiffer(src, copied), !hasList && !outdated:
+		return outdated, nil
+	case !hasList:
+		return false, refuse("%s holds captures that have since been removed, but may also hold records that %s has lost; "+
+			"name another folder", copied.File(), src.Path)
+	}
+	captures, err := reader.Open(ctx, c.site)
+	if err != nil {
+		return false, err
+	}
+	defer captures.Close()
+	surplus, err := captures.SurplusOf(ctx, copied.File(), func(string) bool { return true })
+	outdated = outdated || surplus.TakenDown
+	if lost := surplus.Lost; lost != nil && outdated {
+		return false, refuse("%s holds captures that have since been removed, but also some that the site has lost, such as %s at %s; "+
+			"import it, repeat the removal, and run this again", copied.File(), lost.URL, lost.Timestamp)
+	}
+	return outdated, blameCopy(err)
 }
 
 // retire deletes a copy from before a takedown. It takes the file last, so that nothing

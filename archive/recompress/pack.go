@@ -94,7 +94,7 @@ func (c *copier) packGroup(ctx context.Context, group []*source, damaged map[str
 	defer p.close()
 	outdated := map[string][]string{} // the paths of WARCs, by the file that holds them
 	for _, src := range group {
-		current, old, err := c.findCopies(src)
+		current, old, err := c.findCopies(ctx, src)
 		if err == nil && current == nil {
 			err = p.survey(ctx, src)
 		} else if err == nil && !damaged[current.File()] {

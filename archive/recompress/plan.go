@@ -78,21 +78,21 @@ func (r *run) planSite(site, dir string) (*batch, error) {
 		return nil, err
 	}
 	b := &batch{site: site, dir: dir}
-	related, comparable := false, false
+	related, comparable, hasTakedowns := false, false, disk.Exists(layout.Dir(site).Removed())
 	for _, c := range layout.Collections() {
 		copies, copiesErr := layout.Dir(dir).AllWARCs(c)
 		warcs, err := layout.Dir(site).LatestWARCs(c)
 		if err = errors.Join(err, copiesErr); err != nil {
 			return nil, err
 		}
-		cuts := fewestCuts(copies)
-		comparable = comparable || len(cuts) > 0 && len(warcs) > 0
+		oldest := oldestEditions(copies)
+		comparable = comparable || len(oldest) > 0 && len(warcs) > 0
 		for _, w := range warcs {
 			edition, _ := layout.EditionOf(w.Path)
-			earlier, isCopied := cuts[edition.Stem]
+			earlier, isCopied := oldest[edition.Stem]
 			related = related || isCopied
 			// A takedown reaches the copy whichever collections are asked for.
-			if r.wants(c) || isCopied && earlier < edition.Cuts {
+			if r.wants(c) || isCopied && (earlier.Cuts < edition.Cuts || hasTakedowns && earlier.Salvages < edition.Salvages) {
 				if err := r.addSource(b, w, layout.Dir(dir).Archive(c)); err != nil {
 					return nil, err
 				}
@@ -105,16 +105,16 @@ func (r *run) planSite(site, dir string) (*batch, error) {
 	return b, nil
 }
 
-// fewestCuts returns, by stem, the fewest takedowns that an edition among warcs has had.
-func fewestCuts(warcs []layout.WARC) map[string]int {
-	cuts := map[string]int{}
+// oldestEditions returns, by stem, the edition among warcs that has had the fewest takedowns.
+func oldestEditions(warcs []layout.WARC) map[string]layout.Edition {
+	oldest := map[string]layout.Edition{}
 	for _, w := range warcs {
 		e, ours := layout.EditionOf(w.Path)
-		if earlier, seen := cuts[e.Stem]; ours && (!seen || e.Cuts < earlier) {
-			cuts[e.Stem] = e.Cuts
+		if earlier, seen := oldest[e.Stem]; ours && (!seen || e.Cuts < earlier.Cuts) {
+			oldest[e.Stem] = e
 		}
 	}
-	return cuts
+	return oldest
 }
 
 // checkForm refuses a folder that holds a site in another form. A zstd file without a

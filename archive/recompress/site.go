@@ -85,7 +85,7 @@ func (c *copier) reportLeftovers() error {
 		if len(own) == 0 && !disk.Exists(layout.Dir(c.site).State()) {
 			continue // this collection was packed apart
 		}
-		stems := fewestCuts(own)
+		stems := oldestEditions(own)
 		for _, w := range copies {
 			copied, ours := layout.EditionOf(w.Path)
 			if _, kept := stems[copied.Stem]; ours && !kept {
