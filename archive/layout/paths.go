@@ -73,8 +73,9 @@ func FindInputs(paths ...string) (Inputs, error) {
 func (in Inputs) WARCs() ([]string, error) {
 	all := slices.Clone(in.Files)
 	for _, site := range in.Sites {
+		series := Dir(site).Series()
 		for _, c := range Collections() {
-			warcs, _, err := CollectionFiles(site, c)
+			warcs, _, err := series.CollectionFiles(c)
 			if err != nil {
 				return nil, err
 			}
@@ -108,6 +109,9 @@ func (f *inputFinder) add(path string, isDir bool) (found bool, err error) {
 		}
 		for _, stray := range Dir(path).strays() {
 			f.passOver(stray, "it is not one of the numbered releases; name it on its own")
+		}
+		for _, unlisted := range Dir(path).Series().Unlisted() {
+			f.passOver(unlisted, "its release does not list it")
 		}
 	default:
 		found, err = f.addFolder(path)
@@ -185,13 +189,14 @@ func (l Dir) otherCollections() (dirs []string) {
 // collection of a site has now, each sorted.
 // Those of a series are in its releases.
 func CollectionFiles(site string, c Collection) (warcs, sidecars []string, err error) {
-	if Dir(site).IsSeries() {
-		return Dir(site).Series().collectionFiles(c)
-	}
-	if warcs, err = FilesIn(Dir(site).Archive(c), container.IsFileName); err != nil {
+	return Dir(site).Series().CollectionFiles(c)
+}
+
+func (l Dir) collectionFiles(c Collection) (warcs, sidecars []string, err error) {
+	if warcs, err = FilesIn(l.Archive(c), container.IsFileName); err != nil {
 		return nil, nil, err
 	}
-	sidecars, err = FilesIn(Dir(site).Indexes(c), func(name string) bool { return strings.HasSuffix(name, ".cdxj") })
+	sidecars, err = FilesIn(l.Indexes(c), func(name string) bool { return strings.HasSuffix(name, ".cdxj") })
 	return warcs, sidecars, err
 }
 

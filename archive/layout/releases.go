@@ -238,19 +238,37 @@ func (s Series) Gaps() []*record.DamageError {
 	return gaps
 }
 
-// collectionFiles is [CollectionFiles] for a series.
-func (s Series) collectionFiles(c Collection) (warcs, sidecars []string, err error) {
-	superseded := s.Superseded()
-	isSuperseded := func(path string) bool { return superseded[path] }
+// CollectionFiles is the function of that name for a folder whose releases, if it has any,
+// have been read already. Only the files that they list count.
+func (s Series) CollectionFiles(c Collection) (warcs, sidecars []string, err error) {
+	if len(s.Releases) == 0 {
+		return s.Dir.collectionFiles(c)
+	}
+	current := s.Current()
+	isLeftOut := func(path string) bool { _, listed := current[path]; return !listed }
 	for _, release := range s.Releases {
-		itsWARCs, itsSidecars, err := CollectionFiles(string(release.Dir), c)
+		itsWARCs, itsSidecars, err := release.Dir.collectionFiles(c)
 		if err != nil {
 			return nil, nil, err
 		}
-		warcs = append(warcs, slices.DeleteFunc(itsWARCs, isSuperseded)...)
-		sidecars = append(sidecars, slices.DeleteFunc(itsSidecars, isSuperseded)...)
+		warcs = append(warcs, slices.DeleteFunc(itsWARCs, isLeftOut)...)
+		sidecars = append(sidecars, slices.DeleteFunc(itsSidecars, isLeftOut)...)
 	}
 	return warcs, sidecars, nil
+}
+
+// Unlisted returns the files of records that have been put in a release since it was
+// made. No checksum or signature covers them, so they are not read.
+func (s Series) Unlisted() (paths []string) {
+	for _, release := range s.Releases {
+		for _, c := range Collections() {
+			warcs, _, _ := release.Dir.collectionFiles(c) // reading the collection reports any error
+			paths = append(paths, slices.DeleteFunc(warcs, func(path string) bool {
+				return slices.ContainsFunc(release.Files, func(f ReleasedFile) bool { return release.Path(f) == path })
+			})...)
+		}
+	}
+	return paths
 }
 
 // manifest returns the path of a site's manifest. In a series it is that of the last

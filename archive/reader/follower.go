@@ -69,8 +69,9 @@ func SitesVersion(sites ...string) string {
 	for _, site := range sites {
 		dir := layout.Dir(site)
 		running, files := dir.IsBeingWritten(), []string{dir.Removed()}
+		series := dir.Series()
 		for _, c := range layout.Collections() {
-			warcs, sidecars, _ := layout.CollectionFiles(site, c) // opening the site reports it
+			warcs, sidecars, _ := series.CollectionFiles(c) // opening the site reports it
 			files = append(files, sidecars...)
 			if !running { // a run's WARCs grow all the time, but only its sidecars are read
 				files = append(files, warcs...)

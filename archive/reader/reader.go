@@ -120,8 +120,9 @@ func (r *Reader) openIndexes(ctx context.Context) error {
 func (r *Reader) Changed() bool {
 	now := map[string]int64{}
 	for _, site := range r.Sites {
+		series := layout.Dir(site).Series()
 		for _, c := range layout.Collections() {
-			_, sidecars, _ := layout.CollectionFiles(site, c) // what cannot be listed has changed
+			_, sidecars, _ := series.CollectionFiles(c) // what cannot be listed has changed
 			for _, path := range sidecars {
 				if info, err := os.Stat(path); err == nil {
 					now[path] = info.Size()

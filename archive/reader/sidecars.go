@@ -30,13 +30,14 @@ func (r *Reader) openSite(dir layout.Dir) (unindexed []Place, err error) {
 	if !takedowns.Empty() {
 		r.takedowns[string(dir)] = takedowns
 	}
-	for _, gap := range dir.Series().Gaps() {
+	series := dir.Series()
+	for _, gap := range series.Gaps() {
 		r.Damaged = append(r.Damaged, gap)
 	}
 	for _, c := range layout.Collections() {
-		warcs, err := r.openCollection(dir, c)
+		warcs, err := r.openCollection(series, c)
 		for attempt := 1; errors.Is(err, fs.ErrNotExist) && attempt < 5; attempt++ { // a run has merged sidecars
-			warcs, err = r.openCollection(dir, c)
+			warcs, err = r.openCollection(series, c)
 		}
 		if err != nil {
 			return nil, err
@@ -58,14 +59,15 @@ type collectionFiles struct {
 	missing         []error
 }
 
-func (r *Reader) openCollection(dir layout.Dir, c layout.Collection) (unindexed []string, err error) {
+func (r *Reader) openCollection(series layout.Series, c layout.Collection) (unindexed []string, err error) {
+	dir := series.Dir
 	files := collectionFiles{dir: dir, c: c, unsound: map[string]bool{}}
 	running := dir.IsBeingWritten()
 	known, hasState := knownWARCs(dir)
-	if files.warcs, files.sidecars, err = layout.CollectionFiles(string(dir), c); err != nil {
+	if files.warcs, files.sidecars, err = series.CollectionFiles(c); err != nil {
 		return nil, err
 	}
-	switch series := dir.Series(); {
+	switch {
 	case hasState:
 		files.checkByState(known, running || dir.IsBeingWritten())
 	case len(series.Releases) > 0:

@@ -26,6 +26,9 @@ func (s *siteCheck) checkReleases() error {
 			s.report(found)
 		}
 	}
+	for _, path := range s.series.Unlisted() {
+		s.report(finding(Mismatch, path, "the file is surplus: its release does not list it"))
+	}
 	for _, release := range s.series.Releases {
 		list := filepath.Join(string(release.Dir), layout.SumsName)
 		if !disk.Exists(list) {
