@@ -82,8 +82,8 @@ linters:
         scope-and-wire:
           list-mode: lax
           files: ["${base-path}/fetch/{scope,wire}/**", "!$test"]
-          allow: [sitewarc/archive/record, sitewarc/archive/weburl, sitewarc/archive/parallel]
-          deny: [{ pkg: sitewarc/, desc: "these import only URL and record helpers" }]
+          allow: [sitewarc/archive/textfile, sitewarc/archive/record, sitewarc/archive/weburl, sitewarc/archive/parallel]
+          deny: [{ pkg: sitewarc/, desc: "these import only URL, record and text helpers" }]
         archive-commands:
           list-mode: lax
           files: ["${base-path}/archive/{verify,repair,recompress,release,importer,remove,export,search,replay,viewer}/**", "!$test"]
@@ -111,8 +111,8 @@ linters:
           deny: [{ pkg: sitewarc/, desc: "layout imports only the packages below it" }]
         archive-base:
           list-mode: lax
-          files: ["${base-path}/archive/{container,page,media,record,tree,weburl,parallel,disk,signature}/**", "!$test"]
-          allow: [sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/cdxj]
+          files: ["${base-path}/archive/{container,page,media,record,tree,weburl,parallel,disk,signature,textfile}/**", "!$test"]
+          allow: [sitewarc/archive/textfile, sitewarc/archive/disk, sitewarc/archive/parallel, sitewarc/archive/weburl, sitewarc/archive/tree, sitewarc/archive/record, sitewarc/archive/media, sitewarc/archive/page, sitewarc/archive/container, sitewarc/cdxj]
           deny: [{ pkg: sitewarc/, desc: "these know nothing of a site" }]
         resume-and-cdxj:
           list-mode: lax

@@ -11,12 +11,11 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"sitewarc/archive/textfile"
 )
 
-const maxSignersFile = 1 << 20
+const maxSignersMiB = 1
 
 // Signers is the public keys that may sign files.
 type Signers []ssh.PublicKey
@@ -24,15 +23,12 @@ type Signers []ssh.PublicKey
 // ReadSigners reads OpenSSH's allowed-signers format: on each line a name, any options
 // and a public key. It leaves out the keys that their options do not allow to sign files now.
 func ReadSigners(r io.Reader, now time.Time) (Signers, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())), maxSignersFile+1))
+	text, err := textfile.Read(r, maxSignersMiB)
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxSignersFile {
-		return nil, errors.New("it is over the limit of 1 MiB")
-	}
 	var signers Signers
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}

@@ -10,14 +10,12 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/encoding"
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"sitewarc/archive/textfile"
 )
 
 const (
-	maxSeedsFile = 16 << 20
-	maxBadLines  = 100 // that are named; a file with more is the wrong file
+	maxSeedsMiB = 16
+	maxBadLines = 100 // that are named; a file with more is the wrong file
 
 	separators = "\t,;" // between the cells of a table
 )
@@ -35,15 +33,12 @@ var (
 // whose seeds are in the column headed "url". Blank lines and comments from "#" are
 // skipped. The error joins one for each bad line.
 func ReadSeeds(r io.Reader) ([]Seed, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, textunicode.BOMOverride(encoding.Nop.NewDecoder())), maxSeedsFile+1))
+	text, err := textfile.Read(r, maxSeedsMiB)
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxSeedsFile {
-		return nil, errors.New("it is over the limit of 16 MiB")
-	}
 	var list seedList
-	lines := lineBreak.Split(string(text), -1)
+	lines := lineBreak.Split(text, -1)
 	if header := findHeader(lines); header >= 0 {
 		list.addTable(lines, header)
 	} else {
