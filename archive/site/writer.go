@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"sitewarc/archive/capture"
 	"sitewarc/archive/disk"
@@ -127,6 +128,15 @@ func (s *Site) wanted(tx *resume.Tx, e *capture.Entry) ([]bool, capture.Receipt,
 		}
 		if same == nil {
 			wanted[i], receipt.Bytes = true, receipt.Bytes+rec.Length
+		}
+	}
+	// Only the request beside it shows that a reply is to a POST, so that goes with it
+	// even if the site has it elsewhere, as it does after losing the reply.
+	if reply := slices.IndexFunc(records, func(rec resume.Record) bool { return rec.Request.Method != "" }); reply >= 0 && wanted[reply] {
+		for i, rec := range records {
+			if rec.Type == "request" && !wanted[i] {
+				wanted[i], receipt.Bytes = true, receipt.Bytes+rec.Length
+			}
 		}
 	}
 	receipt.Duplicate = receipt.Bytes == 0
