@@ -56,10 +56,16 @@ func (r *Record) columns() []any {
 
 // AddRecord stores r: in the place of the row with its ID, or else under a new one.
 func (tx *Tx) AddRecord(r *Record) (err error) {
+	const row = ` INTO records (id, warc, offset, length, record_id, type, surt, url_key, url, timestamp, serial, status, mime,
+		digest, source, listed_digest, listed_mime, revision) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	// REPLACE has SQLite copy each page that it changes to a journal first, which doubles the time.
+	query, id := `INSERT OR FAIL`+row, any(nil)
+	if r.ID != 0 {
+		query, id = `INSERT OR REPLACE`+row, r.ID
+	}
 	tx.filter.add(r)
-	r.ID, err = tx.insert(`INSERT OR REPLACE INTO records (id, warc, offset, length, record_id, type, surt, url_key, url, timestamp, serial,
-		status, mime, digest, source, listed_digest, listed_mime, revision) VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		r.ID, r.WARC, r.Offset, r.Length, r.RecordID, r.Type, r.SURT, r.URLKey, r.URL, r.Timestamp, r.Serial,
+	r.ID, err = tx.insert(query,
+		id, r.WARC, r.Offset, r.Length, r.RecordID, r.Type, r.SURT, r.URLKey, r.URL, r.Timestamp, r.Serial,
 		r.Status, r.MIME, r.Digest, r.Source, r.ListedDigest, r.ListedMIME, r.Revision)
 	if err == nil && r.Request.Method != "" {
 		err = tx.exec(`INSERT OR REPLACE INTO requests VALUES (?, ?, ?)`, r.ID, r.Request.Method, r.Request.Body)
