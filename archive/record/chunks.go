@@ -37,22 +37,21 @@ func (c *chunks) Read(p []byte) (n int, _ error) {
 
 // next reads up to the data of the next chunk, and returns io.EOF if that is the last.
 func (c *chunks) next() error {
-	budget := MaxHeaderSize
-	line, err := readHeadLine(c.r, &budget)
+	_, line, err := appendLine(nil, c.r)
 	if c.begun && err == nil {
-		if line != "" {
+		if len(line) > 0 {
 			return errChunk
 		}
-		line, err = readHeadLine(c.r, &budget)
+		_, line, err = appendLine(nil, c.r)
 	}
 	if c.begun = true; err != nil {
 		return unexpected(err)
 	}
-	m := chunkLine.FindStringSubmatch(line)
+	m := chunkLine.FindSubmatch(line)
 	if m == nil {
 		return errChunk
 	}
-	if c.left, _ = strconv.ParseInt(m[1], 16, 64); c.left == 0 {
+	if c.left, _ = strconv.ParseInt(string(m[1]), 16, 64); c.left == 0 {
 		return io.EOF
 	}
 	return nil

@@ -58,9 +58,20 @@ func (f Field) Is(name string) bool {
 	return len(f.Name) == len(name) && strings.EqualFold(f.Name, name)
 }
 
+// appendTo appends the fields' lines to b, and the blank line that ends a header.
+func (f Fields) appendTo(b []byte) []byte {
+	for _, field := range f {
+		b = append(b, oneLine(field.Name)...)
+		b = append(b, ": "...)
+		b = append(b, oneLine(field.Value)...)
+		b = append(b, "\r\n"...)
+	}
+	return append(b, "\r\n"...)
+}
+
 // oneLine keeps text from the network from starting a header line of its own.
 func oneLine(text string) string {
-	if !strings.ContainsAny(text, "\r\n\x00") {
+	if !strings.Contains(text, "\r") && !strings.Contains(text, "\n") && !strings.Contains(text, "\x00") {
 		return text
 	}
 	return strings.NewReplacer("\r", "%0D", "\n", "%0A", "\x00", "%00").Replace(text)

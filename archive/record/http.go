@@ -34,23 +34,27 @@ type HTTPHead struct {
 // no reason phrase; a line that is no field is dropped. If the input ends first,
 // it returns the head so far, when there is one, with io.ErrUnexpectedEOF.
 func ReadHTTPHead(r *bufio.Reader) (*HTTPHead, error) {
-	budget := MaxHeaderSize
-	line, err := readHeadLine(r, &budget)
-	for err == nil && line == "" {
-		line, err = readHeadLine(r, &budget)
+	text, line, err := appendLine(make([]byte, 0, 1024), r)
+	for err == nil && len(line) == 0 {
+		text, line, err = appendLine(text, r)
 	}
-	if line == "" {
+	if len(line) == 0 {
 		return nil, err
 	}
-	head, ok := parseStatusLine(line)
+	head, ok := parseStatusLine(string(line))
 	if !ok {
-		return nil, fmt.Errorf("%w in %.40q", ErrNotHTTP, line)
+		return nil, fmt.Errorf("%w in %.40q", ErrNotHTTP, string(line))
 	}
-	for err == nil {
-		if line, err = readHeadLine(r, &budget); line == "" {
+	start, end, count := len(text), len(text), 0
+	for ; err == nil; count++ {
+		if text, line, err = appendLine(text, r); len(line) == 0 {
 			break
 		}
-		head.addLine(line)
+		end = len(text)
+	}
+	head.Fields = make(Fields, 0, count)
+	for line := range strings.Lines(string(text[start:end])) { // one string for all the fields
+		head.addLine(strings.TrimRight(line, "\r\n"))
 	}
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
@@ -58,21 +62,17 @@ func ReadHTTPHead(r *bufio.Reader) (*HTTPHead, error) {
 	return head, err
 }
 
-func readHeadLine(r *bufio.Reader, budget *int) (string, error) {
-	var long []byte
-	for {
+// appendLine reads a line onto the end of text, which may grow to [MaxHeaderSize]. It also
+// returns the line without its ending.
+func appendLine(text []byte, r *bufio.Reader) (_, line []byte, _ error) {
+	for start := len(text); ; {
 		part, err := r.ReadSlice('\n')
-		if *budget -= len(part); *budget < 0 {
-			return "", ErrHeaderTooLarge
+		if text = append(text, part...); len(text) > MaxHeaderSize {
+			return text, nil, ErrHeaderTooLarge
 		}
-		if errors.Is(err, bufio.ErrBufferFull) {
-			long = append(long, part...)
-			continue
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return text, bytes.TrimRight(text[start:], "\r\n"), err
 		}
-		if long != nil {
-			part = append(long, part...)
-		}
-		return string(bytes.TrimRight(part, "\r\n")), err
 	}
 }
 
@@ -83,7 +83,7 @@ func parseStatusLine(line string) (*HTTPHead, bool) {
 	if !strings.HasPrefix(strings.ToUpper(proto), "HTTP/") || err != nil || status < 100 || status > 999 {
 		return nil, false
 	}
-	return &HTTPHead{Proto: proto, Status: status, Reason: reason, Fields: make(Fields, 0, 16)}, true
+	return &HTTPHead{Proto: proto, Status: status, Reason: reason}, true
 }
 
 func (h *HTTPHead) addLine(line string) {
@@ -96,14 +96,7 @@ func (h *HTTPHead) addLine(line string) {
 
 // Bytes returns the head as HTTP/1 sends it, closing blank line included.
 func (h *HTTPHead) Bytes() []byte {
-	b := fmt.Appendf(make([]byte, 0, 512), "%s %d %s\r\n", h.Proto, h.Status, oneLine(h.Reason))
-	for _, field := range h.Fields {
-		b = append(b, oneLine(field.Name)...)
-		b = append(b, ": "...)
-		b = append(b, oneLine(field.Value)...)
-		b = append(b, "\r\n"...)
-	}
-	return append(b, "\r\n"...)
+	return h.Fields.appendTo(fmt.Appendf(make([]byte, 0, 512), "%s %d %s\r\n", h.Proto, h.Status, oneLine(h.Reason)))
 }
 
 // Codings lists the content and transfer codings that the head declares, in the

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net/textproto"
 	"strconv"
 	"strings"
 )
@@ -120,17 +121,15 @@ func (r *Record) readWARCHeader(version string) error {
 		name, value, found := strings.Cut(line, ":")
 		switch last := len(r.Header) - 1; {
 		case (line[0] == ' ' || line[0] == '\t') && last >= 0:
-			r.Header[last].Value = trimBlanks(r.Header[last].Value + " " + trimBlanks(line))
+			r.Header[last].Value = textproto.TrimString(r.Header[last].Value + " " + textproto.TrimString(line))
 		case found:
-			r.Header = append(r.Header, Field{trimBlanks(name), trimBlanks(value)})
+			r.Header = append(r.Header, Field{textproto.TrimString(name), textproto.TrimString(value)})
 		default:
 			return fmt.Errorf("the record's header has a line that is not a field: %.40q", line)
 		}
 	}
 	return nil
 }
-
-func trimBlanks(s string) string { return strings.Trim(s, " \t\r\n") }
 
 func (r *Record) startBlock() error {
 	length, err := strconv.ParseUint(r.Header.Get("Content-Length"), 10, 63)
