@@ -24,6 +24,14 @@ func isMetadata(header record.Fields) bool {
 
 // CommonLine returns the line that cdxj-indexer gives.
 func CommonLine(header record.Fields, head *record.HTTPHead) (line cdxj.Line, indexed bool) {
+	if line, indexed = UnkeyedLine(header, head); indexed {
+		line.Key = cdxj.Key(line.URL)
+	}
+	return line, indexed
+}
+
+// UnkeyedLine is [CommonLine] without the key, which is most of its work.
+func UnkeyedLine(header record.Fields, head *record.HTTPHead) (line cdxj.Line, indexed bool) {
 	contentType := header.Get("Content-Type")
 	kind := strings.ToLower(header.Get("WARC-Type"))
 	switch kind {
@@ -54,7 +62,6 @@ func CommonLine(header record.Fields, head *record.HTTPHead) (line cdxj.Line, in
 		contentType = "" // a server's word does not make a revisit
 	}
 	line = cdxj.Line{
-		Key:       cdxj.Key(url),
 		Timestamp: cdxj.Timestamp(date),
 		URL:       url,
 		MIME:      contentType,

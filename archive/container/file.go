@@ -173,8 +173,11 @@ func (f *File) locate(position int64) (inner *File, offset int64, err error) {
 var errPastEnd = errors.New("the file ends before this record")
 
 // At returns the record that starts at a position. The caller must close it.
-func (f *File) At(position int64) (*record.Record, error) {
-	f, offset, err := f.locate(position)
+func (f *File) At(position int64) (*record.Record, error) { return f.open(Span{Offset: position}) }
+
+// open takes the span's length, unless it is 0, only as a hint of how much to read.
+func (f *File) open(span Span) (*record.Record, error) {
+	f, offset, err := f.locate(span.Offset)
 	if err != nil {
 		return nil, err
 	}
@@ -182,6 +185,9 @@ func (f *File) At(position int64) (*record.Record, error) {
 		f.records.decodeAhead(offset)
 	}
 	s := f.stream(context.Background(), math.MaxInt64)
+	if span.Length > 0 {
+		s.source.expectedEnd = offset + span.Length + lookAhead
+	}
 	r, err := s.recordAt(offset)
 	if errors.Is(err, io.EOF) {
 		err = s.blame(offset, errPastEnd)
@@ -197,11 +203,11 @@ func (f *File) At(position int64) (*record.Record, error) {
 // In is [File.At] for a caller that has the record's span. The record's Length is then
 // right from the start, even if its Content-Length falls short.
 func (f *File) In(span Span) (*record.Record, error) {
-	r, err := f.At(span.Offset)
+	r, err := f.open(span)
 	if err != nil {
 		return nil, err
 	}
-	inner, offset, _ := f.locate(span.Offset) // At has succeeded
+	inner, offset, _ := f.locate(span.Offset) // open has succeeded
 	surplus := inner.textSize(offset, span.Length) - r.Size() - int64(len(record.Ending))
 	if surplus <= 0 || surplus > record.MaxSurplus {
 		return r, nil

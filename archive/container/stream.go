@@ -14,7 +14,11 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-const streamBuffer = 32 << 10
+const (
+	streamBuffer = 32 << 10
+	// lookAhead is more than a parser reads past a record's span to see how it ends.
+	lookAhead = 64
+)
 
 // cutShort names an end of input that came too soon.
 func cutShort(err error) error {
@@ -76,6 +80,7 @@ type source struct {
 	ctx          context.Context
 	data         io.ReaderAt
 	offset, size int64
+	expectedEnd  int64 // a read stops here, since what follows is seldom wanted
 	err          error
 }
 
@@ -89,7 +94,11 @@ func (s *source) Read(p []byte) (int, error) {
 	if s.offset >= s.size {
 		return 0, io.EOF
 	}
-	n, err := s.data.ReadAt(p[:min(int64(len(p)), s.size-s.offset)], s.offset)
+	end := s.size
+	if s.offset < s.expectedEnd {
+		end = min(end, s.expectedEnd)
+	}
+	n, err := s.data.ReadAt(p[:min(int64(len(p)), end-s.offset)], s.offset)
 	s.offset += int64(n)
 	if _, damaged := errors.AsType[*blockError](err); !damaged && !errors.Is(err, io.EOF) {
 		s.err = err

@@ -80,7 +80,7 @@ func IsBinary(start []byte, contentType string) bool {
 	start = start[:min(len(start), SniffSize)]
 	controls := 0
 	for _, c := range start {
-		if c < ' ' && !strings.ContainsRune("\b\t\n\f\r\x1b", rune(c)) {
+		if c < ' ' && c != '\n' && !strings.ContainsRune("\b\t\f\r\x1b", rune(c)) {
 			controls++
 		}
 	}

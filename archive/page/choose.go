@@ -16,24 +16,35 @@ const choiceSize = 1 << 20
 // charset does not hold by chance.
 const proofOfUTF8 = 8
 
+// A sample is the start of a text, which decides its charset.
+type sample struct {
+	text            []byte
+	isASCII, isUTF8 bool
+}
+
+func sampleOf(text []byte) sample {
+	text = text[:min(len(text), choiceSize)]
+	rest := skipASCII(text)
+	return sample{text, len(rest) == 0, utf8.Valid(rest)}
+}
+
 // chooseCharset returns the charset of a text: that of its BOM, or else the first
 // label that its bytes bear out, or else the detector's. The header's label comes before
 // the text's own, unless it is Latin-1, which servers used to send for any file.
-func chooseCharset(text []byte, contentType string, format media.Format) Charset {
-	text = text[:min(len(text), choiceSize)]
-	if c, _ := bomCharset(text); c.name != "" {
+func chooseCharset(s sample, contentType string, format media.Format) Charset {
+	if c, _ := bomCharset(s.text); c.name != "" {
 		return c
 	}
 	header := headerCharset(contentType)
-	if !header.isLatin1() && header.fits(text, format) {
+	if !header.isLatin1() && header.fits(s, format) {
 		return header
 	}
-	for _, c := range []Charset{declaredCharset(text, format), header, utf8Charset()} {
-		if c.fits(text, format) {
+	for _, c := range []Charset{declaredCharset(s.text, format), header, utf8Charset()} {
+		if c.fits(s, format) {
 			return c
 		}
 	}
-	return detect(text)
+	return detect(s)
 }
 
 // bomCharset returns the charset and length of a byte order mark, if there is one.
@@ -51,13 +62,14 @@ func bomCharset(text []byte) (Charset, int) {
 
 // fits reports whether the bytes of a text bear the charset out. A stray byte, or a
 // character cut in half, does not count against it.
-func (c Charset) fits(text []byte, format media.Format) bool {
+func (c Charset) fits(s sample, format media.Format) bool {
+	text := s.text
 	switch {
 	case c.name == "":
 		return false
 	case c.isUTF16(): // its markup is full of zeros
 		return format == media.Plain || bytes.IndexByte(text, 0) >= 0
-	case c.isUTF8() && utf8.Valid(text), isASCII(text):
+	case c.isUTF8() && s.isUTF8, s.isASCII:
 		return true
 	}
 	valid, invalid := utf8Charset().count(text)
@@ -108,10 +120,10 @@ func hasForeignWord(text []byte) bool {
 
 // detect asks the detector, and settles for Latin-1 unless it is sure. It passes on
 // only the words with bytes beyond ASCII, since markup misleads the detector.
-func detect(text []byte) Charset {
+func detect(s sample) Charset {
 	const sure, fewest, most = 0.8, 64, 2 << 10
 	var words []byte
-	for word := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r < '0' || r == '<' || r == '>' }) {
+	for word := range bytes.FieldsFuncSeq(s.text, func(r rune) bool { return r < '0' || r == '<' || r == '>' }) {
 		if !isASCII(word) && len(words) < most {
 			words = append(append(words, word[:min(len(word), most)]...), ' ')
 		}
@@ -122,7 +134,7 @@ func detect(text []byte) Charset {
 		result.Encoding = "windows-1251"
 	}
 	c := labelled(result.Encoding)
-	if result.Confidence < sure || !c.fits(text, media.HTML) {
+	if result.Confidence < sure || !c.fits(s, media.HTML) {
 		c, words = labelled("windows-1252"), nil
 	}
 	c.guessed = len(words) < fewest

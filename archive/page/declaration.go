@@ -21,8 +21,13 @@ var (
 // headerCharset returns the charset that a Content-Type names, even a
 // malformed one, or none.
 func headerCharset(contentType string) Charset {
-	if !strings.Contains(contentType, "=") { // as most are; it spares running the expression
+	// The two commonest cases are spared the expression.
+	name, value, found := strings.Cut(contentType, "=")
+	if !found {
 		return Charset{}
+	}
+	if strings.HasSuffix(name, "charset") && strings.EqualFold(value, "utf-8") {
+		return utf8Charset()
 	}
 	if m := charsetParameter.FindStringSubmatch(contentType); m != nil {
 		return labelled(m[1])

@@ -19,10 +19,11 @@ type Decoder struct {
 	// Charset is what the body is decoded from; it is none for a binary.
 	Charset Charset
 
-	start []byte // as stored
-	whole bool   // start is all of the body
-	r     io.Reader
-	count *countingDecoder // nil if the body is valid UTF-8, and whole
+	start   []byte // as stored
+	whole   bool   // start is all of the body
+	isASCII bool   // start has no byte beyond ASCII
+	r       io.Reader
+	count   *countingDecoder // nil if the body is valid UTF-8, and whole
 
 	redeclared bool
 }
@@ -67,15 +68,16 @@ func NewDecoder(body io.Reader, url, contentType string, o DecodeOptions) (*Deco
 			return nil, err
 		}
 	}
+	sample := sampleOf(start)
 	if d.Charset = o.From; o.From.name == "" {
-		d.Charset = chooseCharset(start, contentType, d.Format)
+		d.Charset = chooseCharset(sample, contentType, d.Format)
 	}
 	if bom, n := bomCharset(start); bom.name == d.Charset.name {
 		start = start[n:]
 	}
 	d.r = bytes.NewReader(start)
-	d.start, d.whole = start, whole
-	if !whole || !d.Charset.isUTF8() || !utf8.Valid(start) {
+	d.start, d.whole, d.isASCII = start, whole, sample.isASCII
+	if !whole || !d.Charset.isUTF8() || !sample.isUTF8 {
 		d.count = &countingDecoder{Transformer: d.Charset.encoding.NewDecoder(), fromUTF8: d.Charset.isUTF8()}
 		d.r = transform.NewReader(io.MultiReader(d.r, body), d.count)
 	}
@@ -94,7 +96,7 @@ func (d *Decoder) Evident() bool {
 		return media.IsBinary(d.start, "") && sniffed != "application/x-gzip" && sniffed != media.Unknown
 	case !d.whole || !d.Charset.extendsASCII():
 		return false
-	case isASCII(d.start):
+	case d.isASCII:
 		return bytes.IndexByte(d.start, '\x1b') < 0 && bytes.IndexByte(d.start, 0) < 0 // or it may be ISO-2022-JP or UTF-16
 	case d.count != nil: // it is not valid UTF-8
 		return false
@@ -106,7 +108,7 @@ func (d *Decoder) redeclare() (err error) {
 	start, rest := d.start, io.Reader(bytes.NewReader(nil))
 	if d.count != nil { // or else it is all read, and in UTF-8 already
 		rest = d.r
-		if start, _, err = readStart(rest, choiceSize, nil); err != nil {
+		if start, _, err = readStart(rest, choiceSize, make([]byte, 0, len(start)+bytes.MinRead)); err != nil {
 			return err
 		}
 	}

@@ -1,9 +1,11 @@
 package page
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
+	"sync"
 
 	"sitewarc/archive/record"
 )
@@ -55,12 +57,19 @@ func (b *budget) hasBytes() bool {
 // commonSize is more than nearly any page has.
 const commonSize = 4 << 20
 
+// pageBuffers spare each page a buffer that grows step by step.
+var pageBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // readPage measures a larger page in a temporary file. So one that is too large takes no
 // memory, and any other only its own size.
 func readPage(r io.Reader) ([]byte, error) {
-	start, err := io.ReadAll(io.LimitReader(r, commonSize))
+	buffer, _ := pageBuffers.Get().(*bytes.Buffer)
+	defer pageBuffers.Put(buffer)
+	buffer.Reset()
+	_, err := buffer.ReadFrom(io.LimitReader(r, commonSize))
+	start := buffer.Bytes()
 	if err != nil || len(start) < commonSize {
-		return start, err
+		return bytes.Clone(start), err
 	}
 	rest := record.NewSpool("")
 	defer rest.Close()

@@ -92,7 +92,7 @@ func read(body io.Reader, pageURL, contentType string, see func(*token, Charset)
 	}
 	p := &Page{format: media.FormatOf(pageURL, contentType, b), body: b, charset: utf8Charset(), budget: &budget{}}
 	if p.format.HasLinks() {
-		p.charset = chooseCharset(b, contentType, p.format)
+		p.charset = chooseCharset(sampleOf(b), contentType, p.format)
 	}
 	p.stored = p.charset
 	if !p.charset.extendsASCII() {

@@ -1,7 +1,6 @@
 package reader
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"net/http"
@@ -55,7 +54,10 @@ func PageOf(url string) string {
 // PayloadKey spells a digest so that equal payloads have equal keys, whichever
 // tool wrote it.
 func PayloadKey(digest string) string {
-	return cmp.Or(record.NormalDigest(digest), strings.ToLower(digest))
+	if normal := record.NormalDigest(digest); normal != "" {
+		return normal
+	}
+	return strings.ToLower(digest)
 }
 
 // PayloadID returns a string that captures share only if they have the same

@@ -137,7 +137,7 @@ func (r *Reader) confirm(c Capture) (Capture, bool) {
 // sameRecord reports whether two tools' lines can describe one record.
 func sameRecord(a, b cdxj.Line) bool {
 	return a.Timestamp == b.Timestamp && (a.URL == b.URL || cdxj.Key(a.URL) == cdxj.Key(b.URL)) &&
-		(a.Digest == "" || b.Digest == "" || PayloadKey(a.Digest) == PayloadKey(b.Digest))
+		(a.Digest == b.Digest || a.Digest == "" || b.Digest == "" || PayloadKey(a.Digest) == PayloadKey(b.Digest))
 }
 
 // indexFiles gives r one temporary index for all of places.

@@ -47,7 +47,7 @@ func (r *Reader) Record(c Capture) (*StoredRecord, error) {
 		return nil, err
 	}
 	stored := &StoredRecord{rec, sync.OnceFunc(release)}
-	if line, _ := capture.CommonLine(rec.Header, nil); !sameRecord(line, c.Line) {
+	if line, _ := capture.UnkeyedLine(rec.Header, nil); !sameRecord(line, c.Line) {
 		err := fmt.Errorf("%s does not hold %q at offset %d, as its index says", c.Path, c.URL, c.Offset)
 		return nil, errors.Join(stored.Close(), c.badIndex(err))
 	}

@@ -10,7 +10,6 @@ package search
 
 import (
 	"context"
-	"fmt"
 	"hash/maphash"
 	"net/http"
 	"path"
@@ -135,7 +134,7 @@ func (s *Searcher) repeats(r *reader.Reader, revisit reader.Capture, res *result
 // labelOf returns all besides the payload that decides a capture's text.
 func labelOf(url string, head *record.HTTPHead) string {
 	url, _, _ = strings.Cut(url, "?")
-	return fmt.Sprint(head.Fields.Get("Content-Type"), head.Codings(), path.Ext(url))
+	return head.Fields.Get("Content-Type") + "\n" + strings.Join(head.Codings(), ",") + "\n" + path.Ext(url)
 }
 
 // search fills in a result.

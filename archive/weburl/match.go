@@ -20,16 +20,20 @@ import (
 // annual%20report, Category%3ATides and %E6%BD%AE%E6%B1%90. This file matches the two.
 
 // nameWithPluses finds a name such as "C++", but not an escape such as `\d++`.
-var nameWithPluses = regexp.MustCompile(`(?:^|[^\\])[\pL\pN]\+\++`)
+const nameWithPluses = `(?:^|[^\\])[\pL\pN]\+\++`
 
 // CompilePattern compiles a pattern for [MatchAny]. It is a regular expression,
 // except that the plus signs of a name such as "C++" stand for themselves.
 func CompilePattern(text string) (*regexp.Regexp, error) {
 	pattern, err := regexp.Compile(text)
-	if err == nil || !nameWithPluses.MatchString(text) {
-		return pattern, err
+	if err == nil {
+		return pattern, nil
 	}
-	escaped := nameWithPluses.ReplaceAllStringFunc(text, func(name string) string { return strings.ReplaceAll(name, "+", `\+`) })
+	names := regexp.MustCompile(nameWithPluses) // only now, as it takes a millisecond
+	if !names.MatchString(text) {
+		return nil, err
+	}
+	escaped := names.ReplaceAllStringFunc(text, func(name string) string { return strings.ReplaceAll(name, "+", `\+`) })
 	if literal := regexp.QuoteMeta(text); literal != escaped {
 		escaped += "|" + literal // MatchAny can no longer tell what was typed
 	}
