@@ -55,8 +55,8 @@ func (j *job) fillFolder(ctx context.Context, dir string, format folderFormat) e
 
 func (j *job) fillPlan(ctx context.Context, p plan, format folderFormat) error {
 	type naming struct {
-		name fileName
-		err  error
+		wish
+		err error
 	}
 	return parallel.Pipeline[reader.Capture, naming]{
 		Work: func(c reader.Capture) naming {
@@ -69,7 +69,10 @@ func (j *job) fillPlan(ctx context.Context, p plan, format folderFormat) error {
 				name = name.dated(c.Timestamp)
 			}
 			name, err := format.name(c, name)
-			return naming{name, err}
+			if err != nil {
+				return naming{err: err}
+			}
+			return naming{wish: wishOf(c, name, j.identityOf(c))}
 		},
 		Emit: func(c reader.Capture, w naming) error {
 			if errors.Is(w.err, errLeftOut) {
@@ -78,13 +81,17 @@ func (j *job) fillPlan(ctx context.Context, p plan, format folderFormat) error {
 				return j.tolerate(c, w.err)
 			}
 			j.Progress.total.Add(1)
-			identity := c.Page()
-			if j.Selection.AllVersions {
-				identity = c.Request.URL(c.Timestamp + " " + j.reader.Identity(c))
-			}
-			return p.add(c, w.name, identity)
+			return p.add(w.wish)
 		},
 	}.Run(ctx, j.selected())
+}
+
+// identityOf returns what tells a capture's file from the others that want its name.
+func (j *job) identityOf(c reader.Capture) string {
+	if j.Selection.AllVersions {
+		return c.Request.URL(c.Timestamp + " " + j.reader.Identity(c))
+	}
+	return c.Page()
 }
 
 // An outcome is what came of writing one file.

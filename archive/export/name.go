@@ -126,6 +126,7 @@ func segment(s string) string { return portable(readable(s)) }
 // system refuses or a terminal would act on.
 func readable(s string) string {
 	var b strings.Builder
+	b.Grow(len(s))
 	for s = weburl.Unescape(s); s != ""; {
 		r, n := utf8.DecodeRuneInString(s)
 		if r == utf8.RuneError || !unicode.IsPrint(r) || strings.ContainsRune(`/\:*?"<>|`, r) {

@@ -35,7 +35,7 @@ func planned(t rapid.TB, urls []string) map[string]string {
 	for _, url := range urls {
 		u, _ := weburl.Split(url)
 		c := reader.Capture{Line: cdxj.Line{Key: cdxj.Key(url), Timestamp: "20000101000000", URL: url}}
-		if err := p.add(c, nameOf(u), url); err != nil {
+		if err := p.add(wishOf(c, nameOf(u), url)); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -47,16 +47,29 @@ const (
 	endOfFolder = "\x01"
 )
 
-// add notes the name that a capture wants. The highest rank comes first, and then the latest.
-func (p plan) add(c reader.Capture, want fileName, identity string) error {
+// A wish is a capture and the name that it wants, ready to be added to a plan.
+type wish struct {
+	capture   reader.Capture
+	lineStart []byte
+	bareHost  string // the folder of its host, if its URL has no "www."
+}
+
+// wishOf does the part of adding that can be done on all cores. The highest rank comes
+// first, and then the latest.
+func wishOf(c reader.Capture, want fileName, identity string) wish {
+	w := wish{capture: c}
 	if u, _ := weburl.Split(c.URL); weburl.Site(u) == u.Authority() {
-		host, _, _ := strings.Cut(want.Stem, "/")
-		p.withoutWWW[host] = true
+		w.bareHost, _, _ = strings.Cut(want.Stem, "/")
 	}
 	key := strings.ReplaceAll(fold(want.String()), "/", endOfFolder)
-	line := fmt.Appendf(nil, "%s%s%d%s\t%s\t%s\t",
-		key, endOfName, folderIndex-want.Rank, newestFirst(c.Timestamp), want.tagged(identity), want)
-	return p.sorter.Add(p.codec.appendCapture(line, c))
+	w.lineStart = fmt.Appendf(make([]byte, 0, 1024), "%s%s%d%s\t%s\t%s\t",
+		key, endOfName, folderIndex-want.Rank, newestFirst(c.Timestamp), want.tagged(identity), want.String())
+	return w
+}
+
+func (p plan) add(w wish) error {
+	p.withoutWWW[w.bareHost] = true
+	return p.sorter.Add(p.codec.appendCapture(w.lineStart, w.capture))
 }
 
 // A claim is a line of the plan.
