@@ -1,7 +1,6 @@
 package crawl
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -44,7 +43,7 @@ func challengeInPage(source, text []byte) string {
 		{"PerimeterX", `id="px-captcha"`},
 		{"Sucuri", "sucuri_cloudproxy_js"},
 	} {
-		if bytes.Contains(source, []byte(sign.markup)) && !bytes.Contains(text, []byte(sign.markup)) {
+		if holds(source, []byte(sign.markup)) && !holds(text, []byte(sign.markup)) {
 			return sign.service
 		}
 	}

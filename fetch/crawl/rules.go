@@ -1,7 +1,6 @@
 package crawl
 
 import (
-	"bytes"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -109,13 +108,6 @@ func (r Rules) markedInPage(source []byte) (software []string) {
 		}
 	}
 	return software
-}
-
-// holds is [bytes.Contains], but first looks for a marker from its first capital on. Those
-// are rare in markup, which makes the search several times as quick.
-func holds(source, marker []byte) bool {
-	capital := max(0, bytes.IndexFunc(marker, unicode.IsUpper))
-	return (capital == 0 || bytes.Contains(source, marker[capital:])) && bytes.Contains(source, marker)
 }
 
 // markedByLink returns the kinds of software that a link to the page's own host gives away.

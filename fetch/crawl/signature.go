@@ -82,10 +82,14 @@ func steadyWords(text []byte) (words, withFigures []byte) {
 	const shortestID = 8
 	words, withFigures = make([]byte, 0, len(text)+2), make([]byte, 0, len(text)+2)
 	for len(text) > 0 {
+		if text[0] <= ' ' {
+			text = text[1:]
+			continue
+		}
 		word, has := nextWord(text)
 		text = text[len(word):]
 		// Times, addresses, request ids and the URL that was asked for are long or have a slash.
-		if has&space != 0 || word[0] == '/' || has&slash != 0 && has&letter != 0 || has&digit != 0 && len(word) >= shortestID {
+		if word[0] == '/' || has&slash != 0 && has&letter != 0 || has&digit != 0 && len(word) >= shortestID {
 			continue
 		}
 		withFigures = append(append(withFigures, word...), ' ')
@@ -98,19 +102,15 @@ func steadyWords(text []byte) (words, withFigures []byte) {
 
 // What a word can hold.
 const (
-	space = 1 << iota
-	digit
+	digit = 1 << iota
 	slash
 	letter
 )
 
-// nextWord returns the word or the one space that text starts with. A word also ends
+// nextWord returns the word that text starts with. A word also ends
 // where ASCII does, or begins: Chinese has no spaces, and one digit must not make a
 // paragraph a number.
 func nextWord(text []byte) (word []byte, has int) {
-	if text[0] <= ' ' {
-		return text[:1], space
-	}
 	for i, c := range text {
 		switch {
 		case c <= ' ' || (c < utf8.RuneSelf) != (text[0] < utf8.RuneSelf):
@@ -131,19 +131,16 @@ func isDateName[Text string | []byte](word Text) bool {
 	if n := len(word); n > 0 && (word[n-1] == ',' || word[n-1] == '.') {
 		word = word[:n-1]
 	}
-	if len(word) < 3 {
+	if len(word) < 3 || len(word) > len("september") {
 		return false
 	}
-	name, found := dateNames[uint32(word[0]|0x20)<<16|uint32(word[1]|0x20)<<8|uint32(word[2]|0x20)]
-	return found && len(word) <= len(name) && strings.EqualFold(name[:len(word)], string(word))
+	// Every word of every page comes here, and a switch is much quicker than a map.
+	switch start := [3]byte{word[0] | 0x20, word[1] | 0x20, word[2] | 0x20}; string(start[:]) {
+	case "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec", "mon", "tue", "wed", "thu", "fri", "sat", "sun":
+		return strings.Contains(dateNames, " "+strings.ToLower(string(word)))
+	}
+	return false
 }
 
-// dateNames are keyed by their first three letters, since every word of every page is looked up.
-var dateNames = func() map[uint32]string {
-	names := map[uint32]string{}
-	for name := range strings.FieldsSeq(`january february march april may june july august september october november december
-		monday tuesday wednesday thursday friday saturday sunday`) {
-		names[uint32(name[0])<<16|uint32(name[1])<<8|uint32(name[2])] = name
-	}
-	return names
-}()
+const dateNames = " january february march april may june july august september october november december" +
+	" monday tuesday wednesday thursday friday saturday sunday"
