@@ -30,10 +30,9 @@ func (r *run) copyAll(ctx context.Context, paths []string, inputs layout.Inputs)
 type copier struct {
 	*run
 	*batch
-	tempDir  string
-	sums     *layout.Sums
-	captures *reader.Reader           // of the site, if that has takedowns
-	copies   map[string][]layout.WARC // that were there at the start, by the folder of their Path
+	tempDir string
+	sums    *layout.Sums
+	copies  map[string][]layout.WARC // that were there at the start, by the folder of their Path
 }
 
 func (r *run) copyBatch(ctx context.Context, b *batch) error {
