@@ -81,6 +81,9 @@ func (c *crawlCmd) Run(ctx context.Context, a *app) error {
 			if opts.Session.LoggedIn() {
 				a.notice("crawling " + filter.Seed.Authority() + " with credentials. They are kept out of the archive, " +
 					"but pages are stored as sent and may hold private text: look before you publish")
+				if err := into.AddLogins(filter.Seed.Authority()); err != nil {
+					return site.Run{Error: err.Error()}, err
+				}
 			}
 			crawls = append(crawls, crawl.New(r.client, into, opts))
 		}

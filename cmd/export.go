@@ -107,6 +107,9 @@ func (c *exportCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	defer r.Close()
+	if err := a.warnOfLogins(r.Sites); err != nil {
+		return err
+	}
 	options.Failed, options.Progress = r.fail, new(export.Progress)
 	if options.Stream != nil { // nothing else may be printed among the lines
 		_, err := export.Export(ctx, r.Reader, options)

@@ -72,6 +72,12 @@ func (c *recompressCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return adviseRecompress(err)
 	}
+	if c.Output != "" && summary.Files > 0 {
+		inputs, _ := layout.FindInputs(c.Paths...) // the run has reported any error
+		if err := a.warnOfLogins(inputs.Sites); err != nil {
+			return err
+		}
+	}
 	a.summary("summary", summary, recompressLines(summary)...)
 	if summary.Failed > 0 {
 		return errSomeFailed

@@ -25,6 +25,7 @@ import (
 	"testing"
 	"time"
 
+	"sitewarc/archive/layout"
 	"sitewarc/cmd"
 )
 
@@ -174,6 +175,9 @@ func TestRecordStoresEveryMethodWithoutCredentials(t *testing.T) {
 		"Cookie: a=REDACTED; b=REDACTED", "DELETE /api?access_token=REDACTED HTTP/1.1", `"user": "ann"`, "<Password>REDACTED</Password>")
 	p.expect(p.run("cat", p.site, origin+"/a.css"), "GET /a.css")
 	p.expect(p.run("ls", p.site, "--collections", "media"), "/a.png", "!/a.css")
+	if hosts, err := layout.Dir(p.site).ReadLogins(); err != nil || len(hosts) != 1 || "https://"+hosts[0] != origin {
+		t.Errorf("the site's logins are %q, %v", hosts, err)
+	}
 	if info, err := os.Stat(filepath.Join(filepath.Dir(p.ca), "ca-key.pem")); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the key is %v, %v", info, err)
 	}

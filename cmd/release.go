@@ -20,6 +20,7 @@ type releaseCmd struct {
 	To          recompress.Form     `default:"gzip" enum:"gzip,zstd,solid,max" placeholder:"FORM" help:"gzip, zstd, solid or max, as for recompress (default: ${default})."`
 	Collections []layout.Collection `placeholder:"LIST" help:"Only these of content, media and style."`
 	Sign        string              `placeholder:"KEY" help:"Sign the release with this OpenSSH private key."`
+	AllowLogins bool                `help:"Publish a site even if it was saved with a login."`
 }
 
 func (*releaseCmd) Help() string {
@@ -47,9 +48,13 @@ func (c *releaseCmd) Run(ctx context.Context, a *app) error {
 	}
 	stop := observer.show(a.console)
 	summary, err := release.Publish(ctx, c.Path, release.Options{
-		Output: c.Output, Collections: c.Collections, Key: key, Software: software, FS: a.FS, Pack: pack,
+		Output: c.Output, Collections: c.Collections, AllowLogins: c.AllowLogins, Key: key, Software: software, FS: a.FS, Pack: pack,
 	})
 	stop()
+	if logins, refused := errors.AsType[*release.LoginsError](err); refused {
+		return errors.New(loginsText(logins.Site, logins.Hosts) +
+			". A release cannot be taken back, so log out, look at the pages, and then add --allow-logins")
+	}
 	if err := errors.Join(err, a.forgetTakedowns(ctx, c.Output)); err != nil {
 		return err
 	}

@@ -97,7 +97,11 @@ func (c *wikiCmd) Run(ctx context.Context, a *app) error {
 	}
 	r.intoSite(ctx, c.Output, mediawiki.SiteID(api), c.Site.options(a), func(into *site.Site) (site.Run, error) {
 		opts.Site = into
-		if err := wiki.Remember(w, c.XML, opts); err != nil {
+		err := wiki.Remember(w, c.XML, opts)
+		if err == nil && w.LoggedIn() {
+			err = into.AddLogins(w.API().Authority())
+		}
+		if err != nil {
 			return site.Run{Error: err.Error()}, err
 		}
 		return c.dump(ctx, r, w, domain, opts)

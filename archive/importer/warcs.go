@@ -66,7 +66,7 @@ func WARCs(ctx context.Context, sources []string, selection *Selection, dir stri
 			if err := im.followTakedowns(ctx, layout.Dir(site)); err != nil {
 				return err
 			}
-			if err := im.noteGaps(layout.Dir(site)); err != nil {
+			if err := errors.Join(im.noteGaps(layout.Dir(site)), im.noteLogins(layout.Dir(site))); err != nil {
 				return err
 			}
 		}
@@ -83,6 +83,11 @@ func (im *importer) noteGaps(source layout.Dir) error {
 		err = errors.Join(err, im.loseFile(gap.Path, gap.Offset, gap))
 	}
 	return err
+}
+
+func (im *importer) noteLogins(source layout.Dir) error {
+	hosts, err := source.ReadLogins()
+	return errors.Join(err, im.site.AddLogins(hosts...))
 }
 
 // measure returns where each file starts among the bytes of all, and last their total.

@@ -14,8 +14,8 @@ import (
 	"sitewarc/archive/reader"
 )
 
-// copySite copies the takedown list first, so that no part of a copy is without it,
-// and the other manifests last, since they vouch for the WARCs.
+// copySite copies the lists of takedowns and logins first, so that no part of a copy is
+// without them, and the other manifests last, since they vouch for the WARCs.
 func (c *copier) copySite(ctx context.Context) error {
 	from, to := layout.Dir(c.site), layout.Dir(c.dir)
 	failed := c.summary.Failed
@@ -25,7 +25,7 @@ func (c *copier) copySite(ctx context.Context) error {
 	if err := checkPurged(ctx, from); err != nil {
 		return err
 	}
-	if err := c.copyManifest(ctx, from.Removed(), to.Removed()); err != nil {
+	if err := errors.Join(c.copyManifest(ctx, from.Removed(), to.Removed()), c.copyManifest(ctx, from.Logins(), to.Logins())); err != nil {
 		return err
 	}
 	if err := errors.Join(c.reportGaps(), c.reportLeftovers()); err != nil {

@@ -94,9 +94,10 @@ func (b *builder) writeURLs() (n int, err error) {
 	return n, err
 }
 
-// copyManifests gives every release the whole takedown list, and the report that status reads.
+// copyManifests gives every release the whole takedown list, the list of logins, and the
+// report that status reads.
 func (b *builder) copyManifests(context.Context) error {
-	for _, manifest := range []func(layout.Dir) string{layout.Dir.Removed, layout.Dir.Report} {
+	for _, manifest := range []func(layout.Dir) string{layout.Dir.Removed, layout.Dir.Logins, layout.Dir.Report} {
 		file, err := os.Open(manifest(b.site))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue

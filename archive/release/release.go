@@ -23,6 +23,7 @@ import (
 type Options struct {
 	Output      string              // the series' folder
 	Collections []layout.Collection // if any, the only ones to add to
+	AllowLogins bool                // publish what was saved with credentials
 	Key         *signature.Key      // nil to leave the release unsigned
 	Software    string
 	FS          disk.FS
@@ -75,6 +76,11 @@ func Publish(ctx context.Context, path string, opts Options) (Summary, error) {
 	if err := p.fill(ctx); err != nil || p.isEmpty() {
 		return Summary{Superseded: []string{}}, err
 	}
+	if len(p.warcs) > 0 && !opts.AllowLogins {
+		if err := checkNoLogins(site); err != nil {
+			return Summary{}, err
+		}
+	}
 	number := len(series.Releases) + 1
 	b := &builder{Options: opts, plan: p, Release: layout.Release{
 		Number: number, Created: time.Now().UTC().Truncate(time.Second), Software: opts.Software,
@@ -111,6 +117,22 @@ func findSite(path string) (layout.Dir, error) {
 		err = site.NeedsRepair(gaps[0])
 	}
 	return site, err
+}
+
+// LoginsError refuses a site that holds replies to requests with credentials.
+type LoginsError struct {
+	Site  string
+	Hosts []string
+}
+
+func (e *LoginsError) Error() string { return e.Site + " holds pages that were saved with a login" }
+
+func checkNoLogins(site layout.Dir) error {
+	hosts, err := site.ReadLogins()
+	if len(hosts) > 0 {
+		return &LoginsError{string(site), hosts}
+	}
+	return err
 }
 
 // openWhole opens a reader that misses no capture.

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -70,12 +71,14 @@ type Recording struct {
 
 	mu      sync.Mutex
 	counts  Counts
-	failure error // the first failure to use the site
+	logins  map[string]bool // the hosts that the site is known to list
+	failure error           // the first failure to use the site
 }
 
 // NewRecording returns a recording into a site.
 func NewRecording(s *site.Site, opts Options) *Recording {
 	r := &Recording{opts: opts, site: s, recorder: &live.Recorder{Site: s, Source: sourceName, Collections: opts.Collections}}
+	r.logins = map[string]bool{}
 	r.counts.StartedAt = time.Now().UTC().Truncate(time.Second)
 	return r
 }
@@ -213,6 +216,9 @@ func (r *Recording) record(req *Request, resp *wire.Response, client io.Writer) 
 }
 
 func (r *Recording) store(x *live.Exchange) error {
+	if err := r.noteLogin(x); err != nil {
+		return err
+	}
 	earlier, err := r.recorder.Latest(x.Draft.URL)
 	if err != nil {
 		return err
@@ -228,6 +234,23 @@ func (r *Recording) store(x *live.Exchange) error {
 		}
 	})
 	return nil
+}
+
+// noteLogin lists the host of a request from which anything was redacted. A proxy cannot
+// tell a member's cookies from a guest's.
+func (r *Recording) noteLogin(x *live.Exchange) error {
+	if !bytes.Contains(x.Draft.Request, []byte(live.Redacted)) {
+		return nil
+	}
+	u, _ := weburl.Split(x.Draft.URL)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.logins[u.Authority()] {
+		return nil
+	}
+	err := r.site.AddLogins(u.Authority())
+	r.logins[u.Authority()] = err == nil
+	return err
 }
 
 // recordWhole stores the file of which a client has asked for a range, since a part

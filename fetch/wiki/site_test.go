@@ -90,6 +90,7 @@ func TestAPrivateWikiIsReadWithItsCookies(t *testing.T) {
 		if strings.Contains(output+w.everythingIn("out"), secret) {
 			w.Error("a credential was written")
 		}
+		w.run(1, "release out --output releases", "pages of wiki.example that were saved with a login")
 	})
 }
 

@@ -109,6 +109,9 @@ func (w *Wiki) API() weburl.URL {
 	return u
 }
 
+// LoggedIn reports whether the operator gave credentials for the wiki.
+func (w *Wiki) LoggedIn() bool { return w.named[0].session.LoggedIn() }
+
 // SiteID names the site directory of the wiki with the given API. Wikis that share
 // a host differ in their script paths, of which the usual "/w" is left out.
 func SiteID(api weburl.URL) string {
