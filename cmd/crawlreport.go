@@ -34,6 +34,8 @@ func crawlLines(dir layout.Dir, s site.CrawlSummary) (lines []string) {
 		patternCounts(s.Parked))
 	note(s.Cut[crawl.CutUnreadLinks] > 0, "Incomplete: not all the links of %s could be read.", count(s.Cut[crawl.CutUnreadLinks], "page"))
 	note(s.Cut[crawl.CutUnrendered] > 0, "Incomplete: %s may have more to show in a browser.", count(s.Cut[crawl.CutUnrendered], "page"))
+	note(s.Cut[crawl.CutTruncated] > 0, "Incomplete: only the start of %s is stored. A larger --max-body-size fetches the whole.",
+		count(s.Cut[crawl.CutTruncated], "large file"))
 	return lines
 }
 

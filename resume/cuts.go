@@ -17,6 +17,7 @@ const (
 	EndlessSeries = "empty_pages"  // the next link of a series that looks endless
 	UnreadLinks   = "unread_links" // a page that is too large for all its links to be read
 	Unrendered    = "unrendered"   // a page that may have more to show than the browser saw
+	Truncated     = "truncated"    // a reply that was over the limit of size
 )
 
 // CutVersion is the version of an item that was left out and never queued. Listing it
@@ -65,8 +66,9 @@ func (q Queries) Cuts() iter.Seq2[CutItem, error] {
 
 // CountParked returns how many cuts keep the site from being complete.
 func (q Queries) CountParked() (int64, error) {
-	return scalar[int64](q, `SELECT count(DISTINCT url) `+inState+` AND 1 IN (instr(reason, ?), instr(reason, ?), instr(reason, ?))`,
-		string(Skipped), cutPrefix+EndlessSeries, cutPrefix+UnreadLinks, cutPrefix+Unrendered)
+	return scalar[int64](q, `SELECT count(DISTINCT url) `+inState+`
+		AND 1 IN (instr(reason, ?), instr(reason, ?), instr(reason, ?), instr(reason, ?))`,
+		string(Skipped), cutPrefix+EndlessSeries, cutPrefix+UnreadLinks, cutPrefix+Unrendered, cutPrefix+Truncated)
 }
 
 // CountHeld returns how many items have a reply that is held, and so are still to be fetched.

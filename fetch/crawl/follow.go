@@ -34,6 +34,9 @@ func (c *Crawl) follow(t task, reply reply) (result, error) {
 	if reply.unread != nil {
 		f.noteUnread()
 	}
+	if reply.cutAt > 0 {
+		f.listSelf(cut(CutTruncated, fmt.Sprintf("only its first %d bytes are stored", reply.cutAt)))
+	}
 	if t.Seed && isGone(reply.status) {
 		f.State, f.Reason = resume.Failed, fmt.Sprintf("the seed answers HTTP %d: it is mistyped, or the site is gone", reply.status)
 	} else if t.Seed && reply.status >= http.StatusBadRequest {

@@ -36,6 +36,7 @@ const (
 	CutSeries        = resume.EndlessSeries
 	CutUnreadLinks   = resume.UnreadLinks
 	CutUnrendered    = resume.Unrendered
+	CutTruncated     = resume.Truncated
 
 	// These are followed without that part, and only counted.
 	CutFragments  = "fragments"

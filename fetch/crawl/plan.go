@@ -94,9 +94,10 @@ func (c *Crawl) settings() string {
 		depth = *o.Depth
 	}
 	return fmt.Sprintf("%s collections=%v depth=%d robots=%t skips=%t sessions=%t repeats=%d empty=%d private=%t "+
-		"rules=%s allow=%q browser=%s",
+		"rules=%s allow=%q browser=%s size=%d",
 		o.Filter.Key(), slices.Compact(slices.Sorted(slices.Values(o.Collections))), depth,
-		!o.IgnoreRobots, !o.NoSkipList, o.KeepSessionIDs, o.MaxRepeats, o.MaxEmpty, o.AllowPrivate, c.rules.key(), o.Allow, o.Browser)
+		!o.IgnoreRobots, !o.NoSkipList, o.KeepSessionIDs, o.MaxRepeats, o.MaxEmpty, o.AllowPrivate, c.rules.key(), o.Allow, o.Browser,
+		o.MaxBodySize)
 }
 
 // isFresh reports whether a stored capture will do for an item of some role.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -45,10 +46,14 @@ type reply struct {
 	linkBytes int      // the length of a sitemap's links together
 	modules   *resourceloader.Modules
 	unread    error // why its links could not all be found
+	cutAt     int64 // where Options.MaxBodySize cut it, or 0; robots.txt has a limit of its own
 }
 
 func (c *Crawl) readExchange(x *live.Exchange, t task) (reply, error) {
 	r := newReply(x.Head, x.Payload.Digest(), t)
+	if x.Draft.Truncated == live.CutBySize && t.Role != asRobots {
+		r.cutAt = x.Payload.Size()
+	}
 	body, err := x.Payload.Decoded(x.Head)
 	if err == nil {
 		defer body.Close()
@@ -59,17 +64,23 @@ func (c *Crawl) readExchange(x *live.Exchange, t task) (reply, error) {
 
 func (c *Crawl) readStored(rec *resume.Record, t task) (reply, error) {
 	r := reply{status: rec.ReplayStatus(), digest: rec.Digest}
-	if rec.Collection == string(layout.Media) && t.Role != asSitemap {
-		r.isFile = true
+	isMedia := rec.Collection == string(layout.Media) && t.Role != asSitemap
+	r.isFile = isMedia
+	if isMedia && rec.Revision != "" { // only a whole capture has validators
 		return r, nil
 	}
 	var bodyErr error
 	err := c.site.Read(*rec, func(resp *reader.Response) error {
-		r = newReply(resp.Head, rec.Digest, t)
-		bodyErr = r.read(c, resp, resp.ContentType(), t)
+		if !isMedia {
+			r = newReply(resp.Head, rec.Digest, t)
+			bodyErr = r.read(c, resp, resp.ContentType(), t)
+		}
+		if resp.Header.Get("WARC-Truncated") == live.CutBySize && t.Role != asRobots {
+			r.cutAt, _ = strconv.ParseInt(resp.Head.Fields.Get("Content-Length"), 10, 64) // it is true of what is stored
+		}
 		return nil
 	})
-	if err != nil {
+	if err != nil || isMedia {
 		return r, err
 	}
 	return r.ended(bodyErr, t)

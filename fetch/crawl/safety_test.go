@@ -154,6 +154,22 @@ func TestEndlessResponseIsTruncated(t *testing.T) {
 	})
 }
 
+func TestAFileThatIsCutAtTheLimitIsWorkLeft(t *testing.T) {
+	film := func(out http.ResponseWriter, _ *http.Request) {
+		out.Header().Set("Content-Type", "video/mp4")
+		out.Header().Set("ETag", `"1"`)
+		_, _ = out.Write(make([]byte, 60_000))
+	}
+	inWorld(t, except(pages{"/": links("/film.mp4")}, "/film.mp4", film), func(w *world) {
+		for _, flags := range []string{"", "--refresh"} {
+			w.run(0, crawl+"--max-body-size 50KB "+flags, "Incomplete: only the start of 1 large file")
+			w.run(0, crawl+"--max-body-size 50KB --json", `"complete":false`, `"truncated":1`)
+		}
+		w.run(0, crawl+"--max-body-size 60KB --json", `"complete":true`, `"downloaded":1`)
+		w.expectIn(w.written(), "Content-Length: 60000\r\n")
+	})
+}
+
 func TestSeedThatRedirectsToTLS(t *testing.T) {
 	board := pages{"/": links(home + "/a"), "/a": ""}
 	w := newWorld(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -127,7 +127,7 @@ func Summarize(run *site.Run, crawls ...*Crawl) error {
 		return err
 	}
 	run.Queued += int(held)
-	run.Complete = run.Complete && run.Cut[CutSeries]+run.Cut[CutUnreadLinks]+run.Cut[CutUnrendered]+run.Queued == 0
+	run.Complete = run.Complete && run.Cut[CutSeries]+run.Cut[CutUnreadLinks]+run.Cut[CutUnrendered]+run.Cut[CutTruncated]+run.Queued == 0
 	return countReplies(run, state, refreshed)
 }
 

@@ -96,6 +96,9 @@ func (c *Crawl) fetch(ctx context.Context, t task) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
+	if stored.cutAt > 0 && stored.cutAt < c.opts.MaxBodySize {
+		return v.run(ctx)
+	}
 	r, err := c.follow(t, stored)
 	r.Held = latest.RecordID
 	if noted := c.noteOf(t, stored); last == nil && noted.Signature != 0 {
