@@ -9,8 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	utf "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"sitewarc/archive/textfile"
 )
 
 // builtInRules list the links that only act, or show a page again in another form.
@@ -19,7 +18,7 @@ import (
 //go:embed rules.txt
 var builtInRules string
 
-const maxRulesSize = 1 << 20
+const maxRulesMiB = 1
 
 // Rules say which links to leave out, for each kind of software.
 type Rules []ruleSet
@@ -35,14 +34,11 @@ type ruleSet struct {
 
 // ReadRules reads a user's file of rules. Its error names every bad line.
 func ReadRules(r io.Reader) (Rules, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, utf.BOMOverride(transform.Nop)), maxRulesSize+1))
+	text, err := textfile.Read(r, maxRulesMiB)
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxRulesSize {
-		return nil, errors.New("it is over the limit of 1 MiB")
-	}
-	return parseRules(string(text), "your rules")
+	return parseRules(text, "your rules")
 }
 
 // parseRules gives a name to the rules that come before any heading.

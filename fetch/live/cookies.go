@@ -11,12 +11,11 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"sitewarc/archive/textfile"
 )
 
-const maxCookiesFile = 16 << 20
+const maxCookiesMiB = 16
 
 // cookieLine is domain, subdomains, path, secure, expiry, name and value. Pasting
 // turns the tabs between them into spaces.
@@ -25,15 +24,12 @@ var cookieLine = regexp.MustCompile(`(?i)^(\S+)\s+(true|false)\s+(\S+)\s+(true|f
 // ReadCookies reads a cookies.txt in the Netscape format, as browser extensions,
 // curl and wget write it, and leaves out what has expired. No error quotes the file.
 func ReadCookies(r io.Reader) ([]*http.Cookie, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())), maxCookiesFile+1))
+	text, err := textfile.Read(r, maxCookiesMiB)
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxCookiesFile {
-		return nil, errors.New("it is over the limit of 16 MiB")
-	}
 	var cookies []*http.Cookie
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		line = strings.TrimPrefix(strings.TrimSpace(line), "#HttpOnly_")
 		if line == "" || line[0] == '#' {
 			continue
