@@ -108,6 +108,20 @@ func (f *File) From(start string) Lines {
 	}
 }
 
+// Before returns the start of a line that is about distance bytes before the first that sorts
+// at or after start. It is longer than start, if the line is. It is "" if there are not so many bytes.
+func (f *File) Before(start string, distance int64) (string, error) {
+	if f.size <= distance {
+		return "", nil
+	}
+	near, err := f.search(start)
+	if err != nil || near.offset <= distance {
+		return "", err
+	}
+	_, text, err := f.lineAfter(near.offset-distance, len(start)+probeText)
+	return string(text), err
+}
+
 // search returns some whole lines, from shortly before the first that sorts at
 // or after start.
 func (f *File) search(start string) (*piece, error) {

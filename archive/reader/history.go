@@ -24,10 +24,12 @@ func (c Capture) HasContent() bool {
 func (r *Reader) History(url string) iter.Seq2[Version, error] {
 	return func(yield func(Version, error) bool) {
 		page, content := PageOf(url), ""
+		spelling := url // the last that was found to be of the page, which spares parsing it again
 		for c, err := range r.Versions(url) {
-			if err == nil && c.Page() != page {
+			if err == nil && c.URL != spelling && c.Page() != page {
 				continue
 			}
+			spelling = c.URL
 			v := Version{Capture: c}
 			if err == nil && c.HasContent() {
 				payload := c.PayloadID()

@@ -34,32 +34,60 @@ func (r *Reader) Nearest(url, timestamp string, accept func(Capture) bool) (Capt
 			return Capture{}, err
 		}
 	}
-	var best Capture
-	var bestDistance cdxj.Distance
-	bestMatch, page := noMatch, PageOf(url)
-	for c, err := range r.Versions(url) {
-		if err != nil {
+	s := nearestSearch{reader: r, url: url, page: PageOf(url), timestamp: timestamp, accept: accept}
+	to := ""
+	for from := range r.lookBack(url, timestamp) {
+		if err := s.consider(r.Between(url, from, to)); err != nil {
 			return Capture{}, err
 		}
-		m, distance := sameKey, cdxj.DistanceOf(timestamp, c.Timestamp, c.Is(url))
-		if c.URL == url || c.Page() == page {
-			m = samePage
+		if s.isNearerThan(from) {
+			break
 		}
-		better := func() bool { return m > bestMatch || m == bestMatch && distance.Less(bestDistance) }
-		if better() && r.redirectsToItself(c) {
-			m = respelled
-		}
-		if better() && (accept == nil || accept(c)) {
-			best, bestMatch, bestDistance = c, m, distance
-		} else if bestMatch == samePage && timestamp != "" && c.Timestamp > max(timestamp, best.Timestamp) &&
-			bestDistance.Less(cdxj.DistanceOf(timestamp, c.Timestamp, true)) {
-			break // the rest are further still
-		}
+		to = from
 	}
-	if bestMatch == noMatch {
+	if s.match == noMatch {
 		return Capture{}, fmt.Errorf("%w of %q", ErrNoCapture, url)
 	}
-	return best, nil
+	return s.best, nil
+}
+
+// A nearestSearch keeps the best of the captures that it has considered.
+type nearestSearch struct {
+	reader               *Reader
+	url, page, timestamp string
+	accept               func(Capture) bool
+
+	best     Capture
+	match    match
+	distance cdxj.Distance
+}
+
+// consider reads captures, which come oldest first, until the rest are too late to be better.
+func (s *nearestSearch) consider(captures Captures) error {
+	for c, err := range captures {
+		if err != nil {
+			return err
+		}
+		m, distance := sameKey, cdxj.DistanceOf(s.timestamp, c.Timestamp, c.Is(s.url))
+		if c.URL == s.url || c.Page() == s.page {
+			m = samePage
+		}
+		better := func() bool { return m > s.match || m == s.match && distance.Less(s.distance) }
+		if better() && s.reader.redirectsToItself(c) {
+			m = respelled
+		}
+		if better() && (s.accept == nil || s.accept(c)) {
+			s.best, s.match, s.distance = c, m, distance
+		} else if s.timestamp != "" && c.Timestamp > max(s.timestamp, s.best.Timestamp) && s.isNearerThan(c.Timestamp) {
+			break
+		}
+	}
+	return nil
+}
+
+// isNearerThan reports whether the best so far beats any capture that is as far away as timestamp.
+func (s *nearestSearch) isNearerThan(timestamp string) bool {
+	return s.match == samePage && s.distance.Less(cdxj.DistanceOf(s.timestamp, timestamp, true))
 }
 
 func (r *Reader) redirectsToItself(c Capture) bool {
@@ -84,9 +112,24 @@ func (r *Reader) location(c Capture) string {
 // status. A success of that very second is taken even if it is partial. The spelling
 // breaks a tie, and other pages that share the URL's key come last. Without any, the
 // cause is [ErrNoCapture].
-func (r *Reader) Latest(url, timestamp string) (Capture, error) {
+func (r *Reader) Latest(url, timestamp string) (best Capture, err error) {
+	for from := range r.lookBack(url, timestamp) {
+		best, err = r.latestOf(r.Between(url, from, timestamp), url, timestamp)
+		switch {
+		case errors.Is(err, ErrNoCapture):
+		case err != nil || from == "":
+			return best, err
+		case best.Page() == PageOf(url) && best.HasContent() && r.completenessOf(best) == whole:
+			return best, nil // no earlier one can be better
+		}
+	}
+	return best, err
+}
+
+// latestOf is [Reader.Latest] among some of url's versions.
+func (r *Reader) latestOf(versions Captures, url, timestamp string) (Capture, error) {
 	var successes []Capture // the latest of each page
-	for c, err := range r.Select(Selection{At: timestamp}, r.Versions(url)) {
+	for c, err := range r.Select(Selection{}, versions) {
 		if err != nil {
 			return Capture{}, err
 		}
@@ -94,7 +137,7 @@ func (r *Reader) Latest(url, timestamp string) (Capture, error) {
 	}
 	var best Capture
 	bestRank, page := "", PageOf(url)
-	for c, err := range r.Select(Selection{At: timestamp, AllVersions: true}, r.Versions(url)) {
+	for c, err := range r.Select(Selection{AllVersions: true}, versions) {
 		if err != nil {
 			return Capture{}, err
 		}

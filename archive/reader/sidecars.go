@@ -78,7 +78,8 @@ func (r *Reader) openCollection(series layout.Series, c layout.Collection) (unin
 		}
 	}
 	for _, path := range files.sidecars {
-		locate := func(filename string) Place { return Place{layout.WARCOf(path, filename), string(dir), c} }
+		folder := filepath.Dir(layout.WARCOf(path, "any.warc")) + string(filepath.Separator) // once, and not for every line
+		locate := func(filename string) Place { return Place{folder + filepath.Base(filename), string(dir), c} }
 		if err := r.openSidecar(path, locate, !files.unsound[path]); err != nil {
 			return nil, err
 		}

@@ -59,7 +59,7 @@ func (x *exchange) find(url string) (reader.Capture, error) {
 func (x *exchange) nearest(url string, accept func(reader.Capture) bool) (reader.Capture, error) {
 	first, last := x.asked.first, x.asked.last
 	best, err := x.reader.Nearest(url, last, accept)
-	if err != nil || first == last || best.Timestamp <= last {
+	if err != nil || first == last || best.Timestamp <= last || !x.hasAnyInPeriod(url) {
 		return best, err
 	}
 	within, err := x.reader.Nearest(url, last, func(c reader.Capture) bool {
@@ -70,6 +70,14 @@ func (x *exchange) nearest(url string, accept func(reader.Capture) bool) (reader
 		return best, nil
 	}
 	return within, err
+}
+
+// hasAnyInPeriod spares reading a long history in search of what is not there.
+func (x *exchange) hasAnyInPeriod(url string) bool {
+	for range x.reader.Between(url, x.asked.first, x.asked.last) {
+		return true
+	}
+	return false
 }
 
 // isSaved reports whether url has a capture that is no error, at any date.
