@@ -12,10 +12,10 @@ const batchSize = 64 << 20
 // A batch adds rows to an index, in transactions that each leave it sound. It takes no
 // context, so that an interruption cannot part a text from its capture.
 type batch struct {
-	db                             *sql.Conn
-	tx                             *sql.Tx
-	captures, texts, words, titles *sql.Stmt
-	size                           int
+	db                                      *sql.Conn
+	tx                                      *sql.Tx
+	captures, folders, texts, words, titles *sql.Stmt
+	size                                    int
 }
 
 func (b *batch) begin() (err error) {
@@ -31,6 +31,7 @@ func (b *batch) begin() (err error) {
 		return statement
 	}
 	b.captures = prepare("INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
+	b.folders = prepare("INSERT INTO folders VALUES (?1, ?2, ?2) ON CONFLICT DO UPDATE SET first = min(first, ?2), last = max(last, ?2)")
 	b.texts = prepare("INSERT INTO texts (cut, title, body) VALUES (?, ?, ?)")
 	b.words = prepare("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)")
 	b.titles = prepare("INSERT INTO titles (rowid, title) VALUES (?, ?)")
@@ -78,6 +79,9 @@ func (b *batch) addCapture(a addition, text int64) error {
 		request = ""
 	}
 	_, err := b.captures.Exec(a.fingerprint, a.payload, text, hash(a.Page()), a.URL, request, a.Timestamp, a.HasContent())
+	if err == nil && text != 0 {
+		_, err = b.folders.Exec(a.folder, text)
+	}
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,8 @@ type Request struct {
 	// Selection narrows the captures. Of those left, each page's newest success that
 	// matches is a hit. With AllVersions, every one that matches is.
 	Selection reader.Selection
+	// Folder, unless empty, narrows them to one of [reader.FolderOf] and those below it.
+	Folder string
 	// Latest searches only the capture that Selection chooses for each page.
 	Latest bool
 	// Offset hits are passed over, and then at most Limit are given, or all if it is 0.

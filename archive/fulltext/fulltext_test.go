@@ -82,6 +82,25 @@ func TestQueries(t *testing.T) {
 	}
 }
 
+func TestAFolderIsRankedByItself(t *testing.T) {
+	useCache(t)
+	warc := handmade.WARC(t,
+		handmade.Record{URL: "http://x/a/1", Body: "tide one"},
+		handmade.Record{URL: "http://x/a/2", Body: "tide two"},
+		handmade.Record{URL: "http://x/b", Body: "tide, outside the folder"},
+		handmade.Record{URL: "http://x/b/?page=2", Body: "the tide, on its own page"},
+		handmade.Record{URL: "http://x/b/deep/er", Body: "tide tide"},
+		handmade.Record{URL: "http://x/c/1", Body: "tide one", Revisit: true},
+		handmade.Record{URL: "http://x/c/2", Body: "the last tide of all"},
+	)
+	within := func(folder string) Request { return Request{Query: "tide", Folder: folder, Limit: 5, maxScored: 2} }
+	if told := expect(t, warc, within("x)/b/"), "b/deep/er 2000", "b/?page=2 2000"); told.answer.Unranked {
+		t.Error("the matches outside the folder kept those in it from being ranked")
+	}
+	expect(t, warc, within("x)/c/"), "c/1 2000", "c/2 2000") // with a text that another folder had first
+	expect(t, warc, within("x)/d/"))
+}
+
 func TestVersions(t *testing.T) {
 	useCache(t)
 	warc := handmade.WARC(t,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"sitewarc/archive/reader"
 	"sitewarc/cdxj"
@@ -20,15 +21,20 @@ type stored struct {
 const newestFirst = " ORDER BY timestamp DESC, url"
 
 // captures visits those that the selection admits, of the rows that an SQL FROM clause gives in one index.
-func (r *ranking) captures(ctx context.Context, index int, visit func(stored) error, from string, arg any) error {
+func (r *ranking) captures(ctx context.Context, index int, visit func(stored) error, from string, args ...any) error {
 	c := stored{textID: textID{index: index}}
 	return r.indexes[index].each(ctx, []any{&c.row, &c.page, &c.url, &c.request, &c.timestamp, &c.successful}, func() error {
-		line := cdxj.Line{URL: c.url, Timestamp: c.timestamp}
-		if (c.successful || r.Selection.AllVersions) && r.Selection.Admits(reader.Capture{Line: line}) {
+		if r.admits(c) {
 			return visit(c)
 		}
 		return nil
-	}, "SELECT text, page, url, request, timestamp, successful FROM "+from, arg)
+	}, "SELECT text, page, url, request, timestamp, successful FROM "+from, args...)
+}
+
+func (r *ranking) admits(c stored) bool {
+	return (c.successful || r.Selection.AllVersions) &&
+		r.Selection.Admits(reader.Capture{Line: cdxj.Line{URL: c.url, Timestamp: c.timestamp}}) &&
+		(r.Folder == "" || strings.HasPrefix(reader.FolderOf(c.url), r.Folder))
 }
 
 // offer takes a capture that matches as the next hit, if it is one to show.

@@ -15,7 +15,7 @@ import (
 )
 
 // version is that of the schema and of how text becomes words. An index of another is built again.
-const version = 2
+const version = 3
 
 // The words come folded and parted by spaces, so the plainest tokenizer will do.
 const schema = `
@@ -41,6 +41,11 @@ CREATE TABLE captures (
 );
 CREATE INDEX captures_by_text ON captures (text);
 CREATE INDEX captures_by_page ON captures (page);
+CREATE TABLE folders (     -- texts are added in the order of their URLs, so those of a folder are mostly together
+	key TEXT PRIMARY KEY,
+	first INTEGER NOT NULL,  -- the lowest row in texts of a capture that is directly in it
+	last INTEGER NOT NULL    -- and the highest
+) WITHOUT ROWID;
 CREATE TABLE texts (
 	id INTEGER PRIMARY KEY,
 	cut INTEGER NOT NULL,  -- only the payload's start was read
@@ -72,6 +77,8 @@ type index struct {
 	lock *flock.Flock
 	pool *sql.DB
 	db   *sql.Conn // the pool's only connection, on which one query may run within another
+
+	statements map[string]*sql.Stmt // by their SQL
 }
 
 // openIndex returns a source's index, up to date. With afresh, it discards the one that there is.
@@ -118,11 +125,22 @@ func (ix *index) connect(ctx context.Context, afresh bool) error {
 	return err
 }
 
+// The sizes of an index's page cache, in KiB.
+const (
+	queryCache    = 500 // a query reads most pages once, and memory costs more to get than a page to read
+	buildingCache = 20_000
+)
+
+func (ix *index) setCache(size int) error {
+	_, err := ix.db.ExecContext(context.Background(), fmt.Sprintf("PRAGMA cache_size = -%d", size))
+	return err
+}
+
 func (ix *index) openDatabase(ctx context.Context) error {
 	// Our own lock keeps others out, so SQLite need not take its locks for each statement.
 	dsn, err := resume.DSN(ix.index, url.Values{"_pragma": {
 		"locking_mode(exclusive)", "journal_mode(truncate)", "synchronous(normal)", "temp_store(memory)",
-		"cache_size(-500)", // a query reads most pages once, and memory costs more to get than a page to read
+		fmt.Sprintf("cache_size(-%d)", queryCache),
 	}})
 	if err != nil {
 		return err
@@ -130,26 +148,38 @@ func (ix *index) openDatabase(ctx context.Context) error {
 	if ix.pool, err = sql.Open("sqlite", dsn); err != nil {
 		return err
 	}
+	ix.statements = map[string]*sql.Stmt{}
 	ix.db, err = ix.pool.Conn(ctx)
 	return err
 }
 
 func (ix *index) disconnect() (err error) {
+	for _, statement := range ix.statements {
+		err = errors.Join(err, statement.Close())
+	}
 	if ix.db != nil {
-		err = ix.db.Close()
+		err = errors.Join(err, ix.db.Close())
 	}
 	if ix.pool != nil {
 		err = errors.Join(err, ix.pool.Close())
 	}
-	ix.db, ix.pool = nil, nil
+	ix.db, ix.pool, ix.statements = nil, nil, nil
 	return err
 }
 
 func (ix *index) close() error { return errors.Join(ix.disconnect(), ix.lock.Unlock()) }
 
 // each runs a query, scans each row of its result into columns, and calls row. It stops at an error from that.
+// A query is prepared only once, so row may run other queries but not the same one.
 func (ix *index) each(ctx context.Context, columns []any, row func() error, query string, args ...any) error {
-	rows, err := ix.db.QueryContext(ctx, query, args...)
+	if ix.statements[query] == nil {
+		statement, err := ix.db.PrepareContext(ctx, query) //nolint:sqlclosecheck // disconnect closes it
+		if err != nil {
+			return err
+		}
+		ix.statements[query] = statement
+	}
+	rows, err := ix.statements[query].QueryContext(ctx, args...)
 	if err != nil {
 		return err
 	}

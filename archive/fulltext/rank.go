@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/klauspost/compress/zstd"
@@ -29,6 +30,24 @@ type textID struct {
 	row   int64
 }
 
+// A rowRange is rows of the table texts, with both ends included.
+type rowRange struct{ first, last int64 }
+
+func allRows() rowRange { return rowRange{1, math.MaxInt64} }
+
+// rowsOf returns a range that has the texts of a folder and those below it. It may have others too.
+func (ix *index) rowsOf(ctx context.Context, folder string) (rows rowRange, err error) {
+	if folder == "" {
+		return allRows(), nil
+	}
+	const query = "SELECT coalesce(min(first), 0), coalesce(max(last), 0) FROM folders WHERE key BETWEEN ? AND ?"
+	err = ix.db.QueryRowContext(ctx, query, folder, folder+"\x7f").Scan(&rows.first, &rows.last)
+	return rows, err
+}
+
+// matches returns an SQL FROM clause, whose three parameters are an FTS5 expression and a [rowRange].
+func (t table) matches() string { return t.name + "(?) WHERE rowid BETWEEN ? AND ?" }
+
 // A ranking finds the hits of one request in several indexes.
 type ranking struct {
 	Request
@@ -37,6 +56,7 @@ type ranking struct {
 	decoder *zstd.Decoder
 	reader  *reader.Reader // only for Latest
 
+	rows     []rowRange       // by index, those that may hold a hit
 	unranked bool             // too many texts match to score them
 	matching map[textID]bool  // unless unranked, all the texts that match
 	newest   map[int64]stored // by page, its newest capture that matches
@@ -61,6 +81,13 @@ func (r *ranking) run(ctx context.Context) (_ []stored, err error) {
 			return nil, err
 		}
 		defer r.reader.Close()
+	}
+	for _, ix := range r.indexes {
+		rows, err := ix.rowsOf(ctx, r.Folder)
+		if err != nil {
+			return nil, err
+		}
+		r.rows = append(r.rows, rows)
 	}
 	r.newest, r.given = map[int64]stored{}, map[stored]bool{}
 	if err := r.search(ctx); err != nil && !errors.Is(err, errEnough) {
@@ -122,22 +149,25 @@ func (r *ranking) tooMany(ctx context.Context, t table) (bool, error) {
 		return false, nil
 	}
 	total, most := 0, r.mostScored()
-	for _, ix := range r.indexes {
-		n, err := ix.count(ctx, t, r.query.expression(), most+1-total)
+	for i, ix := range r.indexes {
+		n, err := ix.count(ctx, t, r.query.expression(), r.rows[i], most+1-total)
 		if err != nil {
 			return false, err
 		}
 		total += n
+		if total > most {
+			return true, nil
+		}
 	}
-	return total > most, nil
+	return false, nil
 }
 
 func (r *ranking) mostScored() int { return cmp.Or(r.maxScored, MaxRanked) }
 
 // count returns how many texts match an FTS5 expression, up to a limit.
-func (ix *index) count(ctx context.Context, t table, expression string, limit int) (n int, err error) {
-	query := "SELECT count(*) FROM (SELECT 1 FROM " + t.name + "(?) LIMIT ?)"
-	err = ix.db.QueryRowContext(ctx, query, expression, limit).Scan(&n)
+func (ix *index) count(ctx context.Context, t table, expression string, rows rowRange, limit int) (n int, err error) {
+	query := "SELECT count(*) FROM (SELECT 1 FROM " + t.matches() + " LIMIT ?)"
+	err = ix.db.QueryRowContext(ctx, query, expression, rows.first, rows.last, limit).Scan(&n)
 	return n, err
 }
 
@@ -149,15 +179,15 @@ type scoredText struct {
 // score returns the texts that match, the best first.
 func (r *ranking) score(ctx context.Context, t table) (texts []scoredText, err error) {
 	for i, ix := range r.indexes {
-		text := scoredText{textID: textID{index: i}}
+		text, rows := scoredText{textID: textID{index: i}}, r.rows[i]
 		telling, err := r.tellingTerms(ctx, ix, t)
 		if err != nil {
 			return nil, err
 		}
-		query, args := "SELECT rowid, "+t.score+" FROM "+t.name+"(?)", []any{r.query.expression()}
+		query, args := "SELECT rowid, "+t.score+" FROM "+t.matches(), []any{r.query.expression(), rows.first, rows.last}
 		if len(telling) > 0 && len(telling) < len(r.query.wanted)+len(r.query.unwanted) {
-			query += " WHERE +rowid IN (SELECT rowid FROM " + t.name + "(?))" // with the plus, each runs once
-			args = []any{expressionOf(telling, " AND "), r.query.expression()}
+			query += " AND +rowid IN (SELECT rowid FROM " + t.matches() + ")" // with the plus, each runs once
+			args = append([]any{expressionOf(telling, " AND "), rows.first, rows.last}, args...)
 		}
 		err = ix.each(ctx, []any{&text.row, &text.score}, func() error {
 			texts = append(texts, text)
@@ -180,7 +210,7 @@ func (r *ranking) tellingTerms(ctx context.Context, ix *index, t table) (telling
 	for _, wanted := range r.query.wanted {
 		texts := 0
 		if r.Limit > 0 && len(r.query.wanted) > 1 && len(wanted.words) == 1 && !wanted.prefix {
-			if texts, err = ix.count(ctx, t, expressionOf([]term{wanted}, ""), most); err != nil {
+			if texts, err = ix.count(ctx, t, expressionOf([]term{wanted}, ""), allRows(), most); err != nil {
 				return nil, err
 			}
 		}
@@ -203,9 +233,9 @@ func (r *ranking) capturesOf(ctx context.Context, texts []scoredText, visit func
 
 // inIndexOrder visits the captures that match, in the order in which they were indexed.
 func (r *ranking) inIndexOrder(ctx context.Context, t table, visit func(stored) error) error {
-	for i := range r.indexes {
-		from := t.name + "(?) AS found CROSS JOIN captures ON text = found.rowid"
-		if err := r.captures(ctx, i, visit, from, r.query.expression()); err != nil {
+	for i, rows := range r.rows {
+		from := t.name + "(?) AS found CROSS JOIN captures ON text = found.rowid WHERE found.rowid BETWEEN ? AND ?"
+		if err := r.captures(ctx, i, visit, from, r.query.expression(), rows.first, rows.last); err != nil {
 			return err
 		}
 	}

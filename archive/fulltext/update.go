@@ -63,7 +63,7 @@ func (u *updater) update(ctx context.Context, ix *index) error {
 	if err != nil {
 		return err
 	}
-	if _, err := ix.db.ExecContext(ctx, "PRAGMA cache_size = -20000"); err != nil { // 20 MB, for building
+	if err := ix.setCache(buildingCache); err != nil {
 		return err
 	}
 	u.progress.Total += added
@@ -78,7 +78,8 @@ func (u *updater) update(ctx context.Context, ix *index) error {
 	if err != nil && ctx.Err() == nil {
 		return errors.Join(err, b.batch.rollback())
 	}
-	return errors.Join(err, b.batch.commit()) // an interruption keeps the work done
+	// An interruption keeps the work done. The index stays open while those of other sites are built.
+	return errors.Join(err, b.batch.commit(), ix.setCache(queryCache))
 }
 
 // repeatProblems reports again what an unchanged source kept out of its index.
@@ -134,6 +135,7 @@ func (b *builder) addProblem(c reader.Capture, problem error) error {
 type addition struct {
 	reader.Capture
 	fingerprint, payload int64
+	folder               string
 	first                bool // no earlier capture has its payload
 }
 
@@ -172,7 +174,7 @@ func (b *builder) additions(yield func(addition, error) bool) {
 		if _, held := slices.BinarySearch(b.fingerprints, a.fingerprint); held {
 			continue
 		}
-		a.first = b.claim(a.payload)
+		a.first, a.folder = b.claim(a.payload), reader.FolderOf(a.URL)
 		if !yield(a, nil) {
 			return
 		}

@@ -82,7 +82,11 @@ func (r *Reader) Versions(url string) Captures { return r.Keys(KeyOf(url)+" ", "
 // first whose line does not sort before start. A capture that is stored more
 // than once is returned once, and one that was taken down not at all. The keys are those of [KeyOf].
 func (r *Reader) Keys(prefix, start string) Captures {
-	return r.distinctCaptures(r.withoutTakenDown(r.parseCaptures(r.pageLines(prefix, start))))
+	return r.capturesOf(r.pageLines(prefix, start))
+}
+
+func (r *Reader) capturesOf(lines cdxj.Lines) Captures {
+	return r.distinctCaptures(r.withoutTakenDown(r.parseCaptures(lines)))
 }
 
 func (r *Reader) parseCaptures(lines cdxj.Lines) Captures {

@@ -43,6 +43,7 @@ type Reader struct {
 	byDigest, byID sideIndex
 	holders        holdersCache
 	sessions       sessionIndex
+	folders        movedLines
 	segments       segmentJoiner
 	requests       sync.Map // requestOffsets, by path
 }
@@ -139,7 +140,7 @@ func (r *Reader) Close() error {
 	for _, ix := range r.indexes {
 		errs = append(errs, ix.close())
 	}
-	return errors.Join(append(errs, r.byDigest.close(), r.byID.close(), r.sessions.file.close())...)
+	return errors.Join(append(errs, r.byDigest.close(), r.byID.close(), r.sessions.file.close(), r.folders.file.close())...)
 }
 
 // lines returns the lines of index i that start with prefix and do not sort

@@ -3,7 +3,6 @@ package reader
 import (
 	"bytes"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"sitewarc/archive/weburl"
@@ -24,7 +23,7 @@ func KeyOf(url string) string {
 	return cdxj.Key(url)
 }
 
-// pageKey returns the key that an index line must move to, or "" if it stays.
+// pageKey is the [keyRule] of [Reader.Keys].
 func pageKey(text []byte) string {
 	key, _, _ := bytes.Cut(text, []byte(" "))
 	if !weburl.MayHoldSession(key) {
@@ -40,13 +39,9 @@ func pageKey(text []byte) string {
 	return ""
 }
 
-// sessionIndex holds the lines that move, under their new keys. Its first use reads
-// all indexes once.
+// sessionIndex holds the lines that [pageKey] moves.
 type sessionIndex struct {
-	once sync.Once
-	file *tempIndex // nil if no line moves
-	err  error
-
+	movedLines
 	spent atomic.Int64 // by [Reader.hasNoSessions]
 }
 
@@ -79,73 +74,13 @@ func (r *Reader) hasNoSessions(prefix string) bool {
 	return true
 }
 
-func (r *Reader) sortSessionLines() (*tempIndex, error) {
-	sorter := cdxj.NewSorter("")
-	defer sorter.Close()
-	var moved []byte
-	for i := range r.indexes {
-		for text, err := range r.lines(i, "", "") {
-			if err != nil {
-				return nil, err
-			}
-			if key := pageKey(text); key != "" {
-				moved = append(append(moved[:0], key...), text[bytes.IndexByte(text, ' '):]...)
-				if err := sorter.Add(moved); err != nil {
-					return nil, err
-				}
-			}
-		}
-	}
-	if moved == nil {
-		return nil, nil
-	}
-	return newTempIndex(sorter)
-}
-
 // pageLines merges the [Reader.lines] of all indexes, each under the key of its page.
 func (r *Reader) pageLines(prefix, start string) cdxj.Lines {
 	return func(yield func([]byte, error) bool) {
-		var streams []cdxj.Lines
-		for i := range r.indexes {
-			streams = append(streams, r.lines(i, prefix, start))
-		}
 		if r.hasNoSessions(prefix) {
-			cdxj.Merge(streams...)(yield)
-			return
-		}
-		s := &r.sessions
-		s.once.Do(func() { s.file, s.err = r.sortSessionLines() })
-		if s.err != nil {
-			yield(nil, s.err)
-			return
-		}
-		if s.file != nil {
-			for i, stream := range streams {
-				streams[i] = withoutMoved(stream)
-			}
-			streams = append(streams, withPrefix(s.file.From(max(prefix, start)), prefix))
-		}
-		cdxj.Merge(streams...)(yield)
-	}
-}
-
-func withoutMoved(lines cdxj.Lines) cdxj.Lines {
-	return func(yield func([]byte, error) bool) {
-		for text, err := range lines {
-			if (err != nil || pageKey(text) == "") && !yield(text, err) {
-				return
-			}
-		}
-	}
-}
-
-// withPrefix ends sorted lines at the first that does not start with prefix.
-func withPrefix(lines cdxj.Lines, prefix string) cdxj.Lines {
-	return func(yield func([]byte, error) bool) {
-		for text, err := range lines {
-			if err == nil && (len(text) < len(prefix) || string(text[:len(prefix)]) != prefix) || !yield(text, err) {
-				return
-			}
+			r.mergedLines(prefix, start)(yield)
+		} else {
+			r.sessions.merge(r, pageKey, prefix, start)(yield)
 		}
 	}
 }

@@ -194,7 +194,7 @@ func (l *listing) hasMoreThanOwnPage(sub folder) bool {
 		return l.probedHasMore
 	}
 	l.probed, l.probedHasMore = sub, false
-	for c := range l.reader.Keys(string(sub), "") { // the listing meets any error in its turn
+	for c := range l.reader.FolderKeys(string(sub), "") { // the listing meets any error in its turn
 		if _, below := l.folder.locate(c.URL); below.Folder == sub && isWeb(c) {
 			l.probedHasMore = true
 			break

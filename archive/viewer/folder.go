@@ -8,14 +8,13 @@ import (
 
 	"sitewarc/archive/reader"
 	"sitewarc/archive/weburl"
-	"sitewarc/cdxj"
 )
 
-// A folder is the start that the SURT keys in it share, such as
-// "com,example)/docs/". The empty folder holds the hosts.
+// A folder is the start that the keys in it share, such as "com,example)/docs/". They
+// are those of [reader.FolderKeyOf]. The empty folder holds the hosts.
 //
-// Keys say where to look, but they have lost a name's case, a final slash, and the
-// difference between "/" and "%2F". So it is a URL that says which folders it is in.
+// Keys say where to look, but they have lost a name's case and a final slash.
+// So it is a URL that says which folders it is in.
 type folder string
 
 // parseFolder returns the longest folder that s starts with.
@@ -61,7 +60,7 @@ func (f folder) captures(r *reader.Reader, start string) reader.Captures {
 	}
 	return func(yield func(reader.Capture, error) bool) {
 		for _, prefix := range prefixes {
-			for c, err := range r.Keys(prefix, start) {
+			for c, err := range r.FolderKeys(prefix, start) {
 				if err != nil {
 					yield(c, err)
 					return
@@ -99,12 +98,12 @@ func crumbs(url string) iter.Seq[crumb] {
 	return func(yield func(crumb) bool) {
 		u, _ := weburl.Split(url)
 		u = weburl.WithoutSession(u)
-		path, _, _ := strings.Cut(cdxj.Key(u.String()), "?")
+		path, _, _ := strings.Cut(reader.FolderKeyOf(u.String()), "?")
 		above, end := folder(""), 0
 		segments := strings.SplitN(u.Path, "/", maxDepth+1) // the first is empty, and stands for the host
 		for _, name := range segments[:max(len(segments)-1, 0)] {
 			end += len(name) + len("/")
-			f := parseFolder(strings.TrimSuffix(cdxj.Key(u.Origin()+u.Path[:end]), "/") + "/")
+			f := parseFolder(strings.TrimSuffix(reader.FolderKeyOf(u.Origin()+u.Path[:end]), "/") + "/")
 			c := crumb{f, readable(name), u.Path[end:] + u.Query}
 			if len(f) <= len(above) || !strings.HasPrefix(path+"/", string(f)) {
 				continue // a key leaves out segments such as "" and ".."

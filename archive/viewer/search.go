@@ -2,18 +2,14 @@ package viewer
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"sitewarc/archive/fulltext"
 	"sitewarc/archive/reader"
-	"sitewarc/archive/weburl"
 )
 
 const (
@@ -104,15 +100,10 @@ func (s *Server) search(w http.ResponseWriter, r *http.Request) {
 // searchWords fills in a page of hits. Its cursor is the number of hits before the page.
 func (s *Server) searchWords(q request, p *searchPage) error {
 	offset, _ := strconv.ParseUint(q.cursor(), 10, 31) // nonsense gives the first page
-	selection := reader.Selection{AllVersions: p.AllVersions}
-	if p.Folder != "" {
-		within, err := p.Folder.pattern()
-		if err != nil {
-			return err
-		}
-		selection.Include = []*regexp.Regexp{within}
-	}
-	answer, err := s.opts.Index.Find(q.ctx, fulltext.Request{Query: p.Text, Selection: selection, Offset: int(offset), Limit: resultsPerPage})
+	answer, err := s.opts.Index.Find(q.ctx, fulltext.Request{
+		Query: p.Text, Selection: reader.Selection{AllVersions: p.AllVersions}, Folder: string(p.Folder),
+		Offset: int(offset), Limit: resultsPerPage,
+	})
 	for _, hit := range answer.Hits {
 		r := result{URL: hit.URL, Timestamp: hit.Timestamp, Title: spansOf(hit.Title), Snippet: spansOf(hit.Snippet)}
 		r.mark(slices.Concat(r.Snippet, r.Title))
@@ -150,19 +141,4 @@ func (p *searchPage) AsPattern() string {
 // Percent returns how much of the index has been built.
 func (p *searchPage) Percent() int64 {
 	return 100 * p.Indexing.Done / max(p.Indexing.Total, 1)
-}
-
-// pattern returns a pattern for the URLs in f, however their characters are escaped.
-func (f folder) pattern() (*regexp.Regexp, error) {
-	host, path, _ := strings.Cut(string(f), ")/")
-	var pattern strings.Builder
-	pattern.WriteString(`(?i)^\w+://(www\d*\.)?` + regexp.QuoteMeta(folder(host+")/").name()) + "/")
-	for _, c := range []byte(weburl.Unescape(path)) {
-		if c < utf8.RuneSelf {
-			fmt.Fprintf(&pattern, `(?:\x%02x|%%%02x)`, c, c)
-		} else {
-			fmt.Fprintf(&pattern, `%%%02x`, c)
-		}
-	}
-	return regexp.Compile(pattern.String())
 }

@@ -147,10 +147,25 @@ func TestBrowseGoesByURLsNotKeys(t *testing.T) {
 	v.expect("/browse?in=example,a)/", `(?s)>docs/</a>.*?"num quiet">(\d+)`, "5")
 	v.expect("/browse?in=example,a)/docs/", items, "/", "a", "b", "?page=2")
 	v.expect("/browse?in=example,a)/wiki/", items, "AC/", "AC%2FDC", "GNU%2FLinux/", "/odd/../Path")
-	v.expect("/browse?in=example,a)/wiki/gnu/linux/", items, "Kernel")
-	v.expect("/browse?in=example,a)/wiki/gnu/linux/", `<h1>([^<]*)`, "GNU%2FLinux")
+	v.expect("/browse?in=example,a)/wiki/gnu%252flinux/", items, "Kernel")
+	v.expect("/browse?in=example,a)/wiki/gnu%252flinux/", `<h1>([^<]*)`, "GNU%2FLinux")
 	v.expect("/timeline?url="+url.QueryEscape(site+"wiki/AC%2FDC"), `/browse\?in=[^>]*>([^<]*)`, "a.example", "wiki")
 	v.expect("/browse?q=ac/dc", items, "a.example/wiki/AC%2FDC")
+}
+
+func TestBrowseKeepsEscapedSlashesOutOfFolders(t *testing.T) {
+	const site = "http://a.example/"
+	v := visit(t, pagesAt(
+		site+"AC/Adapter", site+"AC%2FDC", site+"AC/Power", site+"AC%2FDC/Albums", site+"AC/DC/Motor", site+"AC%252FAC?to=%2F",
+		site+"AC/x%2Fy;jsessionid=0123456789abcdef0123456789abcdef",
+	)...)
+	v.expect("/browse?in=example,a)/", items, "AC%252FAC?to=%2F", "AC%2FDC", "AC%2FDC/", "AC/")
+	v.expect("/browse?in=example,a)/ac/", items, "Adapter", "DC/", "Power", "x%2Fy")
+	v.expect("/browse?in=example,a)/ac/dc/", items, "Motor")
+	v.expect("/browse?in=example,a)/ac%252fdc/", items, "Albums")
+	const found = `class="where"><span>http://a.example/([^<]*)`
+	v.expect("/search?q=albums&in=example,a)/ac%252fdc/", found, "AC%2FDC/Albums")
+	v.expect("/search?q=albums&in=example,a)/ac/", found)
 }
 
 func TestBrowseDropsNoURLThatSharesAKey(t *testing.T) {
