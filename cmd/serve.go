@@ -56,6 +56,10 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 		Handler: viewer.New(ctx, viewer.Options{
 			Archive: follower, Replay: replayer, ReplayOrigins: http.HandlerFunc(replayer.ServeOrigin),
 			Index: index, Compile: compileSearch, Hosts: c.hosts(host),
+			Advice: viewer.Advice{
+				Failures:  "The same command with --retry-failed tries the failures again.",
+				OtherHost: "If that is its name, give it to `sitewarc serve --allow-host`.",
+			},
 		}),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: time.Minute,

@@ -123,7 +123,7 @@ func TestServeShowsASiteAndChangesNoCapture(t *testing.T) {
 	s := startServe(t, out)
 	s.shows("/", "Incomplete", "2006–2018", "Saved by revisits",
 		`Failed captures</a><td class="num bad">8`, `Missing requisites</a><td class="num warn">1`)
-	s.shows("/problems?site="+site, "robots.txt", "403")
+	s.shows("/problems?site="+site, "robots.txt", "403", "--retry-failed")
 	s.shows("/problems?kind=missing&site="+site, "lost.png", "lost.html")
 	s.shows("/search?q="+url.QueryEscape("潮汐")+"&for=pattern", sample.GBKPage, "<mark>潮汐</mark>", "1 result")
 	s.shows("/search?q=AUTUMN+GALE&for=pattern", "Nothing was found")

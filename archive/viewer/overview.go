@@ -32,6 +32,7 @@ type siteView struct {
 	Status   *site.Status  // likewise, and for loose files
 	problems problemCounts // likewise
 	Err      error
+	Advice   Advice
 	stale    bool
 }
 
@@ -66,7 +67,8 @@ func (s *Server) viewSite(wait context.Context, name siteName) siteView {
 	summary, summaryCurrent, summaryErr := s.figures.summary(wait, name.Dir)
 	return siteView{
 		siteName: name, Running: layout.Dir(name.Dir).IsBeingWritten(), Summary: summary, Status: status, problems: problems,
-		Err: errors.Join(summaryErr, cmp.Or(statusErr, problemsErr)), stale: !statusCurrent || !problemsCurrent || !summaryCurrent,
+		Advice: s.opts.Advice,
+		Err:    errors.Join(summaryErr, cmp.Or(statusErr, problemsErr)), stale: !statusCurrent || !problemsCurrent || !summaryCurrent,
 	}
 }
 

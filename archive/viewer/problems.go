@@ -39,7 +39,7 @@ const (
 var (
 	siteProblems = []problemList{
 		{Kind: site.FailedCaptures, Title: "Failed captures", Always: true,
-			About: "These could not be downloaded. The same command with --retry-failed tries them again."},
+			About: "These could not be downloaded."},
 		{Kind: site.MissingRequisites, Title: "Missing requisites", Always: true,
 			About: "Saved pages need these images, styles and scripts, but the source does not have them."},
 		{Kind: site.CutURLs, Title: "Left out by a rule",
@@ -82,8 +82,9 @@ type problemsPage struct {
 	Sites    []siteName // all that there are
 	Lists    []problemList
 	Shown    problemList
-	Counting bool // the lengths of the lists are not known yet
-	Live     bool // the page will soon be out of date
+	Advice   string // on what to do about the list that is shown
+	Counting bool   // the lengths of the lists are not known yet
+	Live     bool   // the page will soon be out of date
 	Filter   string
 	Rows     []site.Problem
 	Pager    pager
@@ -112,6 +113,9 @@ func (s *Server) problems(r request) (any, error) {
 		return nil, notFound("There is no such list.")
 	}
 	p.Shown = p.Lists[max(i, 0)]
+	if p.Shown.Kind == site.FailedCaptures {
+		p.Advice = s.opts.Advice.Failures
+	}
 	return &p, p.readRows(r, status)
 }
 

@@ -35,7 +35,14 @@ type Options struct {
 	Compile func(Query) (Search, error)
 	// Hosts are the names that a request may give this server, besides those of
 	// loopback and the address that it arrived at.
-	Hosts []string
+	Hosts  []string
+	Advice Advice
+}
+
+// Advice is sentences that name flags, which only the command line knows.
+type Advice struct {
+	Failures  string // how to try failed captures again
+	OtherHost string // how to have the server answer to another name
 }
 
 // Server is the [http.Handler] for all the pages.
@@ -69,8 +76,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case s.isReplayOrigin(r):
 		s.opts.ReplayOrigins.ServeHTTP(w, r)
 	case !s.isOwnHost(r):
-		http.Error(w, fmt.Sprintf("sitewarc does not answer to the host %.100q; "+
-			"if that is its name, give it to `sitewarc serve --allow-host`", r.Host), http.StatusForbidden)
+		http.Error(w, fmt.Sprintf("sitewarc does not answer to the host %.100q. %s", r.Host, s.opts.Advice.OtherHost), http.StatusForbidden)
 	case strings.HasPrefix(r.URL.Path, "/web/") || strings.HasPrefix(r.URL.Path, "/run/"):
 		s.opts.Replay.ServeHTTP(w, r) // a POST is only looked up
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:

@@ -25,14 +25,13 @@ addEventListener("keydown", event => {
 });
 
 // A page with parts that change fetches itself again, as often in seconds as their
-// data-refresh says, and replaces them. It says so while the server does not answer.
+// data-refresh says, and replaces them.
 async function follow() {
   const received = new Map(); // each part's markup, by id, without what the user has done to it
   for (let parts; (parts = [...document.querySelectorAll("[data-refresh]")]).length; ) {
     await sleep(Math.min(...parts.map(part => part.dataset.refresh)));
     if (document.hidden) continue;
     const markup = await fetch(location.href).then(reply => reply.text()).catch(() => null);
-    document.getElementById("lost").hidden = markup !== null;
     const page = new DOMParser().parseFromString(markup ?? "", "text/html");
     for (const part of parts) {
       const next = page.getElementById(part.id);
@@ -53,11 +52,13 @@ function replace(part, next) {
   next.querySelectorAll("a, summary")[focused]?.focus({ preventScroll: true });
 }
 
-// The results of a pattern arrive one by one. A browser has no event for a page that
-// breaks off, so this asks after the server for as long as the page is loading.
+// Every page says so while the server does not answer. That also covers the results of a
+// pattern, which arrive one by one: a browser has no event for a page that breaks off.
 async function watchServer() {
-  for (await sleep(2); document.readyState === "loading"; await sleep(2)) {
-    const reply = await fetch("/assets/icon.svg", { cache: "no-store" }).catch(() => null);
+  for (;;) {
+    await sleep(3);
+    if (document.hidden) continue;
+    const reply = await fetch("/assets/icon.svg", { method: "HEAD", cache: "no-store" }).catch(() => null);
     document.getElementById("lost")?.toggleAttribute("hidden", reply !== null);
   }
 }
