@@ -46,7 +46,7 @@ func (run *scan[T]) plan() {
 	run.planned = max(run.planned, run.position)
 	for len(run.parts) < run.stream.file.partsAtOnce() && run.planned < run.size {
 		end := run.stream.candidate(run.planned+partSize, run.size)
-		p := &part[T]{start: run.planned, end: end, done: make(chan struct{})}
+		p := &part[T]{start: run.planned, end: end, done: make(chan struct{}), results: make([]result[T], 0, 64)}
 		run.parts, run.planned = append(run.parts, p), end
 		go run.readAhead(p)
 	}

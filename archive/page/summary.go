@@ -33,13 +33,15 @@ type Summary struct {
 
 // Summarize is [Read] for a caller that wants the text too. It parses the page once.
 func Summarize(body io.Reader, pageURL, contentType string) (Summary, error) {
-	w := textWriter{text: make([]byte, 0, 4<<10)}
+	buffers, _ := textBuffers.Get().(*[2][]byte)
+	defer textBuffers.Put(buffers)
+	w := textWriter{text: buffers[1]}
 	p, err := read(body, pageURL, contentType, w.add)
 	if err != nil {
 		return Summary{}, err
 	}
 	w.endLine()
-	text := w.text
+	text := bytes.Clone(w.text)
 	if !utf8.Valid(text) {
 		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
 	}

@@ -34,7 +34,7 @@ type HTTPHead struct {
 // no reason phrase; a line that is no field is dropped. If the input ends first,
 // it returns the head so far, when there is one, with io.ErrUnexpectedEOF.
 func ReadHTTPHead(r *bufio.Reader) (*HTTPHead, error) {
-	text, line, err := appendLine(make([]byte, 0, 1024), r)
+	text, line, err := appendLine(make([]byte, 0, 2048), r)
 	for err == nil && len(line) == 0 {
 		text, line, err = appendLine(text, r)
 	}
