@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -34,8 +35,8 @@ func reportLines(site layout.Dir, r site.Report) []string {
 		note(s.Error != "", "From %s, which did not get to its end: %s.", s.Source, added)
 	}
 	note(r.Mismatched > 0, "%s kept with a digest other than the listed one.", count(r.Mismatched, "capture"))
-	note(r.Totals.Captures > 0, "The site holds %s from %s to %s, in %s.",
-		count(r.Totals.Captures, "capture"), day(r.Totals.First), day(r.Totals.Last), size(r.Totals.Bytes))
+	dates := strings.Join(slices.Compact([]string{day(r.Totals.First), day(r.Totals.Last)}), " to ")
+	note(r.Totals.Captures > 0, "The site holds %s from %s, in %s.", count(r.Totals.Captures, "capture"), dates, size(r.Totals.Bytes))
 	for _, line := range crawlLines(site, r.CrawlSummary) {
 		note(true, "%s", line)
 	}
