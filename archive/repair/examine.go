@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"sitewarc/archive/capture"
 	"sitewarc/archive/container"
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
@@ -25,8 +26,15 @@ type warc struct {
 	size       int64
 	imported   bool
 	spare      bool             // all of it, since another edition has its records
-	drop       []container.Span // damage, and revisits whose original is lost
+	drop       []container.Span // damage, and records that make no sense without what is lost
 	torn       []container.Span // what a crash left, which opening the site would cut off too
+	unpaired   []neighbour      // the records beside damage that have no request other than GET
+}
+
+// neighbour is a record beside a damaged range.
+type neighbour struct {
+	id   string
+	span container.Span
 }
 
 // examine reads every record, and changes nothing.
@@ -66,7 +74,29 @@ func (m *siteRepair) examine(ctx context.Context, state *resume.DB) ([]*warc, er
 	for _, path := range slices.Sorted(maps.Keys(written)) {
 		m.lose(path, container.Span{Length: written[path]}, "the file is missing")
 	}
-	return files, m.dropOrphans(payloads.All(), files)
+	return files, errors.Join(m.dropOrphans(payloads.All(), files), m.dropUnpaired(state, files))
+}
+
+// dropUnpaired marks the replies to a POST whose request is lost. Only the state still knows
+// what they are, and once that is rebuilt they would pass for versions of their page.
+func (m *siteRepair) dropUnpaired(state *resume.DB, files []*warc) error {
+	for _, f := range files {
+		for _, n := range f.unpaired {
+			var request resume.Request
+			rec, err := state.RecordByID(n.id)
+			if rec != nil {
+				request, err = state.RequestOf(rec.ID)
+			}
+			if err != nil {
+				return err
+			}
+			if request.Method != "" && !slices.Contains(f.drop, n.span) {
+				f.drop = append(f.drop, n.span)
+				m.lose(f.path, n.span, "it answers a "+request.Method+" request that is lost")
+			}
+		}
+	}
+	return nil
 }
 
 // written returns how many bytes each WARC is known to have had, by its sealed
@@ -89,10 +119,12 @@ func (m *siteRepair) written(state *resume.DB) (map[string]int64, error) {
 type payloadUse struct {
 	key     string // "" for any other record
 	revisit bool
+	id      string
+	paired  bool // with a request other than GET
 }
 
 func (f *warc) useOf(r *record.Record) (payloadUse, error) {
-	use, url := payloadUse{revisit: r.Type() == "revisit"}, r.TargetURI()
+	use, url := payloadUse{revisit: r.Type() == "revisit", id: r.Header.Get("WARC-Record-ID")}, r.TargetURI()
 	if use.revisit {
 		url = r.Header.URI("WARC-Refers-To-Target-URI")
 	}
@@ -115,10 +147,20 @@ func (m *siteRepair) scan(ctx context.Context, f *warc, number int, written int6
 		return err
 	}
 	open := strings.HasSuffix(f.path, layout.OpenSuffix)
-	err = container.Scanner[payloadUse]{
+	var last neighbour // the zero value if the last record is paired, or was damaged
+	afterDamage := false
+	scanner := container.Scanner[payloadUse]{
 		Visit: f.useOf,
 		Emit: func(use payloadUse, span container.Span) error {
 			m.read(span.Length)
+			last = neighbour{}
+			if !use.paired {
+				last = neighbour{use.id, span}
+			}
+			if afterDamage && last.id != "" {
+				f.unpaired = append(f.unpaired, last)
+			}
+			afterDamage = false
 			switch {
 			case use.key == "" || (use.revisit && f.imported):
 				return nil
@@ -136,11 +178,16 @@ func (m *siteRepair) scan(ctx context.Context, f *warc, number int, written int6
 			if damage, ok := errors.AsType[*record.DamageError](err); ok {
 				err = damage.Cause
 			}
+			if last.id != "" {
+				f.unpaired = append(f.unpaired, last)
+			}
+			last, afterDamage = neighbour{}, true
 			f.drop = append(f.drop, span)
 			m.lose(f.path, span, err.Error())
 			return nil
 		},
-	}.Scan(ctx, file, 0)
+	}
+	err = capture.Scan(ctx, file, 0, scanner, func(use *payloadUse, _ cdxj.Request) { use.paired = true })
 	endsInDamage := len(f.drop) > 0 && f.drop[len(f.drop)-1].End() == f.size
 	if f.size < written && !endsInDamage {
 		m.lose(f.path, container.Span{Offset: f.size, Length: written - f.size}, "the end of the file is missing")
