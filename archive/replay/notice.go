@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
+	"sync"
 
 	"sitewarc/archive/reader"
 	"sitewarc/archive/weburl"
@@ -17,7 +18,8 @@ import (
 //go:embed templates
 var templateFiles embed.FS
 
-var templates = template.Must(template.ParseFS(templateFiles, "templates/*"))
+// templates are parsed at their first use, which spares every other command the time.
+var templates = sync.OnceValue(func() *template.Template { return template.Must(template.ParseFS(templateFiles, "templates/*")) })
 
 // A notice takes the place of a capture that cannot be shown.
 type notice struct {
@@ -123,7 +125,7 @@ func (x *exchange) notify(status int, n notice) {
 
 func (x *exchange) sendOwn(status int, name string, data any) {
 	var text bytes.Buffer
-	if err := templates.ExecuteTemplate(&text, name, data); err != nil {
+	if err := templates().ExecuteTemplate(&text, name, data); err != nil {
 		http.Error(x.w, err.Error(), http.StatusInternalServerError)
 		return
 	}

@@ -3,6 +3,7 @@ package viewer
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -95,10 +96,12 @@ func (c *comparison) addUnchanged(rows []pair, afterChange, beforeChange bool) {
 }
 
 // word takes each character for one in the scripts that put no spaces between words.
-var word = regexp.MustCompile(`(?s)[\p{Latin}\p{Cyrillic}\p{Greek}\p{Arabic}\p{Hebrew}\p{Hangul}\pN\pM]+|.`)
+var word = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)[\p{Latin}\p{Cyrillic}\p{Greek}\p{Arabic}\p{Hebrew}\p{Hangul}\pN\pM]+|.`)
+})
 
 func (c *comparison) markWords(a, b string) (inA, inB []span) {
-	runs := c.align(word.FindAllString(a, -1), word.FindAllString(b, -1))
+	runs := c.align(word().FindAllString(a, -1), word().FindAllString(b, -1))
 	for n, run := range runs {
 		// Spaces and stops that two changes happen to share would only cut them up.
 		marked := run.changed || n > 0 && n < len(runs)-1 && strings.Trim(strings.Join(run.a, ""), " .,") == ""

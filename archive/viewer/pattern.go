@@ -141,7 +141,7 @@ func (o *resultWriter) title(c reader.Capture) string {
 }
 
 func (o *resultWriter) send(name string, data any) error {
-	if err := templates.ExecuteTemplate(o.w, name, data); err != nil {
+	if err := templates().ExecuteTemplate(o.w, name, data); err != nil {
 		return err
 	}
 	return http.NewResponseController(o.w).Flush()

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -23,7 +24,12 @@ import (
 //go:embed templates
 var templateFiles embed.FS
 
-var templates = template.Must(template.New("").Funcs(template.FuncMap{
+// templates are parsed at their first use, which spares every other command the time.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(templateFuncs).ParseFS(templateFiles, "templates/*"))
+})
+
+var templateFuncs = template.FuncMap{
 	"number":   number,
 	"count":    count,
 	"size":     func(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) },
@@ -38,7 +44,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"clip":     func(text string) string { return clipEnd(readable(text), 80) },
 	"ref":      captureRef,
 	"head":     func(section, title string) head { return head{section, title} },
-}).ParseFS(templateFiles, "templates/*"))
+}
 
 // lookupURL returns the URL by which c is found, which for a POST includes what was sent.
 func lookupURL(c reader.Capture) string { return c.Request.URL(c.URL) }
@@ -50,7 +56,7 @@ type head struct{ Section, Title string }
 
 func render(w http.ResponseWriter, status int, name string, data any) {
 	var text bytes.Buffer
-	if err := templates.ExecuteTemplate(&text, name+".html", data); err != nil {
+	if err := templates().ExecuteTemplate(&text, name+".html", data); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
