@@ -17,7 +17,7 @@ import (
 // written along with a site.
 type wikiRemoval struct {
 	*app
-	summary *remove.Summary // the site's, which gets the failures and loses what is matched here
+	summary *remove.Summary // the site's; failures are added to it, and what matches here leaves its Unmatched
 	found   int
 }
 
@@ -44,7 +44,7 @@ func (w *wikiRemoval) run(ctx context.Context, site layout.Dir, request remove.R
 		},
 		OnFound: func(f wiki.Found) { w.print(f, request.Confirmed) },
 		OnFailed: func(output string, err error) {
-			if errors.Is(err, wiki.ErrMoved) {
+			if errors.Is(err, wiki.ErrNotReached) {
 				err = fmt.Errorf("%w; correct or delete the paths in %s, and run this again", err, wiki.RememberedPath(site))
 			}
 			w.summary.Failed++

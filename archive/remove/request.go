@@ -90,7 +90,7 @@ func (req Request) rules() (*rules, error) {
 }
 
 // NamesVersions reports whether a request is for captures of some dates or collections.
-// What holds no captures, such as a wiki's XML dump, has nothing that answers to those.
+// Such a request selects nothing in an output without captures, such as a wiki's XML dump.
 func (req Request) NamesVersions() bool { return req.From+req.To != "" || len(req.Collections) > 0 }
 
 // Matcher returns a function that tells which of the request's URLs, prefixes and digests

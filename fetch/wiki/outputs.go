@@ -72,7 +72,7 @@ func (o *outputs) open() (err error) {
 		}
 		o.closers = append(o.closers, o.files.Close)
 	}
-	if o.takedowns, err = readTakedowns(o.opts.Site, o.workspaces...); err != nil {
+	if o.takedowns, err = gatherTakedowns(o.opts, o.workspaces...); err != nil {
 		return err
 	}
 	if o.opts.Site != nil {

@@ -70,7 +70,7 @@ func (s pages) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	if err := json.Unmarshal([]byte(job.Data), &p); err != nil {
 		return result{}, fmt.Errorf("queued page %q: %w", job.Key, err)
 	}
-	if s.takedowns.bar(job.URL, "") {
+	if s.takedowns.bars(job.URL, "") {
 		return result{State: resume.Skipped, Reason: takedownReason}, nil
 	}
 	if p.Revision <= 0 {

@@ -165,7 +165,7 @@ func (o *outputs) needs(p mediawiki.Page) (needs lacking, held int64, err error)
 // returns that capture's revision.
 func (o *outputs) siteLacks(p mediawiki.Page) (lacks bool, held int64, err error) {
 	url := o.wiki.ArticleURL(p.Title)
-	if o.takedowns.cover(url, p.Made()) {
+	if o.takedowns.coversVersion(url, p.Made()) {
 		return false, 0, nil
 	}
 	rec, err := o.pageRecord(url)

@@ -31,7 +31,8 @@ type Remembered struct {
 	FilePrefix string                `json:"file_prefix"` // of the titles of File pages
 }
 
-// RememberedPath is beside the state, since published copies of a site have neither.
+// RememberedPath returns where a site keeps its [Remembered]. That is in the state's folder,
+// which no published copy has, since it names paths on the operator's disk.
 func RememberedPath(site layout.Dir) string {
 	return filepath.Join(filepath.Dir(site.State()), "wiki.json")
 }
@@ -54,7 +55,8 @@ func ReadRemembered(site layout.Dir) (*Remembered, error) {
 // Paths returns those of all the outputs.
 func (r *Remembered) Paths() []string { return slices.Concat(r.XML, r.Files, r.Folders, r.Tables) }
 
-// belongsTo reports whether the outputs are a site's own. Those of the original are not its copy's.
+// belongsTo reports whether the outputs were written along with this very site. A copy of
+// the site remembers the same paths, but must not delete from them.
 func (r *Remembered) belongsTo(site layout.Dir) bool {
 	return filepath.IsAbs(r.Site) && disk.IsSame(r.Site, string(site))
 }
@@ -81,7 +83,7 @@ func Remember(w *mediawiki.Wiki, xml string, opts Options) error {
 		if path, err = filepath.Abs(path); err != nil {
 			return err
 		}
-		// One that is gone has, as a rule, been moved to this path.
+		// An earlier path that no longer exists is forgotten: as a rule, its output was moved here.
 		*paths = append(slices.DeleteFunc(*paths, func(old string) bool { return old == path || !disk.Exists(old) }), path)
 	}
 	if len(r.Paths()) == 0 {

@@ -13,8 +13,8 @@ import (
 	"sitewarc/fetch/wiki/table"
 )
 
-// ErrMoved is the cause when a site or one of its outputs is not where it was.
-var ErrMoved = errors.New("was not reached")
+// ErrNotReached is the cause when a path that a site remembers no longer leads to its output.
+var ErrNotReached = errors.New("was not reached")
 
 // Removal takes pages and uploads out of the outputs that a site remembers. It needs no
 // wiki. If it is stopped, each output is sound, and running it again finishes the job.
@@ -27,7 +27,7 @@ type Removal struct {
 	// only if ByDigest is set, since that means reading every file.
 	Selects   func(url, digest string) bool
 	ByDigest  bool
-	Confirmed bool // otherwise they are only listed
+	Confirmed bool // otherwise what is selected is only listed
 
 	OnFound  func(Found)
 	OnFailed func(output string, err error)
@@ -43,14 +43,14 @@ type Found struct {
 	Kept bool `json:"kept"`
 }
 
-// Run goes on past an output that fails.
+// Run takes what is selected out of each output. It reports one that fails, and goes on.
 func (r *Removal) Run(ctx context.Context) {
 	for _, kind := range []struct {
 		paths  []string
 		remove func(ctx context.Context, path string) error
 	}{{r.XML, r.fromXML}, {r.Files, r.fromFiles}, {r.Folders, r.fromFolder}, {r.Tables, r.fromTable}} {
 		for _, path := range kind.paths {
-			if err := r.from(ctx, path, kind.remove); ctx.Err() != nil {
+			if err := r.fromOutput(ctx, path, kind.remove); ctx.Err() != nil {
 				return
 			} else if err != nil {
 				r.OnFailed(path, err)
@@ -59,22 +59,25 @@ func (r *Removal) Run(ctx context.Context) {
 	}
 }
 
-func (r *Removal) from(ctx context.Context, path string, remove func(context.Context, string) error) error {
+// fromOutput runs remove on one output, while it holds that output's lock.
+func (r *Removal) fromOutput(ctx context.Context, path string, remove func(context.Context, string) error) error {
 	switch {
 	case !r.belongsTo(r.Site):
-		return fmt.Errorf("%s %w, as the site has been moved or copied since it was written", path, ErrMoved)
+		return fmt.Errorf("%s %w, as the site has been moved or copied since it was written", path, ErrNotReached)
 	case !disk.Exists(path) && !disk.Exists(workspaceOf(path).journal()):
-		return fmt.Errorf("%s %w, as it is no longer there", path, ErrMoved)
+		return fmt.Errorf("%s %w, as it is no longer there", path, ErrNotReached)
 	}
 	ws, err := lockWorkspace(r.FS, path)
 	if err != nil {
 		return err
 	}
-	if r.Confirmed {
-		err = ws.copyTakedowns(r.FS, r.Site)
-	}
-	if err == nil {
-		err = remove(ctx, path)
+	err = remove(ctx, path)
+	if other, isOther := errors.AsType[*folder.OtherWikiError](err); isOther {
+		err = fmt.Errorf("%s %w, as it holds the wiki %q", path, ErrNotReached, other.Held)
+	} else if other, isOther := errors.AsType[*table.OtherWikiError](err); isOther {
+		err = fmt.Errorf("%s %w, as it holds the wiki %q", path, ErrNotReached, other.Held)
+	} else if err == nil && r.Confirmed { // only now is the output known to be this wiki's
+		err = ws.addTakedowns(r.FS, r.Site)
 	}
 	return errors.Join(err, ws.release())
 }
@@ -104,7 +107,7 @@ func (r *Removal) fromXML(ctx context.Context, path string) (err error) {
 	if base, err := dump.Base(); err != nil {
 		return err
 	} else if base != r.MainPage {
-		return fmt.Errorf("%s %w, as it is the dump of %s and not of %s", path, ErrMoved, base, r.MainPage)
+		return fmt.Errorf("%s %w, as it is the dump of %s and not of %s", path, ErrNotReached, base, r.MainPage)
 	}
 	titles, err := r.choose(path, dump.UnlistedTitles(nil))
 	if len(titles) == 0 {

@@ -126,3 +126,27 @@ func (w *world) failAt(text string) {
 		return nil
 	}
 }
+
+func TestAnOutputKeepsItsTakedownsWhateverSiteWritesToIt(t *testing.T) {
+	withSecrets(t, func(w *world) {
+		w.run(0, "remove out wiki.example/wiki/B --yes")
+		w.run(0, dump+"--output second "+history+"--db new.db")
+		w.run(0, "remove second wiki.example/wiki/A --yes")
+		w.run(0, dump+site+"--xml newer.xml")
+
+		w.run(0, dump+history)
+		w.run(0, dump+"--xml newer.xml")
+		w.expectSecretIn(false, "wiki.xml", "newer.xml")
+	})
+}
+
+func TestATakedownLeavesAnotherWikisOutputsAlone(t *testing.T) {
+	withSecrets(t, func(w *world) {
+		w.farm["other.example"] = miniwiki.New("B")
+		w.run(1, "wiki --api-url http://other.example/w/api.php --output second --domain wiki.example "+folder+table)
+		w.run(2, "remove second other.example/wiki/B --yes",
+			"wiki.db was not reached, as it holds the wiki", "wiki.example was not reached, as it holds the wiki", "wiki.json")
+		w.expectSecretIn(true, "wiki.db", "tree")
+		w.expectFiles("*.sitewarc")
+	})
+}

@@ -192,10 +192,10 @@ func (q requisites) isTakenDown(url string, earlier *resume.Record) (bool, error
 	if earlier != nil {
 		held, _ = cdxj.ParseTimestamp(earlier.Timestamp) // the state's are valid
 	}
-	if title, ok := q.wiki.UndescribedCategory(url); ok && !q.takedowns.cover(url, held) {
+	if title, ok := q.wiki.UndescribedCategory(url); ok && !q.takedowns.coversVersion(url, held) {
 		return site.IsRemoved(q.state.Queries, q.wiki.ArticleURL(title), "")
 	}
-	return q.takedowns.cover(url, held), nil
+	return q.takedowns.coversVersion(url, held), nil
 }
 
 // get asks for a category's members where its red link would open an editor.

@@ -57,7 +57,7 @@ func (s *revisions) List(ctx context.Context, _ string, emit func(fetch.Page) er
 	listing := mediawiki.RevisionListing{Namespaces: s.opts.Namespaces, WithHidden: held > 0}
 	listErr := s.wiki.ListRevisions(ctx, listing, func(listed []mediawiki.Revision) error {
 		total := len(listed)
-		listed = slices.DeleteFunc(listed, func(r mediawiki.Revision) bool { return s.takedowns.bar(s.wiki.ArticleURL(r.Page.Title), "") })
+		listed = slices.DeleteFunc(listed, func(r mediawiki.Revision) bool { return s.takedowns.bars(s.wiki.ArticleURL(r.Page.Title), "") })
 		differences, err := s.dump.Compare(listed)
 		if err != nil {
 			return err

@@ -2,13 +2,12 @@ package wiki
 
 import (
 	"io"
-	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
-	"sitewarc/archive/site"
 	"sitewarc/archive/weburl"
 	"sitewarc/cdxj"
 )
@@ -25,14 +24,19 @@ type takedowns struct {
 	latest map[string]string
 }
 
-// readTakedowns reads the list of a site, which may be nil, and the lists that a
-// [Removal] has left beside the other outputs, for runs that do not name the site.
-func readTakedowns(s *site.Site, workspaces ...*workspace) (*takedowns, error) {
+// gatherTakedowns reads the list of the run's site, if it has one, and the lists beside the
+// other outputs. It first brings those up to date, since an output may be newer than a takedown.
+func gatherTakedowns(opts Options, workspaces ...*workspace) (*takedowns, error) {
 	var dirs []layout.Dir
-	if s != nil {
-		dirs = append(dirs, s.Dir)
+	if opts.Site != nil {
+		dirs = append(dirs, opts.Site.Dir)
 	}
 	for _, ws := range workspaces {
+		if opts.Site != nil {
+			if err := ws.addTakedowns(opts.FS, opts.Site.Dir); err != nil {
+				return nil, err
+			}
+		}
 		dirs = append(dirs, layout.Dir(ws.dir))
 	}
 	all := &takedowns{latest: map[string]string{}}
@@ -50,31 +54,42 @@ func readTakedowns(s *site.Site, workspaces ...*workspace) (*takedowns, error) {
 	return all, nil
 }
 
-// copyTakedowns leaves a site's takedown list beside an output.
-func (ws *workspace) copyTakedowns(fsys disk.FS, from layout.Dir) error {
-	list, err := os.Open(from.Removed())
-	if err != nil {
+// addTakedowns adds a site's takedowns to the list beside an output, for later runs that
+// do not name the site. It drops no line, since several sites may write to one output.
+func (ws *workspace) addTakedowns(fsys disk.FS, from layout.Dir) error {
+	own := layout.Dir(ws.dir)
+	var lines []string
+	seen, isBehind := map[string]bool{}, false
+	for _, dir := range []layout.Dir{own, from} {
+		for t, err := range dir.Takedowns() {
+			if err != nil {
+				return err
+			}
+			if line := t.String(); !seen[line] {
+				lines, seen[line], isBehind = append(lines, line), true, dir == from
+			}
+		}
+	}
+	if !isBehind {
+		return nil
+	}
+	if err := fsys.MkdirAll(filepath.Dir(own.Removed())); err != nil {
 		return err
 	}
-	defer list.Close()
-	path := layout.Dir(ws.dir).Removed()
-	if err := fsys.MkdirAll(filepath.Dir(path)); err != nil {
-		return err
-	}
-	return fsys.Replace(path, func(w io.Writer) error {
-		_, err := io.Copy(w, list)
+	return fsys.Replace(own.Removed(), func(w io.Writer) error {
+		_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
 		return err
 	})
 }
 
-// bar reports whether a page or an upload was taken down altogether. The digest may be "".
-func (t *takedowns) bar(url, digest string) bool {
+// bars reports whether a page or an upload was taken down at every date. The digest may be "".
+func (t *takedowns) bars(url, digest string) bool {
 	return t.list.Covers(layout.Subject{URL: url, Digest: digest})
 }
 
-// cover reports whether a capture was taken down that shows a URL as it has been since
-// its last change.
-func (t *takedowns) cover(url string, changed time.Time) bool {
+// coversVersion reports whether a capture of a URL was taken down that was made after the
+// URL last changed, so that fetching it again would bring the same content back.
+func (t *takedowns) coversVersion(url string, changed time.Time) bool {
 	if len(t.latest) == 0 {
 		return false
 	}

@@ -55,7 +55,7 @@ func (s uploads) List(ctx context.Context, _ string, emit func(fetch.Page) error
 				Key: uploadKey(u.Name), Version: u.Digest, Host: at.Authority(), URL: url, Referrer: description,
 				Incidental: s.files == nil, Data: string(data),
 			}
-			if s.takedowns.bar(url, "") {
+			if s.takedowns.bars(url, "") {
 				item.URL = "" // or the loop would drop it, and it would count as gone from the wiki
 			}
 			batch.Items = append(batch.Items, item)
@@ -77,7 +77,7 @@ func (s uploads) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 	if u.URL == "" {
 		return result{}, polite.Failf("the wiki gives no URL for the file")
 	}
-	if s.takedowns.bar(u.URL, u.Digest) {
+	if s.takedowns.bars(u.URL, u.Digest) {
 		return result{State: resume.Skipped, Reason: takedownReason}, nil
 	}
 	fetcher := s.fetcher(requisiteSource)
@@ -133,7 +133,7 @@ func (s uploads) needs(fetcher *live.Fetcher, u mediawiki.Upload) (toFolder, toS
 		}
 		toFolder = !held
 	}
-	if !s.forSite || s.takedowns.cover(u.URL, u.Time) {
+	if !s.forSite || s.takedowns.coversVersion(u.URL, u.Time) {
 		return toFolder, false, nil, nil
 	}
 	switch earlier, err = fetcher.Latest(u.URL); {

@@ -39,15 +39,16 @@ type XMLReport struct {
 }
 
 // DumpXML brings the XML dump at path up to date with all revisions in the namespaces of
-// opts. Of its outputs it uses only the site's takedown list. If the wiki fails midway, the file still gets what was
-// fetched. If ctx ends, that is left to the next run. The counts are true whatever the error.
+// opts, except those of pages that were taken down. If the wiki fails midway, the file
+// still gets what was fetched. If ctx ends, that is left to the next run. The counts are
+// true whatever the error.
 func DumpXML(ctx context.Context, w *mediawiki.Wiki, path string, opts Options, run Runner) (report XMLReport, err error) {
 	report.File = path
 	err = withXML(ctx, opts.FS, path, func(dump *history.Dump, ws *workspace) error {
 		if err := checkSameWiki(ctx, w, dump); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
-		takedowns, err := readTakedowns(opts.Site, ws)
+		takedowns, err := gatherTakedowns(opts, ws)
 		if err != nil {
 			return err
 		}

@@ -24,7 +24,7 @@ type Version struct {
 // Digest returns the file's SHA-1 in hex.
 func (v Version) Digest() (string, error) { return sumOf(v.Path) }
 
-// download is a line of the list beside the folder. A takedown names an upload by its
+// download is a line of DIR.urls.jsonl, beside the folder. A takedown names an upload by its
 // URL, which cannot be worked out from its name.
 type download struct {
 	Name string `json:"name"`

@@ -94,10 +94,17 @@ func (tx Tx) claimFor(wikiID string) error {
 		return tx.exec(`INSERT INTO sitewarc_wiki VALUES (?)`, wikiID)
 	}
 	if err == nil && owner != wikiID {
-		err = fmt.Errorf("it holds the wiki %q, not %q; "+
-			"name another file or, if the wiki has only moved, empty its table sitewarc_wiki", owner, wikiID)
+		err = &OtherWikiError{Held: owner, Wanted: wikiID}
 	}
 	return err
+}
+
+// OtherWikiError says that a file holds another wiki than the one that is wanted.
+type OtherWikiError struct{ Held, Wanted string }
+
+func (e *OtherWikiError) Error() string {
+	return fmt.Sprintf("it holds the wiki %q, not %q; "+
+		"name another file or, if the wiki has only moved, empty its table sitewarc_wiki", e.Held, e.Wanted)
 }
 
 // Close leaves the database as one plain file, unless someone else is reading it.

@@ -111,8 +111,8 @@ func (tx Tx) Remove(title string) (bool, error) {
 
 // Erase deletes the rows of some titles, and leaves none of their bytes in the file.
 func (t *Table) Erase(titles []string) error {
-	// This clears what earlier revisions have left in free pages. It comes first, since
-	// once the rows are gone nothing shows that it is due.
+	// VACUUM clears what earlier revisions have left in free pages. It comes first: after a
+	// crash between the two steps, the rows must still be there for the next run to find.
 	if _, err := t.db.Exec(`VACUUM`); err != nil {
 		return t.located(err)
 	}
