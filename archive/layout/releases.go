@@ -238,8 +238,8 @@ func (s Series) Gaps() []*record.DamageError {
 	return gaps
 }
 
-// CollectionFiles is the function of that name for a folder whose releases, if it has any,
-// have been read already. Only the files that they list count.
+// CollectionFiles returns the WARCs and sidecars that the releases list for a collection and
+// have not superseded. For a folder without releases, it returns all that the collection has.
 func (s Series) CollectionFiles(c Collection) (warcs, sidecars []string, err error) {
 	if len(s.Releases) == 0 {
 		return s.Dir.collectionFiles(c)

@@ -14,8 +14,8 @@ type Surplus struct {
 	Lost      *Capture // one that it does not cover, or nil
 }
 
-// SurplusOf reads a file of a copy of the Reader's site, which must be whole. Only
-// the site's files that counts accepts are looked in.
+// SurplusOf compares one file of a copy with the Reader's site. The file must be undamaged.
+// A capture is held by the site only if counts is true for the path of a WARC that has it.
 func (r *Reader) SurplusOf(ctx context.Context, file string, counts func(path string) bool) (s Surplus, err error) {
 	copied, err := Open(ctx, file)
 	if err != nil {

@@ -28,13 +28,20 @@ type warc struct {
 	spare      bool             // all of it, since another edition has its records
 	drop       []container.Span // damage, and records that make no sense without what is lost
 	torn       []container.Span // what a crash left, which opening the site would cut off too
-	unpaired   []neighbour      // the records beside damage that have no request other than GET
+	unpaired   []neighbour      // records that may be replies to a POST whose request is lost
 }
 
-// neighbour is a record beside a damaged range.
+// neighbour is a record beside bytes that are damaged or missing.
 type neighbour struct {
 	id   string
 	span container.Span
+}
+
+// suspect notes a record whose request may have been in those bytes. The zero value is no record.
+func (f *warc) suspect(n neighbour) {
+	if n.id != "" {
+		f.unpaired = append(f.unpaired, n)
+	}
 }
 
 // examine reads every record, and changes nothing.
@@ -78,7 +85,7 @@ func (m *siteRepair) examine(ctx context.Context, state *resume.DB) ([]*warc, er
 }
 
 // dropUnpaired marks the replies to a POST whose request is lost. Only the state still knows
-// what they are, and once that is rebuilt they would pass for versions of their page.
+// that they answer a POST. Once it is rebuilt, they would pass for what a GET of their URL gives.
 func (m *siteRepair) dropUnpaired(state *resume.DB, files []*warc) error {
 	for _, f := range files {
 		for _, n := range f.unpaired {
@@ -120,7 +127,7 @@ type payloadUse struct {
 	key     string // "" for any other record
 	revisit bool
 	id      string
-	paired  bool // with a request other than GET
+	paired  bool // its request was found beside it, and is not a GET
 }
 
 func (f *warc) useOf(r *record.Record) (payloadUse, error) {
@@ -157,8 +164,8 @@ func (m *siteRepair) scan(ctx context.Context, f *warc, number int, written int6
 			if !use.paired {
 				last = neighbour{use.id, span}
 			}
-			if afterDamage && last.id != "" {
-				f.unpaired = append(f.unpaired, last)
+			if afterDamage {
+				f.suspect(last)
 			}
 			afterDamage = false
 			switch {
@@ -178,9 +185,7 @@ func (m *siteRepair) scan(ctx context.Context, f *warc, number int, written int6
 			if damage, ok := errors.AsType[*record.DamageError](err); ok {
 				err = damage.Cause
 			}
-			if last.id != "" {
-				f.unpaired = append(f.unpaired, last)
-			}
+			f.suspect(last)
 			last, afterDamage = neighbour{}, true
 			f.drop = append(f.drop, span)
 			m.lose(f.path, span, err.Error())
@@ -190,6 +195,7 @@ func (m *siteRepair) scan(ctx context.Context, f *warc, number int, written int6
 	err = capture.Scan(ctx, file, 0, scanner, func(use *payloadUse, _ cdxj.Request) { use.paired = true })
 	endsInDamage := len(f.drop) > 0 && f.drop[len(f.drop)-1].End() == f.size
 	if f.size < written && !endsInDamage {
+		f.suspect(last)
 		m.lose(f.path, container.Span{Offset: f.size, Length: written - f.size}, "the end of the file is missing")
 	}
 	return err

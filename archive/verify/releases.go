@@ -27,7 +27,7 @@ func (s *siteCheck) checkReleases() error {
 		}
 	}
 	for _, path := range s.series.Unlisted() {
-		s.report(finding(Mismatch, path, "the file is surplus: its release does not list it"))
+		s.report(finding(Mismatch, path, "the file is surplus: its release does not list it, so move it out of that folder"))
 	}
 	for _, release := range s.series.Releases {
 		list := filepath.Join(string(release.Dir), layout.SumsName)
