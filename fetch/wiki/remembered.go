@@ -26,7 +26,7 @@ type Remembered struct {
 	Tables  []string `json:"tables,omitempty"`
 
 	WikiID     string                `json:"wiki_id"`
-	MainPage   string                `json:"main_page"` // its URL, by which an XML dump names its wiki
+	MainPages  []string              `json:"main_pages"` // every URL that it has had; an XML dump names its wiki by one
 	Articles   mediawiki.ArticlePath `json:"articles"`
 	FilePrefix string                `json:"file_prefix"` // of the titles of File pages
 }
@@ -75,7 +75,10 @@ func Remember(w *mediawiki.Wiki, xml string, opts Options) error {
 	if r.Site, err = filepath.Abs(string(site)); err != nil {
 		return err
 	}
-	r.WikiID, r.MainPage, r.Articles, r.FilePrefix = w.ID, w.Info.Base, w.ArticlePath, w.FileTitle("")
+	r.WikiID, r.Articles, r.FilePrefix = w.ID, w.ArticlePath, w.FileTitle("")
+	if !slices.Contains(r.MainPages, w.Info.Base) {
+		r.MainPages = append(r.MainPages, w.Info.Base)
+	}
 	for paths, path := range map[*[]string]string{&r.XML: xml, &r.Files: opts.Files, &r.Folders: opts.Folder, &r.Tables: opts.Table} {
 		if path == "" {
 			continue

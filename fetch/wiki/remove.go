@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
@@ -106,8 +107,8 @@ func (r *Removal) fromXML(ctx context.Context, path string) (err error) {
 	defer func() { err = errors.Join(err, dump.Close()) }()
 	if base, err := dump.Base(); err != nil {
 		return err
-	} else if base != r.MainPage {
-		return fmt.Errorf("%s %w, as it is the dump of %s and not of %s", path, ErrNotReached, base, r.MainPage)
+	} else if !slices.Contains(r.MainPages, base) {
+		return fmt.Errorf("%s %w, as it is the dump of another wiki, %s", path, ErrNotReached, base)
 	}
 	titles, err := r.choose(path, dump.UnlistedTitles(nil))
 	if len(titles) == 0 {

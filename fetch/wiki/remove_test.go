@@ -150,3 +150,21 @@ func TestATakedownLeavesAnotherWikisOutputsAlone(t *testing.T) {
 		w.expectFiles("*.sitewarc")
 	})
 }
+
+func TestATakedownReachesUploadsThatTheFolderHadAlready(t *testing.T) {
+	withSecrets(t, func(w *world) {
+		w.check(os.Remove("files.urls.jsonl"))
+		w.run(0, dump+site+files)
+		w.run(0, removeBoth+"--yes")
+		w.expectSecretIn(false, ".")
+	})
+}
+
+func TestATakedownReachesADumpFromBeforeTheMainPageMoved(t *testing.T) {
+	withSecrets(t, func(w *world) {
+		w.Base = "http://wiki.example/wiki/Start"
+		w.run(0, dump+site)
+		w.run(0, removeBoth+"--yes")
+		w.expectSecretIn(false, "wiki.xml")
+	})
+}

@@ -128,6 +128,9 @@ func (s uploads) Fetch(ctx context.Context, job *fetch.Job) (result, error) {
 func (s uploads) needs(fetcher *live.Fetcher, u mediawiki.Upload) (toFolder, toSite bool, earlier *resume.Record, err error) {
 	if s.files != nil {
 		held, err := s.files.Holds(u)
+		if held {
+			err = s.files.NoteURL(u)
+		}
 		if err != nil {
 			return false, false, nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"sitewarc/archive/disk"
 	"sitewarc/archive/record"
@@ -27,12 +28,15 @@ type Uploads struct {
 	aside  string // the folder for replaced, pruned and doubtful files
 	limits limits
 	names  names // in lower case, where the file system ignores case
+
+	noted func() (map[string]*Version, error) // the list of downloads, as it was when first needed
 }
 
 // OpenUploads opens a folder, and makes it if need be. It refuses one that holds the
 // files of a wiki with another ID.
 func OpenUploads(fsys disk.FS, dir, wikiID string) (u *Uploads, err error) {
 	u = &Uploads{fs: fsys, dir: filepath.Clean(dir)}
+	u.noted = sync.OnceValues(u.readDownloads)
 	if err := claimFor(fsys, u.dir, wikiID); err != nil {
 		return nil, err
 	}
@@ -171,7 +175,7 @@ func hiddenName(name string) string { return "." + substitute(name) }
 
 // receive notes where an upload came from, and then writes its hidden file.
 func (u *Uploads) receive(upload mediawiki.Upload, content io.Reader) (temp string, err error) {
-	if err := appendLine(u.fs, u.downloadList(), download{upload.Name, upload.URL}); err != nil {
+	if err := u.NoteURL(upload); err != nil {
 		return "", err
 	}
 	temp = filepath.Join(u.dir, hiddenName(upload.Name))

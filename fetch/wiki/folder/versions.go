@@ -8,9 +8,11 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sitewarc/archive/disk"
+	"sitewarc/fetch/wiki/mediawiki"
 )
 
 // Version is one file of an upload: the present one, one that was set aside, or a
@@ -18,7 +20,7 @@ import (
 type Version struct {
 	Path string
 	Name string   // the upload's
-	URLs []string // from which it has been downloaded; just "" for a file that came otherwise
+	URLs []string // at which the wiki has had it; just "" for a file that the wiki has never listed
 }
 
 // Digest returns the file's SHA-1 in hex.
@@ -33,8 +35,18 @@ type download struct {
 
 func (u *Uploads) downloadList() string { return u.dir + ".urls.jsonl" }
 
-// readDownloads returns the list by the names that files can have. It skips a line that
-// a crash has torn, whose file was never written.
+// NoteURL adds an upload's URL to the list, unless an earlier run has. Saving does that
+// too. A file that was in the folder already needs it, or no takedown could name the file.
+func (u *Uploads) NoteURL(upload mediawiki.Upload) error {
+	noted, err := u.noted()
+	if v := noted[u.storedName(upload.Name)]; err != nil || v != nil && slices.Contains(v.URLs, upload.URL) {
+		return err
+	}
+	return appendLine(u.fs, u.downloadList(), download{upload.Name, upload.URL})
+}
+
+// readDownloads returns the list, keyed by each upload's file name and by its hidden name.
+// It skips a line that a crash has torn, whose file was never written.
 func (u *Uploads) readDownloads() (map[string]*Version, error) {
 	byFile := map[string]*Version{}
 	file, err := os.Open(u.downloadList())
