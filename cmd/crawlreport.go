@@ -34,8 +34,8 @@ func crawlLines(dir layout.Dir, s site.CrawlSummary) (lines []string) {
 		patternCounts(s.Parked))
 	note(s.Cut[crawl.CutUnreadLinks] > 0, "Incomplete: not all the links of %s could be read.", count(s.Cut[crawl.CutUnreadLinks], "page"))
 	note(s.Cut[crawl.CutUnrendered] > 0, "Incomplete: %s may have more to show in a browser.", count(s.Cut[crawl.CutUnrendered], "page"))
-	note(s.Cut[crawl.CutTruncated] > 0, "Incomplete: only the start of %s is stored. A larger --max-body-size fetches the whole.",
-		count(s.Cut[crawl.CutTruncated], "large file"))
+	note(s.Cut[crawl.CutTruncated] > 0, "Incomplete: only the start of %s is stored. See %s; a larger --max-body-size fetches the whole.",
+		count(s.Cut[crawl.CutTruncated], "large file"), dir.Cut())
 	return lines
 }
 
@@ -57,11 +57,12 @@ func patternCounts(patterns []site.URLPattern) string {
 	return strings.Join(parts, ", ")
 }
 
-// cutCounts leaves out the links that were followed all the same, in a shorter form.
+// cutCounts leaves out the links that were followed all the same, in a shorter form, and
+// the files that were fetched in part.
 func cutCounts(counts map[string]int) string {
 	var parts []string
 	for _, kind := range slices.Sorted(maps.Keys(counts)) {
-		if kind != crawl.CutFragments && kind != crawl.CutSessionIDs {
+		if kind != crawl.CutFragments && kind != crawl.CutSessionIDs && kind != crawl.CutTruncated {
 			parts = append(parts, strings.ReplaceAll(kind, "_", " ")+" "+comma(counts[kind]))
 		}
 	}
