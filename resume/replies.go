@@ -105,20 +105,26 @@ func (tx *Tx) QueueAlike(listing, signature int64) error {
 
 // QueueHeld queues the items whose replies are held, to be requested again.
 func (tx *Tx) QueueHeld(listing int64) error {
-	return tx.askAgain(listing, `SELECT item`+repliesAndItems+`WHERE`+answered+`AND stage = 'held'`, listing)
+	return tx.askAgain(`SELECT item`+repliesAndItems+`WHERE`+answered+`AND stage = 'held'`, listing)
 }
 
 // QueueDoubtful queues the items whose replies are doubtful, to be requested again.
 func (tx *Tx) QueueDoubtful(listing int64) error {
-	return tx.askAgain(listing, `SELECT item FROM `+doubtful+` WHERE listing = ?`, listing)
+	return tx.askAgain(`SELECT item FROM `+doubtful+` WHERE listing = ?`, listing)
 }
 
-func (tx *Tx) askAgain(listing int64, items string, args ...any) error {
-	if err := tx.exec(`UPDATE replies SET stage = 'again' WHERE item IN (`+items+`)`, args...); err != nil {
+// askAgain queues only the items that a query selects. Others may have that stage left from
+// before, if asking again gave nothing to note, and to queue those each time would never end.
+func (tx *Tx) askAgain(items string, listing int64) error {
+	ids, err := scalar[string](tx.Queries, `SELECT json_group_array(item) FROM (`+items+`)`, listing)
+	if err != nil {
 		return err
 	}
-	return tx.exec(`UPDATE items SET state = 'queued' WHERE listing = ? AND state IN ('done', 'waiting')
-		AND id IN (SELECT item FROM replies WHERE stage = 'again')`, listing)
+	const chosen = `(SELECT value FROM json_each(?))`
+	if err := tx.exec(`UPDATE replies SET stage = 'again' WHERE item IN `+chosen, ids); err != nil {
+		return err
+	}
+	return tx.exec(`UPDATE items SET state = 'queued' WHERE state IN ('done', 'waiting') AND id IN `+chosen, ids)
 }
 
 // QueueByKey queues the finished items whose key has a prefix.

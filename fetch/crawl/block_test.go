@@ -206,6 +206,29 @@ func TestBlockThatPassesCostsNoPage(t *testing.T) {
 	}
 }
 
+// A sitemap that proves not to exist leaves no new reply in place of the block's.
+func TestBlockThatPassesOverAMissingSitemapEnds(t *testing.T) {
+	board, block := topics(5), blocks()["redirect"]
+	inWorld(t, board, func(w *world) {
+		w.serve(host, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			asked := len(w.requests(r.URL.Path))
+			switch isBlocked := r.URL.Path == "/sitemap.xml" || strings.HasPrefix(r.URL.Path, "/topic/"); {
+			case isBlocked && asked == 1:
+				block(out, r)
+			case asked > 50: // which ends a run that would go on for ever
+				out.WriteHeader(http.StatusInternalServerError)
+			default:
+				board.ServeHTTP(out, r)
+			}
+		}))
+		w.run(0, crawl+"--collections content --exclude gone")
+		w.expectGoodLatest(5)
+		if asked := len(w.requests("/sitemap.xml")); asked > 5 {
+			w.Errorf("the sitemap was asked for %d times", asked)
+		}
+	})
+}
+
 func TestChallengeIsAFailure(t *testing.T) {
 	board := topics(20)
 	challenging := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
