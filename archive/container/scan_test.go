@@ -125,7 +125,10 @@ func scanFile(f *File) (got scanned, err error) {
 
 func scanBytes(t testing.TB, path string, data []byte) scanned {
 	t.Helper()
-	f := openBytes(t, path, data)
+	f, err := New(path, bytes.NewReader(data), int64(len(data))) // some tests scan thousands, so no file is written
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer f.Close()
 	got, err := scanFile(f)
 	if err != nil {
@@ -355,7 +358,10 @@ func TestEveryResultIsEmittedOrDiscarded(t *testing.T) {
 // checkFraming requires that any bytes scan to an end, and that what is
 // reported lies in order within them and can be read again by offset.
 func checkFraming(t *testing.T, path string, data []byte) {
-	f := openBytes(t, path, data)
+	f, err := New(path, bytes.NewReader(data), int64(len(data))) // some tests scan thousands, so no file is written
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer f.Close()
 	got, err := scanFile(f)
 	if err != nil {

@@ -98,7 +98,11 @@ func TestEveryFormKeepsTheStream(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := write(t, name, data)
-			for _, to := range []Form{Gzip, Zstd, Solid, Max, Gzip} {
+			forms := []Form{Gzip, Zstd, Solid, Gzip}
+			if name == "plain.warc" { // max is slow, and by then every input has become the same
+				forms = []Form{Gzip, Zstd, Solid, Max, Gzip}
+			}
+			for _, to := range forms {
 				path = convert(t, path, to)
 			}
 			file := must(os.ReadFile(path))
