@@ -3,6 +3,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -33,7 +34,7 @@ type cli struct {
 	Crawl    crawlCmd    `cmd:"" group:"Save:" help:"Record a live site or forum, or refresh that record."`
 	Record   recordCmd   `cmd:"" group:"Save:" help:"Record what your own browser or spider fetches, as its proxy."`
 	Wiki     wikiCmd     `cmd:"" group:"Save:" help:"Save a MediaWiki site's pages, history and files."`
-	WikiFarm wikiFarmCmd `cmd:"" group:"Save:" help:"Keep a compressed database of articles for each wiki of a farm."`
+	WikiFarm wikiFarmCmd `cmd:"" group:"Save:" name:"wiki-farm" help:"Keep a compressed database of articles for each wiki of a farm."`
 	Update   updateCmd   `cmd:"" group:"Save:" help:"Repeat the commands that filled a site, to add what is new."`
 
 	Serve   serveCmd   `cmd:"" group:"Read:" help:"Browse, compare, search and replay captures in a web browser."`
@@ -93,7 +94,7 @@ func Run(ctx context.Context, args []string, env Env) int {
 	}
 	var root cli
 	exited := false // after --help or --version
-	parser := newParser(&root, env, func(int) { exited = true })
+	parser := newParser(&root, env, func(int) { exited = true }, onlyCommand(args[0])...)
 	parsed, err := parser.Parse(protectQuery(args))
 	a := &app{Env: env, console: newConsole(env, root.JSON, root.Quiet), parsed: parsed}
 	if exited {
@@ -106,8 +107,8 @@ func Run(ctx context.Context, args []string, env Env) int {
 	return a.finish(ctx, parsed.Selected(), parsed.Run(a))
 }
 
-func newParser(root *cli, env Env, exit func(int)) *kong.Kong {
-	return kong.Must(root,
+func newParser(root *cli, env Env, exit func(int), options ...kong.Option) *kong.Kong {
+	return kong.Must(root, append(options,
 		kong.Name("sitewarc"),
 		kong.Description(description),
 		kong.Writers(env.Stdout, env.Stderr),
@@ -124,7 +125,27 @@ func newParser(root *cli, env Env, exit func(int)) *kong.Kong {
 			target.SetString(token.String())
 			return checkTilde(ctx.Value.Flag, token.String())
 		})),
-	)
+	)...)
+}
+
+// onlyCommand leaves the other commands out of a parser, since reading their flags would be
+// a third of a short run. It leaves out none if name is no command, or one that needs the others.
+func onlyCommand(name string) []kong.Option {
+	var others []string
+	found := false
+	for field := range reflect.TypeFor[cli]().Fields() {
+		switch _, isCommand := field.Tag.Lookup("cmd"); {
+		case !isCommand:
+		case name == cmp.Or(field.Tag.Get("name"), strings.ToLower(field.Name)):
+			found = !slices.Contains([]string{"help", "completion", "update"}, name)
+		default:
+			others = append(others, field.Name)
+		}
+	}
+	if !found {
+		return nil
+	}
+	return []kong.Option{kong.IgnoreFields(`^cli\.(` + strings.Join(others, "|") + `)$`)}
 }
 
 // checkTilde refuses a path such as that in --output=~/sites. A shell leaves that tilde
