@@ -46,7 +46,7 @@ func (s *Sorter) Add(line []byte) error {
 	}
 	start := len(s.text)
 	if start+len(line) > cap(s.text) { // append would grow it by a quarter, and copy it many times
-		s.text = slices.Grow(s.text, min(3*start, s.limit-start))
+		s.text = append(make([]byte, 0, min(4*start, s.limit)), s.text...)
 	}
 	s.text = append(s.text, line...)
 	s.lines = append(s.lines, extent{int64(start), int64(len(s.text))})

@@ -1,16 +1,19 @@
 package disk
 
-import (
-	"regexp"
-	"strings"
-)
-
-var deviceName = regexp.MustCompile(`(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³])$`)
+import "strings"
 
 // IsDeviceName reports whether Windows takes a file name for a device, as it does
 // "aux" and "com1" in any case and whatever extension follows.
 func IsDeviceName(name string) bool {
 	stem, _, _ := strings.Cut(name, ".")
-	stem = strings.TrimRight(stem, " ")
-	return len(stem) <= len("conout$") && deviceName.MatchString(stem)
+	stem = strings.ToLower(strings.TrimRight(stem, " "))
+	switch stem {
+	case "con", "prn", "aux", "nul", "conin$", "conout$":
+		return true
+	}
+	if !strings.HasPrefix(stem, "com") && !strings.HasPrefix(stem, "lpt") {
+		return false
+	}
+	number := []rune(stem[len("com"):])
+	return len(number) == 1 && strings.ContainsRune("0123456789¹²³", number[0])
 }

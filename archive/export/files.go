@@ -59,6 +59,7 @@ func (j *job) fillPlan(ctx context.Context, p plan, format folderFormat) error {
 		err error
 	}
 	return parallel.Pipeline[reader.Capture, naming]{
+		Small: true,
 		Work: func(c reader.Capture) naming {
 			u, _ := weburl.Split(c.URL) // a selection admits only URLs that split
 			name := nameOf(u)
@@ -157,7 +158,8 @@ func ignoreLists(out folder) error {
 // writePass calls write for each planned file. One that gives no outcome is left to another pass.
 func (j *job) writePass(ctx context.Context, p plan, write func(file) []outcome, manifest *manifest) error {
 	return parallel.Pipeline[file, []outcome]{
-		Work: write,
+		Small: true,
+		Work:  write,
 		Emit: func(_ file, outcomes []outcome) error {
 			defer j.Progress.done.Add(int64(min(len(outcomes), 1)))
 			for _, o := range outcomes {

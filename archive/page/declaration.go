@@ -1,7 +1,6 @@
 package page
 
 import (
-	"bytes"
 	"iter"
 	"regexp"
 	"strings"
@@ -76,9 +75,11 @@ func declarations(text []byte, format media.Format) iter.Seq[span] {
 
 // mayHaveMeta is much quicker than finding the tags of a text.
 func mayHaveMeta(text []byte) bool {
-	for rest := range bytes.SplitSeq(text, []byte("<")) {
-		if len(rest) > len("meta") && rest[0]|0x20 == 'm' && equalFold(rest[:len("meta")], "meta") {
-			return true
+	for _, m := range []byte("mM") { // in markup these are rarer than "<"
+		for i := indexFrom(text, 0, m); i < len(text); i = indexFrom(text, i+1, m) {
+			if i > 0 && text[i-1] == '<' && hasPrefixFold(text[i:], "meta") {
+				return true
+			}
 		}
 	}
 	return false

@@ -21,6 +21,9 @@ type Pipeline[T, R any] struct {
 	Discard func(R)
 	// Seeks says that Work reads small files, which a disk serves best many at a time.
 	Seeks bool
+	// Small says that results take little memory. More are then held, so that one slow
+	// item does not leave the other workers idle.
+	Small bool
 }
 
 // Run stops at the first error from items, Emit or ctx. No callback is running
@@ -36,7 +39,11 @@ func (p Pipeline[T, R]) Run(ctx context.Context, items iter.Seq2[T, error]) erro
 	if p.Seeks {
 		workers = max(workers, 16)
 	}
-	todo, inOrder := make(chan job, 8*workers), make(chan job, 8*workers)
+	held := 8 * workers
+	if p.Small {
+		held *= 8
+	}
+	todo, inOrder := make(chan job, held), make(chan job, held)
 	var group errgroup.Group
 	group.Go(func() error {
 		defer close(todo)
