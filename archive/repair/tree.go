@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"sitewarc/archive/disk"
 	"sitewarc/archive/layout"
+	"sitewarc/archive/parallel"
 	"sitewarc/archive/tree"
 )
 
@@ -35,8 +37,7 @@ func (m *siteRepair) sortOldTrees(ctx context.Context) error {
 		if !strings.HasSuffix(old, unsorted) {
 			return nil
 		}
-		err := eachEntry(old, func(folder string) error { return errors.Join(ctx.Err(), m.sortFolder(folder)) })
-		if err != nil || removeIfEmpty(old) {
+		if err := m.sortTree(ctx, old); err != nil || removeIfEmpty(old) {
 			return err
 		}
 		return moveInto(m.opts.FS, old, m.LostAndFound(), "captures-"+m.stamp)
@@ -45,8 +46,27 @@ func (m *siteRepair) sortOldTrees(ctx context.Context) error {
 	return err
 }
 
-// sortFolder sorts the old files of one URL.
-func (m *siteRepair) sortFolder(old string) error {
+// sortTree sorts many folders at once, since each waits for the disk.
+func (m *siteRepair) sortTree(ctx context.Context, old string) error {
+	type sorted struct {
+		kept int
+		err  error
+	}
+	return parallel.Pipeline[string, sorted]{
+		Seeks: true,
+		Work: func(folder string) (s sorted) {
+			s.kept, s.err = m.sortFolder(folder)
+			return s
+		},
+		Emit: func(_ string, s sorted) error {
+			m.result.Bodies += s.kept
+			return s.err
+		},
+	}.Run(ctx, entriesOf(old))
+}
+
+// sortFolder sorts the old files of one URL, and counts the bodies that it keeps.
+func (m *siteRepair) sortFolder(old string) (kept int, _ error) {
 	fresh := filepath.Join(m.Tree(m.opts.FS).Dir, filepath.Base(old))
 	err := eachEntry(old, func(path string) error {
 		name, isBody := strings.CutSuffix(path, tree.BodySuffix)
@@ -60,13 +80,13 @@ func (m *siteRepair) sortFolder(old string) error {
 		}
 		held, err := isHeld(path, fresh)
 		if !held && !m.isTakenDown(name+tree.MetaSuffix) {
-			m.result.Bodies++
+			kept++
 			return err
 		}
 		return errors.Join(m.opts.FS.Remove(name+tree.MetaSuffix), m.opts.FS.Remove(path))
 	})
 	removeIfEmpty(old)
-	return err
+	return kept, err
 }
 
 // isTakenDown reports whether a .meta.json describes a capture that was taken down.
@@ -120,29 +140,39 @@ func startsWith(path, prefixPath string) (bool, error) {
 	}
 }
 
-// eachEntry visits what dir holds, a few names at a time. It passes over a path
-// that is no directory.
 func eachEntry(dir string, visit func(path string) error) error {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil
-	}
-	d, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer d.Close()
-	for {
-		names, err := d.Readdirnames(1024)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		for _, name := range names {
-			if err == nil {
-				err = visit(filepath.Join(dir, name))
-			}
+	for path, err := range entriesOf(dir) {
+		if err == nil {
+			err = visit(path)
 		}
 		if err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// entriesOf streams the paths in dir, a few at a time. A path that is no directory has none.
+func entriesOf(dir string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return
+		}
+		d, err := os.Open(dir)
+		if err == nil {
+			defer d.Close()
+		}
+		for err == nil {
+			var names []string
+			names, err = d.Readdirnames(1024)
+			for _, name := range names {
+				if !yield(filepath.Join(dir, name), nil) {
+					return
+				}
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			yield("", err)
 		}
 	}
 }
