@@ -34,10 +34,12 @@ func (r *Reader) openSite(dir layout.Dir) (unindexed []Place, err error) {
 	for _, gap := range series.Gaps() {
 		r.Damaged = append(r.Damaged, gap)
 	}
+	known := readKnown(dir)
 	for _, c := range layout.Collections() {
-		warcs, err := r.openCollection(series, c)
+		warcs, err := r.openCollection(series, c, known)
 		for attempt := 1; errors.Is(err, fs.ErrNotExist) && attempt < 5; attempt++ { // a run has merged sidecars
-			warcs, err = r.openCollection(series, c)
+			known = readKnown(dir)
+			warcs, err = r.openCollection(series, c, known)
 		}
 		if err != nil {
 			return nil, err
@@ -59,17 +61,15 @@ type collectionFiles struct {
 	missing         []error
 }
 
-func (r *Reader) openCollection(series layout.Series, c layout.Collection) (unindexed []string, err error) {
+func (r *Reader) openCollection(series layout.Series, c layout.Collection, known knownFiles) (unindexed []string, err error) {
 	dir := series.Dir
 	files := collectionFiles{dir: dir, c: c, unsound: map[string]bool{}}
-	running := dir.IsBeingWritten()
-	known, hasState := knownWARCs(dir)
 	if files.warcs, files.sidecars, err = series.CollectionFiles(c); err != nil {
 		return nil, err
 	}
 	switch {
-	case hasState:
-		files.checkByState(known, running || dir.IsBeingWritten())
+	case len(known.warcs) > 0:
+		files.checkByState(known.warcs, known.running || dir.IsBeingWritten())
 	case len(series.Releases) > 0:
 		files.checkByReleases(series.Current())
 	default:
@@ -112,15 +112,21 @@ func (r *Reader) openSidecar(path string, locate func(string) Place, sound bool)
 	return nil
 }
 
-// knownWARCs reports false for a site whose state is missing or cannot be read.
-func knownWARCs(dir layout.Dir) ([]resume.WARC, bool) {
+// knownFiles is what a site's state said of its files at one moment.
+type knownFiles struct {
+	warcs   []resume.WARC // none if there is no state that can be read
+	running bool          // a run was writing to the site just before
+}
+
+func readKnown(dir layout.Dir) knownFiles {
+	known := knownFiles{running: dir.IsBeingWritten()}
 	state, err := resume.OpenReadOnly(dir.State())
 	if err != nil {
-		return nil, false
+		return known
 	}
 	defer state.Close()
-	warcs, err := state.WARCs()
-	return warcs, err == nil && len(warcs) > 0
+	known.warcs, _ = state.WARCs() // an error gives none
+	return known
 }
 
 // checkByState trusts the sidecars that a run is publishing meanwhile.
