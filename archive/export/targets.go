@@ -49,7 +49,7 @@ type targets struct {
 }
 
 // cacheSize counts captures or links, of some hundred bytes each.
-const cacheSize = 30_000
+const cacheSize = 25_000
 
 // A detail is what must be read from a capture to follow a link to it.
 type detail struct {
