@@ -152,27 +152,16 @@ func eachEntry(dir string, visit func(path string) error) error {
 	return nil
 }
 
-// entriesOf streams the paths in dir, a few at a time. A path that is no directory has none.
+// entriesOf streams the paths in dir. A path that is no directory has none.
 func entriesOf(dir string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			return
 		}
-		d, err := os.Open(dir)
-		if err == nil {
-			defer d.Close()
-		}
-		for err == nil {
-			var names []string
-			names, err = d.Readdirnames(1024)
-			for _, name := range names {
-				if !yield(filepath.Join(dir, name), nil) {
-					return
-				}
+		for name, err := range disk.NamesIn(dir) {
+			if !yield(filepath.Join(dir, name), err) {
+				return
 			}
-		}
-		if !errors.Is(err, io.EOF) {
-			yield("", err)
 		}
 	}
 }

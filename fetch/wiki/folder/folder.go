@@ -274,21 +274,6 @@ func entriesOf(dir string) iter.Seq2[string, error] {
 		if info, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
 			return
 		}
-		d, err := os.Open(dir)
-		if err == nil {
-			defer d.Close()
-		}
-		for err == nil {
-			var names []string
-			names, err = d.Readdirnames(1024)
-			for _, name := range names {
-				if !yield(name, nil) {
-					return
-				}
-			}
-		}
-		if !errors.Is(err, io.EOF) {
-			yield("", err)
-		}
+		disk.NamesIn(dir)(yield)
 	}
 }
