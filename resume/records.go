@@ -58,7 +58,7 @@ func (r *Record) columns() []any {
 func (tx *Tx) AddRecord(r *Record) (err error) {
 	const row = ` INTO records (id, warc, offset, length, record_id, type, surt, url_key, url, timestamp, serial, status, mime,
 		digest, source, listed_digest, listed_mime, revision) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
-	// REPLACE has SQLite copy each page that it changes to a journal first, which doubles the time.
+	// REPLACE has SQLite copy each page that it changes to a journal first, a third of an insert's time.
 	query, id := `INSERT OR FAIL`+row, any(nil)
 	if r.ID != 0 {
 		query, id = `INSERT OR REPLACE`+row, r.ID
